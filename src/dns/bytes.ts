@@ -1,0 +1,37 @@
+/**
+ * Bytes held in a string, one to a character. Unlike a Buffer, a string is immutable, compares by value,
+ * serves as a Map key and costs one small allocation.
+ */
+export type Bytes = string;
+
+export function toBytes(buffer: Buffer): Bytes {
+  return buffer.toString("latin1");
+}
+
+export function toBuffer(bytes: Bytes): Buffer {
+  return Buffer.from(bytes, "latin1");
+}
+
+export function utf8(text: string): Bytes {
+  return toBytes(Buffer.from(text));
+}
+
+export function uint8(value: number): Bytes {
+  return String.fromCharCode(value & 0xff);
+}
+
+export function uint16(value: number): Bytes {
+  return String.fromCharCode((value >> 8) & 0xff, value & 0xff);
+}
+
+export function uint32(value: number): Bytes {
+  return String.fromCharCode(value >>> 24, (value >> 16) & 0xff, (value >> 8) & 0xff, value & 0xff);
+}
+
+export function readUint16(bytes: Bytes, offset: number): number {
+  return (bytes.charCodeAt(offset) << 8) | bytes.charCodeAt(offset + 1);
+}
+
+export function readUint32(bytes: Bytes, offset: number): number {
+  return readUint16(bytes, offset) * 0x10000 + readUint16(bytes, offset + 2);
+}

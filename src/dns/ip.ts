@@ -1,0 +1,92 @@
+import { isIP } from "node:net";
+import ipaddr from "ipaddr.js";
+import { type Bytes, uint8 } from "./bytes.ts";
+
+declare const ipBrand: unique symbol;
+
+/** The 4 or 16 bytes of an address. They are also the data of its A or AAAA record. */
+export type Ip = Bytes & { readonly [ipBrand]: true };
+
+export interface Subnet {
+  /** The first address: its host bits are zero. */
+  readonly base: Ip;
+  readonly prefixBits: number;
+}
+
+export interface SocketAddress {
+  readonly address: Ip;
+  readonly port: number;
+}
+
+export const ANY_IPV4 = "\0".repeat(4) as Ip;
+export const ANY_IPV6 = "\0".repeat(16) as Ip;
+const MAPPED_IPV4_PREFIX = `${"\0".repeat(10)}\xff\xff`;
+
+export function isIpv4(ip: Ip): boolean {
+  return ip.length === 4;
+}
+
+/** Accepts the standard forms only: no `%zone`, brackets, octal or short IPv4. */
+export function parseIp(text: string): Ip | undefined {
+  const family = isIP(text);
+  if (family === 4) return String.fromCharCode(...text.split(".").map(Number)) as Ip;
+  if (family === 0 || text.includes("%")) return undefined;
+  // ipaddr.js would read "::1.2.3.4" as a mapped address, so the dotted part is given to it in hexadecimal.
+  const hexadecimal = text.replace(/[^:]+\..*/, (dotted) => {
+    const digits = Buffer.from(dotted.split(".").map(Number)).toString("hex");
+    return `${digits.slice(0, 4)}:${digits.slice(4)}`;
+  });
+  return String.fromCharCode(...ipaddr.IPv6.parse(hexadecimal).toByteArray()) as Ip;
+}
+
+/** The canonical text of RFC 5952. */
+export function formatIp(ip: Ip): string {
+  const bytes = Array.from(ip, (byte) => byte.charCodeAt(0));
+  return isIpv4(ip) ? bytes.join(".") : new ipaddr.IPv6(bytes).toRFC5952String();
+}
+
+/** Dual-stack sockets report IPv4 peers as `::ffff:a.b.c.d`. */
+export function unmapIp(ip: Ip): Ip {
+  return ip.startsWith(MAPPED_IPV4_PREFIX) ? (ip.slice(12) as Ip) : ip;
+}
+
+export function isLoopback(ip: Ip): boolean {
+  return isIpv4(ip) ? ip.charCodeAt(0) === 127 : ip === `${"\0".repeat(15)}\x01`;
+}
+
+/** `192.0.2.1:53` or `[2001:db8::1]:53`. */
+export function formatSocketAddress({ address, port }: SocketAddress): string {
+  return isIpv4(address) ? `${formatIp(address)}:${port}` : `[${formatIp(address)}]:${port}`;
+}
+
+/** Reads `IP`, `IPv4:PORT`, `[IPv6]` or `[IPv6]:PORT`. */
+export function parseSocketAddress(text: string, defaultPort: number): SocketAddress | undefined {
+  const [, bracketed, plain, digits] = /^(?:\[(.*:.*)\]|([^:]*))(?::(\d{1,5}))?$/.exec(text) ?? [];
+  const address = parseIp(bracketed ?? plain ?? text);
+  const port = digits === undefined ? defaultPort : Number(digits);
+  return address && port >= 1 && port <= 0xffff ? { address, port } : undefined;
+}
+
+export function maskIp(ip: Ip, prefixBits: number): Ip {
+  return Array.from(ip, (byte, at) => uint8(byte.charCodeAt(0) & byteMask(prefixBits, at))).join("") as Ip;
+}
+
+function byteMask(prefixBits: number, at: number): number {
+  return 0xff00 >> Math.max(0, Math.min(8, prefixBits - 8 * at));
+}
+
+/** Reads `ADDRESS/BITS`, and drops host bits. */
+export function parseSubnet(text: string): Subnet | undefined {
+  const [, address = "", bits] = /^(.*)\/(\d{1,3})$/.exec(text) ?? [];
+  const ip = parseIp(address);
+  const prefixBits = Number(bits);
+  return ip && prefixBits <= ip.length * 8 ? { base: maskIp(ip, prefixBits), prefixBits } : undefined;
+}
+
+export function inSubnet(ip: Ip, { base, prefixBits }: Subnet): boolean {
+  if (ip.length !== base.length) return false;
+  for (let at = 0; at * 8 < prefixBits; at++) {
+    if ((ip.charCodeAt(at) & byteMask(prefixBits, at)) !== base.charCodeAt(at)) return false;
+  }
+  return true;
+}

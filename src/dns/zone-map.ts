@@ -1,0 +1,47 @@
+import { type LowerName, nextLabel } from "./name.ts";
+
+interface Entry<Value> {
+  readonly zone: LowerName;
+  readonly value: Value;
+}
+
+/** Finds the longest zone that holds a name, in a time that does not depend on the number of zones. */
+export class ZoneMap<Value> {
+  /**
+   * Most suffixes of a name have a length that no zone has, and most lengths belong to one zone.
+   * Only when neither holds is a suffix cut out and hashed.
+   */
+  private readonly byLength: (Entry<Value> | "several" | undefined)[] = Array.from({ length: 256 });
+  private readonly byZone: ReadonlyMap<string, Value>;
+
+  constructor(entries: Iterable<readonly [LowerName, Value]>) {
+    const byZone = new Map(entries);
+    for (const [zone, value] of byZone) {
+      this.byLength[zone.length] = this.byLength[zone.length] ? "several" : { zone, value };
+    }
+    this.byZone = byZone;
+  }
+
+  match(name: LowerName): Value | undefined {
+    for (let at = 0; at < name.length; at = nextLabel(name, at)) {
+      const entry = this.byLength[name.length - at];
+      if (entry === undefined) continue;
+      if (entry === "several") {
+        const value = this.byZone.get(name.slice(at));
+        if (value !== undefined) return value;
+      } else if (entry.zone.length === 1 || name.endsWith(entry.zone)) return entry.value;
+    }
+    return undefined;
+  }
+}
+
+/** A ZoneMap whose matches are the zones themselves. */
+export class ZoneSet extends ZoneMap<LowerName> {
+  constructor(zones: readonly LowerName[]) {
+    super(zones.map((zone) => [zone, zone]));
+  }
+
+  covers(name: LowerName): boolean {
+    return this.match(name) !== undefined;
+  }
+}

@@ -1,0 +1,16 @@
+import { distance } from "fastest-levenshtein";
+
+/** What to tell someone who wrote `word` where one of `known` belongs. */
+export function suggest(word: string, known: readonly string[]): string {
+  const guess = closest(word, known);
+  return guess === undefined ? `use one of: ${known.join(", ")}` : `did you mean "${guess}"?`;
+}
+
+/** The word of `known` that `word` is probably a misspelling of. */
+export function closest(word: string, known: readonly string[]): string | undefined {
+  const tolerance = word.length < 4 ? 1 : 2;
+  return known
+    .map((candidate) => ({ candidate, edits: distance(word.toLowerCase(), candidate.toLowerCase()) }))
+    .filter(({ edits }) => edits <= tolerance)
+    .sort((a, b) => a.edits - b.edits)[0]?.candidate;
+}
