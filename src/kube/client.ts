@@ -1,0 +1,191 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { refusal } from "./api-error.ts";
+import type { Credentials } from "./credentials.ts";
+import { JsonSplitter } from "./json-splitter.ts";
+import { type KubeObject, pathOf, qualifiedName, type Resource, type Scope, type Target } from "./resources.ts";
+import { type ApiRequest, type ClientOptions, readWhole, Transport } from "./transport.ts";
+
+export type { ClientOptions, RequestReport } from "./transport.ts";
+
+export interface Cancellable {
+  readonly signal?: AbortSignal | undefined;
+}
+
+export interface WatchEvent<T> {
+  readonly type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK";
+  readonly object: T;
+}
+
+interface ErrorEvent {
+  readonly type: "ERROR";
+  readonly object: { readonly code?: number; readonly message?: string };
+}
+
+interface ListMetadata {
+  readonly resourceVersion: string;
+  readonly continue?: string;
+}
+
+const PAGE_ITEMS = 500;
+/** How long reading may keep the thread from other work. */
+const TURN_MS = 0.5;
+
+/** Methods reject with an ApiError, or with the reason of an aborted signal. Nothing is retried here. */
+export class KubeClient {
+  /** Watches ask to be ended this soon, so that even an idle one is heard from before it counts as silent. */
+  readonly watchSeconds: number;
+  readonly #transport: Transport;
+
+  constructor(credentials: Credentials, options: ClientOptions = {}) {
+    this.#transport = new Transport(credentials, options);
+    this.watchSeconds = Math.max(1, Math.floor(this.#transport.silenceTimeoutMs / 1500));
+  }
+
+  get<T = KubeObject>(resource: Resource, target: Target, { signal }: Cancellable = {}): Promise<T> {
+    return this.#call("get", resource, target, { method: "GET", signal });
+  }
+
+  create<T extends KubeObject>(resource: Resource, object: T, { signal }: Cancellable = {}): Promise<T> {
+    const path = pathOf(resource, { namespace: object.metadata.namespace });
+    return this.#call("create", resource, object.metadata, { method: "POST", path, body: object, signal });
+  }
+
+  /** Fails with a conflict unless the object's `resourceVersion` is still the stored one. */
+  update<T extends KubeObject>(resource: Resource, object: T, { signal }: Cancellable = {}): Promise<T> {
+    return this.#call("update", resource, object.metadata, { method: "PUT", body: object, signal });
+  }
+
+  /** A JSON merge patch (RFC 7386): lists are replaced whole, and null removes a field. */
+  patch<T = KubeObject>(
+    resource: Resource,
+    target: Target,
+    patch: object,
+    { signal, fieldManager }: Cancellable & { readonly fieldManager?: string } = {},
+  ): Promise<T> {
+    const request = { method: "PATCH", contentType: "application/merge-patch+json", query: { fieldManager } };
+    return this.#call("patch", resource, target, { ...request, body: patch, signal });
+  }
+
+  /** Server-side apply. It takes over the fields that other managers have changed. */
+  apply<T extends KubeObject>(
+    resource: Resource,
+    object: T,
+    { signal, fieldManager, subresource }: Cancellable & { readonly fieldManager: string; subresource?: string },
+  ): Promise<T> {
+    const body = { apiVersion: resource.apiVersion, kind: resource.kind, ...object };
+    const query = { fieldManager, force: "true" };
+    const request = { method: "PATCH", contentType: "application/apply-patch+yaml", query, body, signal };
+    return this.#call("apply", resource, { ...object.metadata, subresource }, request);
+  }
+
+  async delete(resource: Resource, target: Target, { signal }: Cancellable = {}): Promise<void> {
+    await this.#call("delete", resource, target, { method: "DELETE", signal });
+  }
+
+  /** Hands over the objects one at a time, page after page, and returns the resource version of the list. */
+  async list<T = KubeObject>(
+    resource: Resource,
+    scope: Scope & Cancellable,
+    onItem: (object: T) => void,
+  ): Promise<string> {
+    let page: ListMetadata | undefined;
+    do page = await this.#page(resource, scope, { limit: String(PAGE_ITEMS), continue: page?.continue }, onItem);
+    while (page.continue);
+    return page.resourceVersion;
+  }
+
+  /** The resource version that a list would have now. */
+  async currentVersion(resource: Resource, scope: Scope & Cancellable): Promise<string> {
+    // With a label selector the server might read every object to find its one item.
+    return (await this.#page(resource, { ...scope, labelSelector: undefined }, { limit: "1" })).resourceVersion;
+  }
+
+  /** One watch, from `resourceVersion` until the server ends it. */
+  watch<T = KubeObject>(
+    resource: Resource,
+    scope: Scope & Cancellable & { readonly resourceVersion: string; readonly onOpen?: () => void },
+    onEvent: (event: WatchEvent<T>) => void,
+  ): Promise<void> {
+    const request = collectionRequest("watch", resource, scope, {
+      watch: "true",
+      allowWatchBookmarks: "true",
+      resourceVersion: scope.resourceVersion,
+      timeoutSeconds: String(this.watchSeconds),
+    });
+    return this.#transport.exchange(request, (body) => {
+      scope.onOpen?.();
+      return readItems<WatchEvent<T> | ErrorEvent>(body, new JsonSplitter("watch"), scope, (event) => {
+        if (!event.object) throw new SyntaxError("it is not a watch event");
+        if (event.type === "ERROR") throw refusal(request.action, event.object.code ?? 500, event.object.message ?? "");
+        onEvent(event);
+      });
+    });
+  }
+
+  /** Drops all connections. */
+  close(): void {
+    this.#transport.close();
+  }
+
+  #page<T>(
+    resource: Resource,
+    scope: Scope & Cancellable,
+    query: ApiRequest["query"],
+    onItem: (object: T) => void = () => {},
+  ): Promise<ListMetadata> {
+    return this.#transport.exchange(collectionRequest("list", resource, scope, query), async (body) => {
+      const splitter = new JsonSplitter("list");
+      await readItems(body, splitter, scope, onItem);
+      const metadata = JSON.parse(splitter.envelope())?.metadata;
+      // Taken for an empty list, such a reply would make the consumer forget everything.
+      if (typeof metadata?.resourceVersion !== "string") throw new SyntaxError("it is not a list of objects");
+      return metadata;
+    });
+  }
+
+  #call<T>(
+    verb: string,
+    resource: Resource,
+    target: Target,
+    request: Omit<ApiRequest, "action" | "path"> & { readonly path?: string },
+  ): Promise<T> {
+    const action = `${verb} ${resource.kind} ${target.namespace ? `${target.namespace}/` : ""}${target.name}`;
+    const whole = { action, path: pathOf(resource, target), ...request };
+    return this.#transport.exchange(whole, async (body) => JSON.parse(await readWhole(body)));
+  }
+}
+
+function collectionRequest(
+  verb: string,
+  resource: Resource,
+  { namespace, labelSelector, fieldSelector, signal }: Scope & Cancellable,
+  query: ApiRequest["query"],
+): ApiRequest {
+  return {
+    action: `${verb} ${qualifiedName(resource)}`,
+    method: "GET",
+    path: pathOf(resource, { namespace }),
+    query: { labelSelector, fieldSelector, ...query },
+    signal,
+  };
+}
+
+/** While this waits for its next turn the body is not read, so TCP holds the server back. */
+async function readItems<T>(
+  body: AsyncIterable<Buffer>,
+  splitter: JsonSplitter,
+  { signal }: Cancellable,
+  onItem: (item: T) => void,
+): Promise<void> {
+  let turnEndsAt = performance.now() + TURN_MS;
+  for await (const chunk of body) {
+    for (const text of splitter.split(chunk)) {
+      signal?.throwIfAborted();
+      onItem(JSON.parse(text));
+      if (performance.now() < turnEndsAt) continue;
+      await nextTurn();
+      turnEndsAt = performance.now() + TURN_MS;
+    }
+  }
+  signal?.throwIfAborted();
+}

@@ -1,0 +1,58 @@
+/** A kind of object, and where the API serves it. */
+export interface Resource {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly plural: string;
+}
+
+export interface ObjectMetadata {
+  readonly name: string;
+  readonly namespace?: string;
+  readonly uid?: string;
+  readonly resourceVersion?: string;
+  readonly generation?: number;
+  readonly deletionTimestamp?: string;
+  readonly labels?: Readonly<Record<string, string>>;
+  readonly annotations?: Readonly<Record<string, string>>;
+}
+
+/** The items of a list come without `apiVersion` and `kind`. */
+export interface KubeObject {
+  readonly apiVersion?: string;
+  readonly kind?: string;
+  readonly metadata: ObjectMetadata;
+}
+
+/** Without a namespace, the whole cluster. */
+export interface Scope {
+  readonly namespace?: string | undefined;
+  readonly labelSelector?: string | undefined;
+  readonly fieldSelector?: string | undefined;
+}
+
+export interface Target {
+  readonly name: string;
+  readonly namespace?: string | undefined;
+  readonly subresource?: string;
+}
+
+export const SERVICES: Resource = { apiVersion: "v1", kind: "Service", plural: "services" };
+export const NAMESPACES: Resource = { apiVersion: "v1", kind: "Namespace", plural: "namespaces" };
+export const PODS: Resource = { apiVersion: "v1", kind: "Pod", plural: "pods" };
+export const CONFIG_MAPS: Resource = { apiVersion: "v1", kind: "ConfigMap", plural: "configmaps" };
+export const ENDPOINT_SLICES: Resource = {
+  apiVersion: "discovery.k8s.io/v1",
+  kind: "EndpointSlice",
+  plural: "endpointslices",
+};
+
+export function pathOf({ apiVersion, plural }: Resource, { namespace, name, subresource }: Partial<Target>): string {
+  const segments = [...(namespace ? ["namespaces", namespace] : []), plural, name, subresource];
+  const below = segments.flatMap((segment) => (segment ? [encodeURIComponent(segment)] : [])).join("/");
+  return `/${apiVersion.includes("/") ? "apis" : "api"}/${apiVersion}/${below}`;
+}
+
+/** As kubectl and RBAC errors spell it: `endpointslices.discovery.k8s.io`. */
+export function qualifiedName({ apiVersion, plural }: Resource): string {
+  return apiVersion.includes("/") ? `${plural}.${apiVersion.split("/")[0]}` : plural;
+}
