@@ -1,0 +1,42 @@
+import { stripVTControlCharacters } from "node:util";
+import { Option } from "commander";
+import { printable } from "../text/printable.ts";
+
+export type OutputFormat = "text" | "json";
+
+export function outputOption(): Option {
+  return new Option("-o, --output <format>", "how to print the result").choices(["text", "json"]).default("text");
+}
+
+const STYLE_CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 } as const;
+export type Style = keyof typeof STYLE_CODES;
+
+/** Colours only on a terminal, and never under NO_COLOR. Pass users' text through `printable` first. */
+export function paint(style: Style, text: string, stream: { readonly isTTY?: boolean } = process.stdout): string {
+  const isWanted = stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb";
+  return isWanted && text !== "" ? `\x1b[${STYLE_CODES[style]}m${text}\x1b[0m` : text;
+}
+
+/** A line for each row, with the columns aligned. Cells may be painted. */
+export function table(rows: readonly (readonly string[])[]): string[] {
+  const widthOf = (cell: string): number => stripVTControlCharacters(cell).length;
+  const widths: number[] = [];
+  for (const row of rows) {
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, widthOf(cell));
+  }
+  const pad = (cell: string, column: number): string => cell + " ".repeat((widths[column] ?? 0) - widthOf(cell));
+  return rows.map((row) => row.map(pad).join("  ").trimEnd());
+}
+
+export function printLines(lines: readonly string[]): void {
+  // Unlike a bare write, the console survives a reader that leaves early, as `head` does.
+  if (lines.length > 0) console.log(lines.join("\n"));
+}
+
+export function printJson(value: unknown): void {
+  console.log(JSON.stringify(value, undefined, 2));
+}
+
+export function printWarnings(warnings: readonly string[]): void {
+  for (const warning of warnings) console.error(`${paint("yellow", "warning:", process.stderr)} ${printable(warning)}`);
+}

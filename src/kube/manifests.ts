@@ -1,0 +1,66 @@
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { InputError } from "../text/input-error.ts";
+import { printable } from "../text/printable.ts";
+import { describeSystemError, MIB, readText, STANDARD_INPUT } from "../text/read-text.ts";
+import { type Located, type ParsedDocument, parseDocuments } from "./documents.ts";
+import { fieldError, type Manifest, manifestOf } from "./manifest.ts";
+import { type Excerpt, faultAt, positionsIn } from "./yaml.ts";
+
+const MAX_FILE_BYTES = 128 * MIB;
+
+/** Reads the objects of files, folders and `-` (standard input), in order, with lists flattened. */
+export function readManifests(paths: readonly string[]): Manifest[] {
+  return paths.flatMap((path) =>
+    path === "-"
+      ? parseManifests(readText(STANDARD_INPUT, MAX_FILE_BYTES), "standard input")
+      : manifestFiles(path).flatMap((file) => parseManifests(readText(file, MAX_FILE_BYTES), file)),
+  );
+}
+
+/** The files that `path` stands for. Like kubectl, this does not descend into a folder's folders. */
+export function manifestFiles(path: string): string[] {
+  try {
+    if (!statSync(path).isDirectory()) return [path];
+    // Hidden entries are editors' scratch files, and the `..data` links of a ConfigMap volume.
+    return readdirSync(path, { withFileTypes: true })
+      .filter((entry) => /^[^.].*\.(ya?ml|json)$/i.test(entry.name) && !entry.isDirectory())
+      .map((entry) => join(path, entry.name))
+      .sort();
+  } catch (cause) {
+    throw new InputError(`cannot read ${printable(path)}: ${describeSystemError(cause)}`, { cause });
+  }
+}
+
+/** Mappings without a `kind`, such as a kustomization or a chart's values, are returned too: pick by kind. */
+export function parseManifests(text: string, file: string): Manifest[] {
+  return parseDocuments(text, file).flatMap((document) => flatten(document));
+}
+
+function flatten(document: ParsedDocument, list?: Manifest): Manifest[] {
+  const { value, excerpt, path } = document;
+  if (value === null || value === undefined) return [];
+  if (typeof value !== "object" || Array.isArray(value)) {
+    const start = Math.max(0, excerpt.text.search(/^(?!---)[^#\s]/m));
+    throw faultAt(excerpt, start, 'not a Kubernetes object; expected a mapping with "apiVersion" and "kind"');
+  }
+  const itemType = list && { kind: list.kind.slice(0, -"List".length), apiVersion: list.apiVersion };
+  const manifest: Manifest = {
+    ...manifestOf(value, excerpt.file, itemType),
+    locate: (field) => positionsOf(excerpt)([...path, ...field]),
+  };
+  const { items = [] } = manifest.object;
+  if (!manifest.kind.endsWith("List")) return [manifest];
+  if (!Array.isArray(items)) throw fieldError(manifest, ["items"], "must be a list; start each object with a dash");
+  const members =
+    document.items ?? items.map((item, index): Located => ({ value: item, excerpt, path: [...path, "items", index] }));
+  return members.flatMap((member) => flatten(member, manifest));
+}
+
+let latest: { readonly excerpt: Excerpt; readonly positions: ReturnType<typeof positionsIn> } | undefined;
+
+/** Messages come in the order of the file, so one syntax tree is all that is worth keeping. */
+function positionsOf(excerpt: Excerpt): ReturnType<typeof positionsIn> {
+  if (latest?.excerpt !== excerpt) latest = { excerpt, positions: positionsIn(excerpt) };
+  return latest.positions;
+}

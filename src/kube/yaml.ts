@@ -1,0 +1,111 @@
+import { Composer, type Document, isAlias, isMap, isNode, isScalar, isSeq, Lexer, Parser, type Tags } from "yaml";
+import { InputError } from "../text/input-error.ts";
+import { messageOf, printable } from "../text/printable.ts";
+import { MIB } from "../text/read-text.ts";
+
+export type FieldPath = readonly (string | number)[];
+
+/** A stretch of a file that holds one value. */
+export interface Excerpt {
+  readonly file: string;
+  readonly text: string;
+  readonly firstLine: number;
+}
+
+export interface Position {
+  /** The line of the field or, if it is absent, of the nearest field around it. */
+  readonly line: number;
+  /** The line on which the text of the field's value starts: for a block scalar, the one after its `|`. */
+  readonly textLine: number;
+}
+
+export const MAX_NESTING = 200;
+/** The library needs about a hundred times this much memory. The API server itself stops at 3 MiB an object. */
+const MAX_DOCUMENT_BYTES = 4 * MIB;
+const MAX_ALIAS_USES = 1000;
+
+/** Reads one document as kubectl does. */
+export function parseYaml(excerpt: Excerpt): unknown {
+  const document = compose(excerpt);
+  const [error] = document.errors;
+  if (error) {
+    const hint = excerpt.text.includes("{{")
+      ? "if this is a template, render it first"
+      : "check indentation and quotes";
+    throw faultAt(excerpt, error.pos[0], `not valid YAML or JSON (${printable(error.message)}); ${hint}`);
+  }
+  // kubectl lets a repeated key win, and charts rely on that; but a second `kind` would hide a whole object.
+  const pairs = isMap(document.contents) ? document.contents.items : [];
+  const [, second] = pairs.filter(({ key }) => isScalar(key) && key.value === "kind");
+  if (second) throw faultAt(excerpt, second.key.range[0], 'a second "kind"; put a line with --- between objects');
+  try {
+    return document.toJS({ maxAliasCount: MAX_ALIAS_USES });
+  } catch (cause) {
+    const rule = `define each anchor first, and use it at most ${MAX_ALIAS_USES} times`;
+    throw faultAt(excerpt, 0, `cannot expand the aliases (${printable(messageOf(cause))}); ${rule}`);
+  }
+}
+
+/** Parses the excerpt again, because a syntax tree is too large to keep for the few objects that get a message. */
+export function positionsIn(excerpt: Excerpt): (path: FieldPath) => Position {
+  const document = compose(excerpt);
+  return (path) => {
+    let node: unknown = document.contents;
+    let offset = document.contents?.range[0] ?? 0;
+    for (const step of path) {
+      if (isAlias(node)) node = node.resolve(document);
+      const pair = isMap(node) ? node.items.findLast(({ key }) => isScalar(key) && key.source === step) : undefined;
+      node = isSeq(node) ? node.items[Number(step)] : pair?.value;
+      const marker = pair?.key ?? node;
+      if (isNode(marker) && marker.range) offset = marker.range[0];
+    }
+    const line = lineAt(excerpt, offset);
+    if (isAlias(node)) node = node.resolve(document);
+    if (!isScalar(node) || !node.range) return { line, textLine: line };
+    return { line, textLine: lineAt(excerpt, node.range[0]) + (node.type?.startsWith("BLOCK") ? 1 : 0) };
+  };
+}
+
+function compose(excerpt: Excerpt): Document.Parsed {
+  if (excerpt.text.length > MAX_DOCUMENT_BYTES) {
+    throw faultAt(excerpt, 0, `one object is larger than the limit of ${MAX_DOCUMENT_BYTES / MIB} MiB; split it up`);
+  }
+  const parser = new Parser();
+  const tokens = [];
+  for (const lexeme of new Lexer().lex(excerpt.text)) {
+    tokens.push(...parser.next(lexeme));
+    if (parser.stack.length > MAX_NESTING) throw tooDeep(excerpt, parser.offset);
+  }
+  tokens.push(...parser.end());
+  // The library's check for repeated keys takes quadratic time.
+  const composer = new Composer({ version: "1.1", customTags: asGoReads, uniqueKeys: false, logLevel: "error" });
+  const [document] = composer.compose(tokens, true, excerpt.text.length);
+  return document as Document.Parsed;
+}
+
+/** Go's YAML leaves dates, `1:30`, `.` and `e2` as strings, where the letter of YAML 1.1 does not. */
+function asGoReads(tags: Tags): Tags {
+  return tags.flatMap((tag): Tags => {
+    if (typeof tag === "string" || !tag.test) return [tag];
+    if (tag.format === "TIME" || tag.tag.endsWith(":timestamp")) return [];
+    return [tag.tag.endsWith(":float") ? { ...tag, test: new RegExp(`(?=^[-+]?\\.?\\d)${tag.test.source}`) } : tag];
+  });
+}
+
+export function countLines(text: string): number {
+  let count = 0;
+  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) count++;
+  return count;
+}
+
+function lineAt({ text, firstLine }: Excerpt, offset: number): number {
+  return firstLine + countLines(text.slice(0, offset));
+}
+
+export function faultAt(excerpt: Excerpt, offset: number, message: string): InputError {
+  return new InputError(`${printable(excerpt.file)}:${lineAt(excerpt, offset)}: ${message}`);
+}
+
+export function tooDeep(excerpt: Excerpt, offset = 0): InputError {
+  return faultAt(excerpt, offset, `nested deeper than the limit of ${MAX_NESTING} levels`);
+}

@@ -1,0 +1,76 @@
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import * as v from "valibot";
+import { expect, onTestFinished, test } from "vitest";
+import { podSpecPath, validate } from "../../src/kube/manifest.ts";
+import { parseManifests, readManifests } from "../../src/kube/manifests.ts";
+
+const parse = (text) => parseManifests(text, "in.yaml");
+const yaml = (name) => `kind: Service\nmetadata:\n  name: ${name}\n`;
+const object = (name) => ({ kind: "Service", metadata: { name } });
+const json = (value) => JSON.stringify(value, null, "\t");
+
+test.for([
+  { form: "several and empty documents", text: `---\n# none\n---\n${yaml("a")}--- # next\n${yaml("b")}---`, line: 10 },
+  { form: "CRLF", text: `${yaml("a")}---\n${yaml("b")}`.replaceAll("\n", "\r\n"), line: 7 },
+  { form: "a typed list", text: "kind: ServiceList\nitems:\n- metadata: {name: a}\n- metadata: {name: b}", line: 4 },
+  { form: "a JSON list", text: json({ items: [object("a"), object("b")], kind: "List" }), line: 12 },
+  { form: "JSON objects in a row", text: `${json(object("a"))}\n${json(object("b"))}\n`, line: 10 },
+  {
+    form: "flow style",
+    text: "{kind: Service, metadata: {name: a}}\n---\n{kind: Service, metadata: {name: b}}",
+    line: 3,
+  },
+  {
+    form: "a list too large to parse whole",
+    text: `items:\n- metadata: {name: a}\n  note: ${"x".repeat(2 ** 20)}\n- metadata:\n    name: b\nkind: ServiceList\n`,
+    line: 5,
+  },
+])("reads $form, and knows the lines", ({ text, line }) => {
+  const manifests = parse(text);
+  expect(manifests.map(({ kind, name }) => `${kind}/${name}`)).toEqual(["Service/a", "Service/b"]);
+  expect(manifests[1].locate(["metadata", "name"]).line).toBe(line);
+});
+
+test("reads scalars as kubectl does, and drops null fields", () => {
+  const [manifest] = parse("a: [yes, 010, 1.5, ., e2, 1:30, 2024-01-01]\nb:\nc: &c {d: 1}\ne: {<<: *c}");
+  expect(manifest.object).toEqual({ a: [true, 8, 1.5, ".", "e2", "1:30", "2024-01-01"], c: { d: 1 }, e: { d: 1 } });
+});
+
+test("knows where a block scalar's text starts", () => {
+  const [manifest] = parse("kind: ConfigMap\ndata:\n  Corefile: |\n    . {\n    }\n");
+  expect(manifest.locate(["data", "Corefile"])).toEqual({ line: 3, textLine: 4 });
+});
+
+test.for([
+  { fault: "a tab", text: "kind: Pod\nspec:\n\ta: 1", message: /^in.yaml:3: not valid YAML.*Tabs/ },
+  { fault: "broken JSON", text: '{\n"kind": "Pod"\n"spec": {}}', message: /^in.yaml:\d: not valid YAML or JSON/ },
+  { fault: "a missing separator", text: yaml("a") + yaml("b"), message: /^in.yaml:4: .*---/ },
+  { fault: "plain text", text: "# note\nhello", message: /^in.yaml:2: not a Kubernetes object/ },
+  { fault: "an unknown alias", text: "a: *b", message: /aliases/ },
+  { fault: "deep nesting", text: `a: ${"[".repeat(300)}`, message: /limit of 200 levels/ },
+])("refuses $fault", ({ text, message }) => {
+  expect(() => parse(text)).toThrow(message);
+});
+
+test.for([
+  { spec: "{names: [a, 2]}", problem: "names[1]: must be a string, not 2; put it in quotes" },
+  { spec: "{names: [], policy: none}", problem: 'policy: "none" is not allowed; did you mean "None"?' },
+  { spec: "{names: null}", problem: "names: is missing; add it" },
+])("validation says $problem", ({ spec, problem }) => {
+  const [job] = parse(`kind: Job\nmetadata: {name: j}\nspec:\n  template:\n    spec: ${spec}`);
+  const schema = v.object({ names: v.array(v.string()), policy: v.optional(v.picklist(["None", "Default"])) });
+  expect(() => validate(job, schema, podSpecPath(job))).toThrow(`in.yaml:5: Job "j": spec.template.spec.${problem}`);
+});
+
+test("reads a ConfigMap volume once, in order", () => {
+  const folder = mkdtempSync(join(tmpdir(), "manifests-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  mkdirSync(join(folder, "..data"));
+  for (const file of ["b.yml", "a.yaml", "c.txt"]) {
+    writeFileSync(join(folder, "..data", file), `\ufeff${yaml(file)}`);
+    symlinkSync(join("..data", file), join(folder, file));
+  }
+  expect(readManifests([folder]).map(({ name }) => name)).toEqual(["a.yaml", "b.yml"]);
+});
