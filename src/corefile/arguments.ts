@@ -1,0 +1,166 @@
+// What a plugin's `parse` is made of. Each reader returns a value or throws a ConfigError that says what to write.
+import { CLASSES, RCODES, TYPES } from "../dns/codes.ts";
+import { type Ip, parseIp, parseSocketAddress, parseSubnet, type SocketAddress, type Subnet } from "../dns/ip.ts";
+import { type Name, tryParseName } from "../dns/name.ts";
+import { formatDuration, parseDuration } from "../text/duration.ts";
+import { quote } from "../text/printable.ts";
+import { suggest } from "../text/suggest.ts";
+import { ConfigError, readEach } from "./config-error.ts";
+import { parsePort } from "./keys.ts";
+import type { Directive, Line, Token } from "./syntax.ts";
+
+/** Node's timers overflow beyond this, and would fire at once. */
+const MAX_DURATION_MS = 2 ** 31 - 1;
+
+export function onlyOne(directives: readonly Directive[]): Directive {
+  const [first, ...repeats] = directives as readonly [Directive, ...Directive[]];
+  readEach(repeats, ({ name }) => {
+    const suggestion = `merge it with the one at ${first.name.file}:${first.name.line}, or give its zone a block of its own`;
+    throw new ConfigError(name, `${name.text} can only be used once per server block`, suggestion, "duplicate-plugin");
+  });
+  return first;
+}
+
+export function readArguments(line: Line, count: { min: 1; max?: number }): [Token, ...Token[]];
+export function readArguments(line: Line, count: { min: 2; max?: number }): [Token, Token, ...Token[]];
+export function readArguments(line: Line, count: { min: 3; max?: number }): [Token, Token, Token, ...Token[]];
+export function readArguments(line: Line, count: { min?: number; max?: number }): Token[];
+export function readArguments(
+  { name, args }: Line,
+  { min = 0, max = Infinity }: { min?: number; max?: number },
+): Token[] {
+  if (args.length >= min && args.length <= max) return [...args];
+  const extra = args[max];
+  const bound = extra ? max : min;
+  const qualifier = min === max ? "" : extra ? "at most " : "at least ";
+  const wanted = bound === 0 ? "no arguments" : `${qualifier}${bound} argument${bound === 1 ? "" : "s"}`;
+  const suggestion = extra
+    ? `remove ${quote(extra.text)}, or move it to a line of its own`
+    : "add what is missing on the same line";
+  throw new ConfigError(extra ?? name, `${name.text} takes ${wanted}, and has ${args.length}`, suggestion);
+}
+
+export function oneArgument(line: Line): Token {
+  return readArguments(line, { min: 1, max: 1 })[0];
+}
+
+/** Checks an option that is a bare word, and returns true, so that it can set a flag. */
+export function noArguments(line: Line): true {
+  readArguments(line, { max: 0 });
+  return true;
+}
+
+/** Hands each line in the directive's braces to the reader of that name, in order. Any other name is refused. */
+export function readOptions(directive: Directive, readers: Readonly<Record<string, (option: Line) => unknown>>): void {
+  readEach(directive.options, (option) => {
+    const { text } = option.name;
+    if (Object.hasOwn(readers, text)) return readers[text]?.(option);
+    const known = Object.keys(readers);
+    const suggestion = known.length > 0 ? suggest(text, known) : "it takes none, so remove the braces";
+    throw new ConfigError(option.name, `${directive.name.text} has no option ${quote(text)}`, suggestion);
+  });
+}
+
+/** Refuses any option, and returns the directive. */
+export function noOptions(directive: Directive): Directive {
+  readOptions(directive, {});
+  return directive;
+}
+
+function expected<Value>(value: Value | undefined, token: Token, kind: string, suggestion: string): Value {
+  if (value === undefined) throw new ConfigError(token, `${quote(token.text)} is not ${kind}`, suggestion);
+  return value;
+}
+
+export function isInteger({ text }: Token): boolean {
+  return /^[+-]?\d+$/.test(text);
+}
+
+export function readInteger(token: Token, { min = 0, max = 2 ** 31 - 1 }: { min?: number; max?: number } = {}): number {
+  const suggestion = `write a whole number from ${min} to ${max}`;
+  const value = expected(isInteger(token) ? Number(token.text) : undefined, token, "a whole number", suggestion);
+  return expected(value >= min && value <= max ? value : undefined, token, "in range", suggestion);
+}
+
+/** Returns milliseconds. Anything above 24 days means the same as 24 days. */
+export function readDuration(
+  token: Token,
+  { minMs = 0, maxMs = Infinity }: { minMs?: number; maxMs?: number } = {},
+): number {
+  const example = isInteger(token) ? `add a unit, as in "${token.text}s"` : 'write one like "500ms", "30s" or "1m30s"';
+  const ms = expected(parseDuration(token.text), token, "a duration", example);
+  const range = `at least ${formatDuration(minMs)}${maxMs === Infinity ? "" : ` and at most ${formatDuration(maxMs)}`}`;
+  return expected(
+    ms >= minMs && ms <= maxMs ? Math.min(ms, MAX_DURATION_MS) : undefined,
+    token,
+    "in range",
+    `use ${range}`,
+  );
+}
+
+export function readChoice<const Choice extends string>(
+  token: Token,
+  choices: readonly Choice[],
+  { ignoreCase = false }: { ignoreCase?: boolean } = {},
+): Choice {
+  const word = ignoreCase ? token.text.toLowerCase() : token.text;
+  const choice = choices.find((candidate) => candidate === word);
+  return expected(choice, token, "allowed here", suggest(word, choices));
+}
+
+export function readName(token: Token): Name {
+  return expected(tryParseName(token.text), token, "a domain name", "use labels of 1 to 63 characters, 253 in all");
+}
+
+export function readIp(token: Token): Ip {
+  return expected(parseIp(token.text), token, "an IP address", 'write one like "192.0.2.1" or "2001:db8::1"');
+}
+
+export function readSubnet(token: Token): Subnet {
+  return expected(parseSubnet(token.text), token, "a CIDR", 'write one like "192.0.2.0/24"');
+}
+
+export function readSocketAddress(token: Token, defaultPort: number): SocketAddress {
+  const suggestion = 'write one like "192.0.2.1", "192.0.2.1:53" or "[2001:db8::1]:53"';
+  return expected(
+    parseSocketAddress(token.text, defaultPort),
+    token,
+    "an IP address with an optional port",
+    suggestion,
+  );
+}
+
+/** Where an HTTP endpoint listens. An empty host means every address. */
+export interface HostPort {
+  readonly host: string;
+  readonly port: number;
+}
+
+export function readHostPort(token: Token): HostPort {
+  const [, bracketed, plain, digits = ""] = /^(?:\[([^\]]+)\]|([^:]*)):(\d+)$/.exec(token.text) ?? [];
+  const port = expected(
+    parsePort(digits),
+    token,
+    "an address with a port",
+    'write one like ":8080" or "127.0.0.1:8080"',
+  );
+  return { host: bracketed ?? plain ?? "", port };
+}
+
+export function readType(token: Token): number {
+  return expected(TYPES.parse(token.text), token, "a record type", suggest(token.text, TYPES.known));
+}
+
+export function readClass(token: Token): number {
+  return expected(CLASSES.parse(token.text), token, "a class", suggest(token.text, CLASSES.known));
+}
+
+export function readRcode(token: Token): number {
+  const code = RCODES.parse(token.text);
+  return expected(
+    code !== undefined && code <= 23 ? code : undefined,
+    token,
+    "a response code",
+    suggest(token.text, RCODES.known),
+  );
+}

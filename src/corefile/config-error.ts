@@ -1,0 +1,44 @@
+import { InputError } from "../text/input-error.ts";
+import { printable } from "../text/printable.ts";
+import type { Complaint, Position } from "./syntax.ts";
+
+export function formatComplaint({ at, problem, suggestion }: Complaint): string {
+  return printable(`${at.file}:${at.line}: ${problem}; ${suggestion}`);
+}
+
+/** One or more faults in a configuration, a line of the message for each. */
+export class ConfigErrors extends InputError {
+  override readonly name: string = "ConfigErrors";
+
+  constructor(readonly complaints: readonly Complaint[]) {
+    super(complaints.map(formatComplaint).join("\n"));
+  }
+}
+
+export class ConfigError extends ConfigErrors {
+  override readonly name: string = "ConfigError";
+
+  constructor({ file, line }: Position, problem: string, suggestion: string, rule = "syntax") {
+    super([{ at: { file, line }, problem, suggestion, rule }]);
+  }
+}
+
+export function complaintsOf(error: unknown): readonly Complaint[] {
+  if (error instanceof ConfigErrors) return error.complaints;
+  throw error;
+}
+
+/** Like `items.map(read)`, but goes on after a ConfigError, so that the user hears of all faults at once. */
+export function readEach<Item, Value>(items: readonly Item[], read: (item: Item) => Value): Value[] {
+  const complaints: Complaint[] = [];
+  const values: Value[] = [];
+  for (const item of items) {
+    try {
+      values.push(read(item));
+    } catch (error) {
+      complaints.push(...complaintsOf(error));
+    }
+  }
+  if (complaints.length > 0) throw new ConfigErrors(complaints);
+  return values;
+}

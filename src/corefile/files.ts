@@ -1,0 +1,58 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { isMissingFile, MIB, readText } from "../text/read-text.ts";
+
+export const MAX_COREFILE_BYTES = 16 * MIB;
+
+/** Where `import` looks: the disk, or the keys of a ConfigMap. */
+export interface Files {
+  /** Undefined if there is no such file. Throws an InputError if there is one and it cannot be read. */
+  read(file: string): string | undefined;
+  /** The names in a folder; none if it cannot be listed. */
+  list(folder: string): readonly string[];
+}
+
+export const DISK: Files = {
+  read(file) {
+    try {
+      return readText(file, MAX_COREFILE_BYTES);
+    } catch (error) {
+      if (isMissingFile(error)) return undefined;
+      throw error;
+    }
+  },
+  list(folder) {
+    try {
+      return readdirSync(folder);
+    } catch {
+      return [];
+    }
+  },
+};
+
+export function isGlob(pattern: string): boolean {
+  return /[*?]/.test(pattern);
+}
+
+/** The paths that match, sorted. */
+export function expandGlob(pattern: string, files: Files): string[] {
+  const segments = pattern.split("/");
+  const firstWild = segments.findIndex(isGlob);
+  let paths = [segments.slice(0, firstWild).join("/") || (pattern.startsWith("/") ? "/" : ".")];
+  for (const segment of segments.slice(firstWild)) {
+    const source = segment
+      .replace(/[^\w*?]/g, "\\$&")
+      .replace("?", ".")
+      .replace("*", ".*");
+    const matcher = new RegExp(`^${source}$`, "s");
+    // The kubelet keeps a ConfigMap volume's versions in folders whose names start with two dots.
+    const matches = (name: string): boolean => matcher.test(name) && !name.startsWith("..");
+    paths = paths.flatMap((folder) =>
+      files
+        .list(folder)
+        .filter(matches)
+        .map((name) => join(folder, name)),
+    );
+  }
+  return paths.sort();
+}

@@ -1,0 +1,66 @@
+import { ConfigError } from "./config-error.ts";
+import type { Position, Token } from "./syntax.ts";
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+/** Never empty. A `{` is always last, and a leading `}` stands alone. */
+export type TokenLine = readonly [Token, ...Token[]];
+
+const VARIABLE = /\{\$([^{}]+)\}|\{%([^{}%]+)%\}/g;
+const MAX_VARIABLE_DEPTH = 8;
+const MAX_TOKEN_CHARACTERS = 1 << 20;
+
+export function lex(source: string, file: string, env: Environment): TokenLine[] {
+  const text = source.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n");
+  // A line's end, a comment, the start of a quoted token, or a word.
+  const pieces = /(\n)|#[^\n]*|(")|[\S\r]+/g;
+  const lines: [Token, ...Token[]][] = [];
+  let current: Token[] | undefined;
+  let line = 1;
+  for (let piece = pieces.exec(text); piece; piece = pieces.exec(text)) {
+    const [written, lineEnd, quoted] = piece;
+    const at = { file, line };
+    let word = written.replaceAll("\r", "").replace(/#.*/s, "");
+    if (lineEnd) {
+      line++;
+      current = undefined;
+      continue;
+    }
+    if (quoted) {
+      const inside = text.slice(pieces.lastIndex, closingQuote(text, pieces.lastIndex, at));
+      pieces.lastIndex += inside.length + 1;
+      line += inside.split("\n").length - 1;
+      word = inside.replace(/\\(.)/gs, (pair, escaped) => (escaped === '"' ? escaped : pair));
+    } else if (word === "") continue;
+
+    const token = { ...at, text: expandVariables(word, at, env) };
+    const standsAlone = token.text === "}" && !current;
+    if (current) current.push(token);
+    else lines.push([token]);
+    current = standsAlone || token.text === "{" ? undefined : lines.at(-1);
+  }
+  return lines;
+}
+
+function closingQuote(text: string, start: number, opened: Position): number {
+  for (let at = start; at < text.length; at += text[at] === "\\" ? 2 : 1) {
+    if (text[at] === '"') return at;
+  }
+  throw new ConfigError(opened, "this quotation mark is never closed", 'add the closing "');
+}
+
+function expandVariables(word: string, at: Position, env: Environment): string {
+  let text = word;
+  for (let depth = 0; depth <= MAX_VARIABLE_DEPTH && text.length <= MAX_TOKEN_CHARACTERS; depth++) {
+    if (text.search(VARIABLE) < 0) return text;
+    text = text.replace(
+      VARIABLE,
+      (_, unix, windows) => (Object.hasOwn(env, unix ?? windows) && env[unix ?? windows]) || "",
+    );
+  }
+  throw new ConfigError(
+    at,
+    "this word is too long, or its variables expand without end",
+    "check for a variable that names itself",
+  );
+}

@@ -1,0 +1,119 @@
+import { quote } from "../text/printable.ts";
+import { ConfigError } from "./config-error.ts";
+import { DISK, type Files } from "./files.ts";
+import type { Environment, TokenLine } from "./lexer.ts";
+import { LineStream } from "./line-stream.ts";
+import type { Corefile, Directive, Line, ServerBlock, Token } from "./syntax.ts";
+
+export interface Surroundings {
+  readonly env?: Environment;
+  readonly files?: Files;
+}
+
+/** `file` names the text in messages, and anchors its imports. Throws a ConfigError at the first fault. */
+export function parseCorefile(text: string, file: string, { env = {}, files = DISK }: Surroundings = {}): Corefile {
+  const stream = new LineStream(text, file, files, env);
+  const blocks: ServerBlock[] = [];
+  for (let line = stream.next(); line; line = stream.next()) {
+    const { keys, brace, firstDirective } = readHead(line, stream);
+    const snippet = keys.length === 1 ? /^\((.+)\)$/s.exec(line[0].text)?.[1] : undefined;
+    if (snippet === undefined) blocks.push({ keys, directives: readDirectives(firstDirective, brace, stream) });
+    else if (brace) stream.define(snippet, line[0], readSnippet(brace, stream));
+    else throw new ConfigError(line[0], "this snippet has no body", 'add "{" after its name');
+  }
+  return { blocks, warnings: stream.warnings };
+}
+
+interface Head {
+  readonly keys: readonly Token[];
+  readonly brace?: Token;
+  /** In a block without braces, the line that was read to learn so. */
+  readonly firstDirective?: TokenLine | undefined;
+}
+
+function readHead(first: TokenLine, stream: LineStream): Head {
+  const keys: Token[] = [];
+  let comma: Token | undefined;
+  for (let line: TokenLine | undefined = first; line; line = stream.next()) {
+    if (keys.length > 0 && !comma && line[0].text !== "{") return { keys, firstDirective: line };
+    for (const token of line) {
+      if (token.text === "}")
+        throw new ConfigError(token, 'this "}" closes nothing', 'remove it, or add the missing "{"');
+      if (token.text === "{") {
+        if (comma)
+          throw new ConfigError(comma, 'a comma stands before "{"', "remove it, or add the zone that should follow");
+        if (keys.length === 0)
+          throw new ConfigError(token, "this block has no zone", 'put one before "{", such as ".:53"');
+        return { keys, brace: token };
+      }
+      refuseJoinedBrace(token);
+      comma = token.text.endsWith(",") ? token : undefined;
+      if (token.text !== ",") keys.push({ ...token, text: token.text.replace(/,$/, "") });
+    }
+  }
+  if (comma) throw new ConfigError(comma, "the file ends after a comma", "add the zone that should follow");
+  return { keys };
+}
+
+function readDirectives(first: TokenLine | undefined, brace: Token | undefined, stream: LineStream): Directive[] {
+  const directives: Directive[] = [];
+  for (let line = first ?? stream.next(); line; line = stream.next()) {
+    if (line[0].text === "}") {
+      if (brace) return directives;
+      throw new ConfigError(line[0], 'this "}" closes nothing', 'remove it, or add "{" after the zones of its block');
+    }
+    const opening = openingBrace(line);
+    directives.push({ ...readLine(line), options: opening ? readOptions(opening, stream) : [] });
+  }
+  if (brace) throw neverClosed(brace);
+  return directives;
+}
+
+function readOptions(brace: Token, stream: LineStream): Line[] {
+  const options: Line[] = [];
+  for (let line = stream.next(); line; line = stream.next()) {
+    if (line[0].text === "}") return options;
+    if (openingBrace(line)) {
+      const suggestion = `close the "{" of line ${brace.line} first`;
+      throw new ConfigError(line[0], `${quote(line[0].text)} opens a block inside a block of options`, suggestion);
+    }
+    options.push(readLine(line));
+  }
+  throw neverClosed(brace);
+}
+
+/** Imports inside a snippet are left for the place where it is used. */
+function readSnippet(brace: Token, stream: LineStream): TokenLine[] {
+  const lines: TokenLine[] = [];
+  let depth = 1;
+  for (let line = stream.nextAsWritten(); line; line = stream.nextAsWritten()) {
+    if (openingBrace(line)) depth++;
+    else if (line[0].text === "}" && --depth === 0) return lines;
+    lines.push(line);
+  }
+  throw neverClosed(brace);
+}
+
+function readLine(line: TokenLine): Line {
+  const [name, ...rest] = line;
+  if (name.text === "{")
+    throw new ConfigError(name, 'this "{" stands alone', "move it to the end of its directive's line");
+  const closing = rest.find(({ text }) => text === "}");
+  if (closing) throw new ConfigError(closing, '"}" follows other words', "put it on a line of its own");
+  refuseJoinedBrace(rest.at(-1) ?? name);
+  return { name, args: openingBrace(line) ? rest.slice(0, -1) : rest };
+}
+
+function openingBrace(line: TokenLine): Token | undefined {
+  const last = line.at(-1);
+  return last?.text === "{" ? last : undefined;
+}
+
+function refuseJoinedBrace(token: Token): void {
+  if (!/^[^\s{]+\{$/.test(token.text)) return;
+  throw new ConfigError(token, `"{" is joined to the word before it in ${quote(token.text)}`, 'put a space before "{"');
+}
+
+function neverClosed(brace: Token): ConfigError {
+  return new ConfigError(brace, 'this "{" is never closed', 'add "}" on a line of its own');
+}

@@ -1,0 +1,34 @@
+import { type LowerName, ROOT } from "../dns/name.ts";
+import { complaintsOf } from "./config-error.ts";
+import { readZone, type ServerKey } from "./keys.ts";
+import type { Complaint, Line, Token } from "./syntax.ts";
+
+/** What a plugin's `parse` knows of the block that holds its directives. */
+export interface BlockInfo {
+  readonly keys: readonly ServerKey[];
+  readonly zones: readonly LowerName[];
+  warn(complaint: Complaint): void;
+}
+
+/** A plugin's `ZONES…` arguments. With none, it gets `fallback`: by default the block's zones. */
+export function readZones(
+  tokens: readonly Token[],
+  block: BlockInfo,
+  fallback: readonly LowerName[] = block.zones,
+): readonly LowerName[] {
+  if (tokens.length === 0) return fallback;
+  return tokens.flatMap((token) => {
+    try {
+      return readZone(token);
+    } catch (error) {
+      // CoreDNS drops these without a word, so a Corefile in use may hold one.
+      for (const complaint of complaintsOf(error)) block.warn(complaint);
+      return [];
+    }
+  });
+}
+
+/** `fallthrough [ZONES…]`, which without zones covers every name. */
+export function readFallthrough({ args }: Line, block: BlockInfo): readonly LowerName[] {
+  return readZones(args, block, [ROOT]);
+}

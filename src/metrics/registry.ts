@@ -1,0 +1,108 @@
+import { Counter, Gauge, Histogram } from "./series.ts";
+
+/** Labels come from the configuration, not from clients, so this is far above any real need. */
+const MAX_SERIES_PER_METRIC = 10_000;
+
+export interface MetricDefinition {
+  readonly name: string;
+  readonly help: string;
+  readonly labels?: readonly string[];
+}
+
+interface Shape extends MetricDefinition {
+  readonly type: "counter" | "gauge" | "histogram";
+  readonly buckets?: readonly number[];
+  /** Whether the values of several threads add up. If not, the main thread's is shown. */
+  readonly summed: boolean;
+}
+
+/** One metric's values at one moment: plain data, which can cross threads. */
+export interface MetricSnapshot extends Shape {
+  readonly series: readonly { readonly labelValues: readonly string[]; readonly values: readonly number[] }[];
+}
+
+interface Readable {
+  read(): number[];
+}
+
+export class Metric<Series extends Readable> {
+  private readonly series = new Map<string, { labelValues: readonly string[]; series: Series }>();
+
+  constructor(
+    readonly shape: Shape,
+    private readonly create: () => Series,
+    private readonly onOverflow: () => void,
+  ) {
+    if (!shape.labels?.length) this.with();
+  }
+
+  /** The series with these label values, in the order of the definition. Too slow to call for each query. */
+  with(...labelValues: string[]): Series {
+    const key = JSON.stringify(labelValues);
+    const existing = this.series.get(key);
+    if (existing) return existing.series;
+    const series = this.create();
+    if (this.series.size < MAX_SERIES_PER_METRIC) this.series.set(key, { labelValues, series });
+    else this.onOverflow();
+    return series;
+  }
+
+  /** Forgets every series, for a gauge that describes what a new configuration may no longer have. */
+  clear(): void {
+    this.series.clear();
+  }
+
+  snapshot(): MetricSnapshot {
+    const series = [...this.series.values()]
+      .map(({ labelValues, series }) => ({ labelValues, values: series.read() }))
+      // A labelled count appears on first use, however early its plugin asked for it.
+      .filter(({ labelValues, values }) => this.shape.type === "gauge" || !labelValues.length || values.some(Boolean));
+    return { ...this.shape, series };
+  }
+}
+
+/** Asking twice for one name gives one metric, so values outlive a reload. */
+export class Registry {
+  private readonly metrics = new Map<string, Metric<Readable>>();
+  private readonly collectors = new Set<() => void>();
+
+  counter(definition: MetricDefinition): Metric<Counter> {
+    return this.define({ ...definition, type: "counter", summed: true }, () => new Counter());
+  }
+
+  gauge(definition: MetricDefinition & { readonly summed?: boolean }): Metric<Gauge> {
+    return this.define({ summed: false, ...definition, type: "gauge" }, () => new Gauge());
+  }
+
+  histogram(definition: MetricDefinition & { readonly buckets: readonly number[] }): Metric<Histogram> {
+    return this.define({ ...definition, type: "histogram", summed: true }, () => new Histogram(definition.buckets));
+  }
+
+  /** Counts what was refused or thrown away because one of the server's bounds was reached. */
+  dropped(reason: string): Counter {
+    const help = "Queries, connections, log lines and series dropped at a limit.";
+    return this.counter({ name: "portolan_dropped_total", help, labels: ["reason"] }).with(reason);
+  }
+
+  /** Calls `collect` before each scrape, until the returned function is called. */
+  onCollect(collect: () => void): () => void {
+    this.collectors.add(collect);
+    return () => this.collectors.delete(collect);
+  }
+
+  snapshot(): MetricSnapshot[] {
+    for (const collect of this.collectors) collect();
+    return [...this.metrics.values()].map((metric) => metric.snapshot());
+  }
+
+  private define<Series extends Readable>(shape: Shape, create: () => Series): Metric<Series> {
+    if (![shape.name, ...(shape.labels ?? [])].every((name) => /^[a-z_]\w*$/i.test(name))) {
+      throw new Error(`the name or a label of the metric "${shape.name}" is not letters, digits and underscores`);
+    }
+    const metric = this.metrics.get(shape.name) ?? new Metric(shape, create, () => this.dropped("metric_series").add());
+    if (metric.shape.type !== shape.type)
+      throw new Error(`the metric "${shape.name}" is already a ${metric.shape.type}`);
+    this.metrics.set(shape.name, metric);
+    return metric as Metric<Series>;
+  }
+}

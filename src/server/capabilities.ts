@@ -1,0 +1,37 @@
+import type { TlsOptions } from "node:tls";
+import type { LowerName } from "../dns/name.ts";
+import type { Middleware } from "./handler.ts";
+import type { Records } from "./outcome.ts";
+import type { Query } from "./query.ts";
+
+/** A typed slot through which plugins, and the server, find one another without knowing any names. */
+export interface Capability<Value> {
+  readonly description: string;
+  /** Never set: it only carries the type. */
+  readonly valueType?: Value;
+}
+
+export function capability<Value>(description: string): Capability<Value> {
+  return { description };
+}
+
+/** Has a say in `/ready`. */
+export const READINESS = capability<{ readonly name: string; isReady(): boolean }>("readiness");
+
+/** Adds `plugin/label` entries to a query's metadata. Called only in a block that has `metadata`. */
+export const METADATA = capability<(query: Query, labels: Map<string, () => string>) => void>("metadata");
+
+/** Gives a zone for a transfer: its SOA, then all its other records. Undefined if the zone is not this plugin's. */
+export const ZONE_SOURCE = capability<(zone: LowerName) => Records | undefined>("zone transfer");
+
+/** Runs before the block's selectors, and before its chain. */
+export const ANNOTATOR = capability<(query: Query) => void>("query annotation");
+
+/** The block takes a query only if all of these agree. */
+export const SELECTOR = capability<(query: Query) => boolean>("block selection");
+
+/** Sees the queries that the server refuses before they reach any block. The first of all blocks is used. */
+export const REFUSAL_OBSERVER = capability<Middleware>("refusal observation");
+
+/** What the block's `tls://` and `https://` listeners present and demand. */
+export const TLS_CREDENTIALS = capability<TlsOptions & { readonly onKeyLog?: (line: Buffer) => void }>("TLS");

@@ -1,0 +1,30 @@
+import { Rcode } from "../dns/codes.ts";
+import type { Handler, Middleware } from "./handler.ts";
+import { failure, REFUSAL } from "./outcome.ts";
+
+export interface Link {
+  readonly name: string;
+  readonly middleware: Middleware;
+}
+
+export function composeChain(links: readonly Link[]): Handler {
+  const last = links.at(-1);
+  if (!last) return () => REFUSAL;
+  const unanswered = failure(Rcode.SERVFAIL, `plugin/${last.name}: no next plugin found`);
+  return links.reduceRight<Handler>(
+    (next, { name, middleware }) => enter(name, middleware(next)),
+    () => unanswered,
+  );
+}
+
+/** Notes who has the query, and turns a throw into a failure that the plugins before it can see. */
+function enter(name: string, handler: Handler): Handler {
+  return (query) => {
+    query.trace.plugin = name;
+    try {
+      return handler(query);
+    } catch (error) {
+      return query.trace.entrance.recover(error, query);
+    }
+  };
+}

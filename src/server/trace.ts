@@ -1,0 +1,77 @@
+import type { LowerName, Name } from "../dns/name.ts";
+import type { Failure, Result } from "./outcome.ts";
+import type { Query } from "./query.ts";
+
+/** Which listener took a query and which zone of which block it belongs to. One object for each, per load. */
+export interface Route {
+  /** The listener as metrics name it, such as `dns://:53`. */
+  readonly server: string;
+  /** Undefined if no block serves the query. */
+  readonly zone: LowerName | undefined;
+  /** Empty in a block without a view. */
+  readonly view: string;
+}
+
+/** The listener, as the queries that it took see it. */
+export interface Entrance {
+  readonly unrouted: Route;
+  lookUp(from: Query, name: Name, type: number): Result;
+  recover(error: unknown, query: Query): Failure;
+}
+
+/** Whether something that an answer relies on is still so. */
+export type Assumption = () => boolean;
+
+const NO_ASSUMPTIONS: readonly Assumption[] = [];
+
+/**
+ * Notes on one query that must survive whatever plugins do to the question or the reply.
+ * An internal lookup has a trace of its own, and what it learns of the cluster reaches its parent's too.
+ */
+export class Trace {
+  route: Route;
+  /** The last plugin that the query reached, which is the one that answered. */
+  plugin = "";
+  /** Filled by `metadata`, and undefined without it. A value is worked out only when it is read. */
+  metadata: Map<string, () => string> | undefined = undefined;
+  /** Lowers the UDP size that the client offered. */
+  maxUdpBytes = 0xffff;
+  /** If set, the question must travel by itself: joined to no other, and failed by no earlier failure. */
+  isProbe = false;
+  /** Grows whenever an answer is built from cluster data. A cache compares it before and after. */
+  clusterReads = 0;
+  /** Replaced, never changed, so that a cache can tell which were added below it. */
+  assumptions = NO_ASSUMPTIONS;
+
+  constructor(
+    readonly entrance: Entrance,
+    /** On the clock of `performance.now()`. */
+    readonly receivedAtMs: number,
+    readonly parent: Trace | undefined,
+  ) {
+    this.route = entrance.unrouted;
+  }
+
+  /** Says that the answer is built from cluster data, so that no cache keeps it. */
+  readCluster(): void {
+    this.clusterReads++;
+    this.parent?.readCluster();
+  }
+
+  /** Says that the answer, though it comes from elsewhere, is right only while `holds`: say, a name's absence. */
+  assume(holds: Assumption): void {
+    this.assumptions = [...this.assumptions, holds];
+    this.parent?.assume(holds);
+  }
+
+  label(name: string): string | undefined {
+    return this.metadata?.get(name)?.();
+  }
+
+  /** A trace for work that goes on after the client has its answer. */
+  detached(): Trace {
+    const trace = new Trace(this.entrance, performance.now(), undefined);
+    trace.route = this.route;
+    return trace;
+  }
+}
