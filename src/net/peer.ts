@@ -9,6 +9,6 @@ export interface Peer {
   /** The address that was asked, even on a wildcard socket where the system tells it. */
   readonly localAddress: Ip;
   readonly localPort: number;
-  /** The interface of a link-local client: its index from the addon, its name from Node. Otherwise 0. */
-  readonly scope: number | string;
+  /** The index of the interface of a link-local client, where the addon tells it. Otherwise 0. */
+  readonly scope: number;
 }

@@ -1,0 +1,23 @@
+#include <netinet/in.h>
+#include <stdint.h>
+
+typedef struct {
+  int32_t ip_bytes; // 4 or 16; 0 for no address
+  int32_t port;
+  int32_t scope;
+  uint8_t ip[16];
+} Address;
+
+typedef union {
+  struct sockaddr any;
+  struct sockaddr_in v4;
+  struct sockaddr_in6 v6;
+} SystemAddress;
+
+socklen_t to_system_address(const Address *from, SystemAddress *to);
+void from_system_address(const SystemAddress *from, Address *to);
+
+// Each returns a non-blocking socket, or a negated errno.
+int listen_udp(const Address *local);
+int listen_tcp(const Address *local);
+int connect_udp(const Address *remote, const Address *source);

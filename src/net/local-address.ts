@@ -1,0 +1,20 @@
+import { networkInterfaces } from "node:os";
+import { type Ip, parseIp } from "../dns/ip.ts";
+
+/** Reads an address to listen on, with the `%interface` of a link-local one. Undefined for a host name. */
+export function parseLocalAddress(text: string): { readonly ip: Ip; readonly scope: number } | undefined {
+  const [address = "", zone] = text.split("%");
+  const ip = parseIp(address);
+  const scope = zone && (Number(zone) || networkInterfaces()[zone]?.find(({ scopeid }) => scopeid)?.scopeid);
+  return ip && { ip, scope: scope || 0 };
+}
+
+/** Whether listening failed only because the machine has no IPv6. */
+export function lacksIpv6(error: unknown): boolean {
+  return ["EAFNOSUPPORT", "EADDRNOTAVAIL"].includes((error as NodeJS.ErrnoException).code ?? "");
+}
+
+/** "0.0.0.0" and "::" mean both families, as they do in Go. */
+export function isEveryAddress(text: string): boolean {
+  return text === "" || text === "0.0.0.0" || text === "::";
+}
