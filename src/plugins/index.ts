@@ -9,6 +9,19 @@ const ORDER = `
 
 /** A plugin's code is loaded when a Corefile names it. One line each: `log: async () => (await import("./log/index.ts")).log,` */
 const LOADERS: Readonly<Record<string, () => Promise<Plugin>>> = {
+  bind: async () => (await import("./bind/index.ts")).bind,
+  debug: async () => (await import("./debug/index.ts")).debug,
+  errors: async () => (await import("./errors/index.ts")).errors,
+  health: async () => (await import("./health/index.ts")).health,
+  loadbalance: async () => (await import("./loadbalance/index.ts")).loadbalance,
+  log: async () => (await import("./log/index.ts")).log,
+  loop: async () => (await import("./loop/index.ts")).loop,
+  multisocket: async () => (await import("./multisocket/index.ts")).multisocket,
+  prometheus: async () => (await import("./prometheus/index.ts")).prometheus,
+  ready: async () => (await import("./ready/index.ts")).ready,
+  reload: async () => (await import("./reload/index.ts")).reload,
+  root: async () => (await import("./root/index.ts")).root,
+  timeouts: async () => (await import("./timeouts/index.ts")).timeouts,
   // loaders
 };
 

@@ -1,0 +1,42 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  type HostPort,
+  oneArgument,
+  readArguments,
+  readDuration,
+  readHostPort,
+  readOptions,
+} from "../../corefile/arguments.ts";
+import { readEach } from "../../corefile/config-error.ts";
+import type { Plugin } from "../../server/plugin.ts";
+import { formatDuration } from "../../text/duration.ts";
+import { checkOwnHealth } from "./self-check.ts";
+
+interface HealthOptions {
+  readonly address: HostPort;
+  readonly lameduckMs: number;
+}
+
+export const health: Plugin<HealthOptions> = {
+  name: "health",
+  parse(directives) {
+    const options = { address: { host: "", port: 8080 }, lameduckMs: 0 };
+    readEach(directives, (directive) => {
+      const [address] = readArguments(directive, { max: 1 });
+      if (address) options.address = readHostPort(address);
+      readOptions(directive, { lameduck: (option) => (options.lameduckMs = readDuration(oneArgument(option))) });
+    });
+    return options;
+  },
+  async create({ address, lameduckMs }, context) {
+    if (context.role !== "primary") return undefined;
+    await context.serveHttp(address, { path: "/health", answer: () => ({ status: 200, body: "OK" }) });
+    checkOwnHealth(address, context);
+    context.onShutdown(async () => {
+      if (lameduckMs === 0) return;
+      context.log.info(`Going into lameduck mode for ${formatDuration(lameduckMs)}`);
+      await sleep(lameduckMs);
+    });
+    return undefined;
+  },
+};

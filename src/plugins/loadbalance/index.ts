@@ -1,0 +1,73 @@
+import {
+  oneArgument,
+  readArguments,
+  readChoice,
+  readDuration,
+  readOptions,
+  readSubnet,
+} from "../../corefile/arguments.ts";
+import { readEach } from "../../corefile/config-error.ts";
+import { type Directive, fingerprint } from "../../corefile/syntax.ts";
+import { Rcode, RecordType } from "../../dns/codes.ts";
+import type { Subnet } from "../../dns/ip.ts";
+import { isAddressType, type ResourceRecord } from "../../dns/record.ts";
+import type { Middleware } from "../../server/handler.ts";
+import { mapReply, type Records, Reply } from "../../server/outcome.ts";
+import type { Plugin } from "../../server/plugin.ts";
+import { drawingFirst, preferring, shuffled } from "./order.ts";
+import { followWeights } from "./weights.ts";
+
+type Policy =
+  | { readonly kind: "round_robin"; readonly preferred: readonly Subnet[] }
+  | { readonly kind: "weighted"; readonly file: string; readonly reloadMs: number };
+
+type Order = (records: Records) => Records;
+
+export const loadbalance: Plugin<Policy> = {
+  name: "loadbalance",
+  parse(directives, block) {
+    const [first, ...repeats] = directives as [Directive, ...Directive[]];
+    for (const { name } of repeats.filter((repeat) => fingerprint(repeat) !== fingerprint(first))) {
+      block.warn({ at: name, problem: "only a block's first loadbalance counts", suggestion: "remove one of them" });
+    }
+    return readEach(directives, readPolicy)[0] as Policy;
+  },
+  create: (policy, context) =>
+    policy.kind === "weighted"
+      ? byWeight(followWeights(policy.file, policy.reloadMs, context))
+      : atRandom(policy.preferred),
+};
+
+function readPolicy(directive: Directive): Policy {
+  const [kind] = directive.args;
+  if (kind && readChoice(kind, ["round_robin", "weighted"]) === "weighted") {
+    const [, file] = readArguments(directive, { min: 2, max: 2 });
+    let reloadMs = 30_000;
+    readOptions(directive, { reload: (option) => (reloadMs = readDuration(oneArgument(option))) });
+    return { kind: "weighted", file: file.text, reloadMs };
+  }
+  readArguments(directive, { max: 1 });
+  const preferred: Subnet[] = [];
+  readOptions(directive, { prefer: (option) => preferred.push(...readArguments(option, { min: 1 }).map(readSubnet)) });
+  return { kind: "round_robin", preferred };
+}
+
+function atRandom(preferred: readonly Subnet[]): Middleware {
+  const order: Order = preferred.length === 0 ? shuffled : (records) => preferring(preferred, shuffled(records));
+  const balance = (reply: Reply): Reply => reorder(reply, order, shuffled);
+  return (next) => (query) => mapReply(next(query), balance);
+}
+
+function byWeight(weightOf: (address: ResourceRecord) => number): Middleware {
+  const order: Order = (records) => drawingFirst(weightOf, records);
+  const unchanged: Order = (records) => records;
+  const balance = (reply: Reply): Reply => reorder(reply, order, unchanged);
+  return (next) => (query) =>
+    isAddressType(query.type) || query.type === RecordType.SRV ? mapReply(next(query), balance) : next(query);
+}
+
+function reorder(reply: Reply, order: Order, authorityOrder: Order): Reply {
+  const { rcode, flags, answer, authority, additional, options } = reply;
+  if (rcode !== Rcode.NOERROR || (answer.length < 2 && authority.length < 2 && additional.length < 2)) return reply;
+  return new Reply(rcode, flags, order(answer), authorityOrder(authority), order(additional), options);
+}

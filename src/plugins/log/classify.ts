@@ -1,0 +1,35 @@
+import { Opcode, Rcode, RecordType } from "../../dns/codes.ts";
+import type { Outcome, Records } from "../../server/outcome.ts";
+import type { Query } from "../../server/query.ts";
+
+/** CoreDNS's types of response, which `{/log/type}` shows, and the class of each. */
+export const CLASS_OF = {
+  NOERROR: "success",
+  DELEGATION: "success",
+  NXDOMAIN: "denial",
+  NODATA: "denial",
+  SERVERERROR: "error",
+  META: "error",
+  OTHERERROR: "error",
+} as const;
+
+export type ResponseType = keyof typeof CLASS_OF;
+export type ResponseClass = (typeof CLASS_OF)[ResponseType];
+
+export function responseType({ opcode, type }: Query, outcome: Outcome): ResponseType {
+  if (outcome.kind === "silence") return "OTHERERROR";
+  const isTransfer = outcome.kind === "transfer" || type === RecordType.AXFR || type === RecordType.IXFR;
+  if (isTransfer || opcode === Opcode.NOTIFY) return "META";
+  if (outcome.rcode === Rcode.SERVFAIL || outcome.rcode === Rcode.NOTIMP) return "SERVERERROR";
+  if (outcome.kind === "failure") return "OTHERERROR";
+
+  const { rcode, answer, authority } = outcome;
+  if (answer.length > 0) return rcode === Rcode.NOERROR ? "NOERROR" : "OTHERERROR";
+  if (rcode !== Rcode.NOERROR) return rcode === Rcode.NXDOMAIN ? "NXDOMAIN" : "OTHERERROR";
+  if (has(authority, RecordType.SOA)) return "NODATA";
+  return has(authority, RecordType.NS) ? "DELEGATION" : "NOERROR";
+}
+
+function has(records: Records, wanted: number): boolean {
+  return records.some(({ type }) => type === wanted);
+}

@@ -1,0 +1,53 @@
+import { readArguments, readChoice, readOptions } from "../../corefile/arguments.ts";
+import { readEach } from "../../corefile/config-error.ts";
+import type { Directive } from "../../corefile/syntax.ts";
+import { type BlockInfo, readZones } from "../../corefile/zones.ts";
+import { ROOT } from "../../dns/name.ts";
+import { ZoneSet } from "../../dns/zone-map.ts";
+import { observe } from "../../server/handler.ts";
+import type { Plugin } from "../../server/plugin.ts";
+import { quote } from "../../text/printable.ts";
+import { CLASS_OF, type ResponseClass, responseType } from "./classify.ts";
+import { compileFormat, type Format } from "./format.ts";
+
+interface Rule {
+  readonly names: ZoneSet;
+  readonly classes: ReadonlySet<ResponseClass | "all">;
+  readonly format: Format;
+}
+
+export const log: Plugin<readonly Rule[]> = {
+  name: "log",
+  parse: (directives, block) => readEach(directives, (directive) => readRule(directive, block)),
+  create: (rules, { server }) =>
+    observe((query, outcome) => {
+      for (const { names, classes, format } of rules) {
+        if (!names.covers(query.name)) continue;
+        const isWanted = classes.has("all") || classes.has(CLASS_OF[responseType(query, outcome)]);
+        if (isWanted) server.log.info(format(query, outcome));
+        return;
+      }
+    }),
+};
+
+function readRule(directive: Directive, block: BlockInfo): Rule {
+  const classes: (ResponseClass | "all")[] = [];
+  readOptions(directive, {
+    class(option) {
+      for (const word of readArguments(option, { min: 1 })) {
+        classes.push(readChoice(word, ["success", "denial", "error", "all"]));
+      }
+    },
+  });
+  const { args } = directive;
+  const format = args.at(-1)?.text.includes("{") ? args.at(-1) : undefined;
+  if (format && args.length === 1) {
+    const problem = `log takes a lone argument for a name, so ${quote(format.text)} logs nothing`;
+    block.warn({ at: format, problem, suggestion: 'put "." before the format' });
+  }
+  return {
+    names: new ZoneSet(format ? readZones(args.slice(0, -1), block, []) : readZones(args, block, [ROOT])),
+    classes: new Set(classes.length > 0 ? classes : ["all"]),
+    format: compileFormat(format?.text),
+  };
+}

@@ -1,0 +1,68 @@
+import {
+  type HostPort,
+  noArguments,
+  oneArgument,
+  onlyOne,
+  readArguments,
+  readHostPort,
+  readOptions,
+} from "../../corefile/arguments.ts";
+import { EXPOSITION_TYPE, expose } from "../../metrics/exposition.ts";
+import { capability, REFUSAL_OBSERVER } from "../../server/capabilities.ts";
+import type { Context, Plugin } from "../../server/plugin.ts";
+import { describeServer } from "./info.ts";
+import { measureHeapSpaces, measureProcess } from "./process.ts";
+import { countQueries } from "./queries.ts";
+
+interface PrometheusOptions {
+  address: HostPort;
+  runtimeMetrics: boolean;
+  webConfigFile?: string;
+}
+
+export const prometheus: Plugin<Readonly<PrometheusOptions>> = {
+  name: "prometheus",
+  parse(directives) {
+    const directive = onlyOne(directives);
+    const [address] = readArguments(directive, { max: 1 });
+    const options: PrometheusOptions = {
+      address: address ? readHostPort(address) : { host: "localhost", port: 9153 },
+      runtimeMetrics: false,
+    };
+    readOptions(directive, {
+      runtime_metrics: (option) => (options.runtimeMetrics = noArguments(option)),
+      tls: (option) => (options.webConfigFile = oneArgument(option).text),
+    });
+    return options;
+  },
+  async create(options, context) {
+    if (context.role === "primary") await serveMetrics(options, context);
+    const count = countQueries(context.metrics);
+    context.provide(REFUSAL_OBSERVER, count);
+    return count;
+  },
+};
+
+/** Every address shows the same: all that any block asks for. */
+const WANTS_HEAP_SPACES = capability<boolean>("runtime metrics");
+
+async function serveMetrics(
+  { address, runtimeMetrics, webConfigFile }: PrometheusOptions,
+  context: Context,
+): Promise<void> {
+  describeServer(context);
+  context.provide(WANTS_HEAP_SPACES, runtimeMetrics);
+  const web =
+    webConfigFile === undefined
+      ? undefined
+      : (await import("./web-config.ts")).readWebConfig(context.resolvePath(webConfigFile));
+  await context.serveHttp(address, {
+    path: "/metrics",
+    ...(web?.tls && { tls: web.tls }),
+    async answer() {
+      const heapSpaces = context.findEverywhere(WANTS_HEAP_SPACES).includes(true) ? measureHeapSpaces() : [];
+      const body = expose([...(await context.server.gatherMetrics()), ...measureProcess(), ...heapSpaces]);
+      return { status: 200, body, headers: { ...web?.headers, "content-type": EXPOSITION_TYPE } };
+    },
+  });
+}

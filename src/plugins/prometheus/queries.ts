@@ -1,0 +1,128 @@
+import { RCODES, Rcode, RecordType, TYPES } from "../../dns/codes.ts";
+import { isIpv4 } from "../../dns/ip.ts";
+import { formatName } from "../../dns/name.ts";
+import type { Metric, Registry } from "../../metrics/registry.ts";
+import { type Counter, type Histogram, QUERY_SECONDS_BUCKETS } from "../../metrics/series.ts";
+import { type Middleware, observe, perRoute } from "../../server/handler.ts";
+import type { Outcome } from "../../server/outcome.ts";
+import type { Query } from "../../server/query.ts";
+import type { Route } from "../../server/trace.ts";
+
+/** 8291 is CoreDNS's slip for 8191, and dashboards know it. */
+const SIZE_BUCKETS = [0, 100, 200, 300, 400, 511, 1023, 2047, 4095, 8291, 16_000, 32_000, 48_000, 64_000];
+
+/** A client can choose among 65,536 types, so only these get a series of their own. */
+const TYPE_LABELS =
+  "other A AAAA ANY AXFR CNAME DNSKEY DS HTTPS IXFR MX NS NSEC NSEC3 PTR RRSIG SOA SRV SVCB TXT".split(" ");
+const TYPE_SLOTS = Uint8Array.from({ length: RecordType.ANY + 1 }, (_, type) =>
+  Math.max(0, TYPE_LABELS.indexOf(TYPES.format(type))),
+);
+
+type QueryMetrics = ReturnType<typeof defineMetrics>;
+
+export function countQueries(registry: Registry): Middleware {
+  const metrics = defineMetrics(registry);
+  const seriesOf = perRoute((route) => new RouteSeries(metrics, route));
+  return observe((query, outcome) => seriesOf(query).count(query, outcome));
+}
+
+function defineMetrics(registry: Registry) {
+  const define = (name: string, help: string, ...labels: string[]) => ({
+    name: `coredns_dns_${name}`,
+    help,
+    labels: ["server", "zone", "view", ...labels],
+  });
+  const sizes = (name: string, help: string): Metric<Histogram> =>
+    registry.histogram({ ...define(name, help, "proto"), buckets: SIZE_BUCKETS });
+  return {
+    requests: registry.counter(define("requests_total", "Queries received.", "proto", "family", "type")),
+    dnssecRequests: registry.counter(define("do_requests_total", "Queries with the DO bit set.")),
+    responses: registry.counter(define("responses_total", "Replies, by code and plugin.", "rcode", "plugin")),
+    seconds: registry.histogram({
+      ...define("request_duration_seconds", "Time from a query's arrival to its reply."),
+      buckets: QUERY_SECONDS_BUCKETS,
+    }),
+    requestBytes: sizes("request_size_bytes", "Sizes of queries."),
+    responseBytes: sizes("response_size_bytes", "Sizes of replies, before compression and truncation."),
+  };
+}
+
+interface TransportSeries {
+  readonly requestBytes: Histogram;
+  readonly responseBytes: Histogram;
+  /** By type slot, then family. */
+  readonly requests: (Counter | undefined)[];
+}
+
+/** The series of one route, each found by its labels on first use and by a small integer from then on. */
+class RouteSeries {
+  private readonly labels: readonly string[];
+  private readonly seconds: Histogram;
+  private readonly dnssecRequests: Counter;
+  private readonly udp: TransportSeries;
+  private readonly tcp: TransportSeries;
+  /** By rcode. Few plugins give any one code, so a list is quicker than a Map. */
+  private readonly responses: ({ readonly plugin: string; readonly counter: Counter }[] | undefined)[] = [];
+
+  constructor(
+    private readonly metrics: QueryMetrics,
+    { server, zone, view }: Route,
+  ) {
+    this.labels = [server, zone === undefined ? "dropped" : formatName(zone), view];
+    this.seconds = metrics.seconds.with(...this.labels);
+    this.dnssecRequests = metrics.dnssecRequests.with(...this.labels);
+    this.udp = this.transportSeries("udp");
+    this.tcp = this.transportSeries("tcp");
+  }
+
+  count(query: Query, outcome: Outcome): void {
+    const { client, trace } = query;
+    const transport = client.transport === "udp" ? this.udp : this.tcp;
+    this.requestCounter(transport, query).add();
+    transport.requestBytes.observe(query.bytes);
+    if (query.dnssecOk) this.dnssecRequests.add();
+    this.seconds.observe((performance.now() - trace.receivedAtMs) / 1000);
+
+    if (outcome.kind === "reply") {
+      this.responseCounter(outcome.rcode, trace.plugin).add();
+      transport.responseBytes.observe(outcome.bytes(query.name));
+    } else if (outcome.kind === "failure") {
+      this.responseCounter(outcome.rcode, "").add();
+      transport.responseBytes.observe(0);
+    } else if (outcome.kind === "transfer") {
+      this.responseCounter(Rcode.NOERROR, trace.plugin).add();
+      transport.responseBytes.observe(query.answer(outcome.records).bytes(query.name));
+    }
+  }
+
+  private transportSeries(proto: string): TransportSeries {
+    return {
+      requestBytes: this.metrics.requestBytes.with(...this.labels, proto),
+      responseBytes: this.metrics.responseBytes.with(...this.labels, proto),
+      requests: Array.from({ length: TYPE_LABELS.length * 2 }),
+    };
+  }
+
+  private requestCounter({ requests }: TransportSeries, { type, client }: Query): Counter {
+    const typeSlot = TYPE_SLOTS[type] ?? 0;
+    const family = isIpv4(client.address) ? 1 : 2;
+    const slot = typeSlot * 2 + family - 1;
+    requests[slot] ??= this.metrics.requests.with(
+      ...this.labels,
+      client.transport,
+      `${family}`,
+      `${TYPE_LABELS[typeSlot]}`,
+    );
+    return requests[slot];
+  }
+
+  private responseCounter(rcode: number, plugin: string): Counter {
+    this.responses[rcode] ??= [];
+    const known = this.responses[rcode];
+    for (const entry of known) if (entry.plugin === plugin) return entry.counter;
+    const name = rcode in Rcode ? RCODES.format(rcode) : `RCODE${rcode}`;
+    const counter = this.metrics.responses.with(...this.labels, name, plugin);
+    known.push({ plugin, counter });
+    return counter;
+  }
+}

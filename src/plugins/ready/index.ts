@@ -1,0 +1,55 @@
+import {
+  type HostPort,
+  oneArgument,
+  onlyOne,
+  readArguments,
+  readChoice,
+  readHostPort,
+  readOptions,
+} from "../../corefile/arguments.ts";
+import { capability, READINESS } from "../../server/capabilities.ts";
+import type { HttpAnswer } from "../../server/http-endpoints.ts";
+import type { Plugin } from "../../server/plugin.ts";
+
+interface ReadyOptions {
+  readonly address: HostPort;
+  readonly monitor: "until-ready" | "continuously";
+}
+
+/** Names a block's plugins that are not ready. Every address reports on all blocks that have `ready`. */
+const LAGGARDS = capability<() => string[]>("plugins not ready");
+
+export const ready: Plugin<ReadyOptions> = {
+  name: "ready",
+  parse(directives) {
+    const directive = onlyOne(directives);
+    const [address] = readArguments(directive, { max: 1 });
+    let monitor: ReadyOptions["monitor"] = "until-ready";
+    readOptions(directive, {
+      monitor: (option) => (monitor = readChoice(oneArgument(option), ["until-ready", "continuously"])),
+    });
+    return { address: address ? readHostPort(address) : { host: "", port: 8181 }, monitor };
+  },
+  async create({ address, monitor }, context) {
+    const passed = new Set<object>();
+    context.provide(LAGGARDS, () =>
+      context.find(READINESS).flatMap((plugin) => {
+        if (!passed.has(plugin) && !plugin.isReady()) return plugin.name;
+        if (monitor === "until-ready") passed.add(plugin);
+        return [];
+      }),
+    );
+
+    let isServing = false;
+    context.onServing(() => (isServing = true));
+    const answer = (): HttpAnswer => {
+      const names = [...new Set(context.findEverywhere(LAGGARDS).flatMap((ask) => ask()))].sort().join(",");
+      if (names) context.log.info(`Plugins not ready: "${names}"`);
+      // This port opens before the DNS ports do, and before later plugins have had their say.
+      return names || !isServing ? { status: 503, body: names || "starting" } : { status: 200, body: "OK" };
+    };
+    const endpoint = await context.serveHttp(address, { path: "/ready", answer });
+    context.onShutdown(() => endpoint.withdraw());
+    return undefined;
+  },
+};

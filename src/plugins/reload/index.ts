@@ -1,0 +1,39 @@
+import { noOptions, readArguments, readDuration } from "../../corefile/arguments.ts";
+import { readEach } from "../../corefile/config-error.ts";
+import type { Directive } from "../../corefile/syntax.ts";
+import { capability } from "../../server/capabilities.ts";
+import type { Plugin } from "../../server/plugin.ts";
+import { parseDuration } from "../../text/duration.ts";
+import { CorefileWatcher } from "./watcher.ts";
+
+interface Schedule {
+  readonly intervalMs: number;
+  readonly jitterMs: number;
+}
+
+/** The process has one timer, and the last block that asks for it sets it. */
+const SCHEDULE = capability<Schedule>("reload schedule");
+
+export const reload: Plugin<Schedule> = {
+  name: "reload",
+  parse: (directives) => readEach(directives, readSchedule).at(-1) as Schedule,
+  create(schedule, context) {
+    if (context.role !== "primary") return undefined;
+    context.provide(SCHEDULE, schedule);
+    context.onStart(() => {
+      if (context.findEverywhere(SCHEDULE).at(-1) !== schedule) return;
+      const watcher = new CorefileWatcher(context);
+      context.onServing(() => watcher.announce());
+      // Jitter keeps the replicas from all taking a bad change at the same moment.
+      context.every(schedule.intervalMs + (Math.random() - 0.5) * schedule.jitterMs, () => watcher.check());
+    });
+    return undefined;
+  },
+};
+
+function readSchedule(directive: Directive): Schedule {
+  const [interval, jitter] = readArguments(noOptions(directive), { max: 2 });
+  const intervalMs = interval ? readDuration(interval, { minMs: 2000 }) : 30_000;
+  const jitterMs = jitter ? readDuration(jitter, { minMs: parseDuration(jitter.text) === 0 ? 0 : 1000 }) : 15_000;
+  return { intervalMs, jitterMs: Math.min(jitterMs, intervalMs / 2) };
+}

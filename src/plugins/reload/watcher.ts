@@ -1,0 +1,72 @@
+import { createHash } from "node:crypto";
+import type { Corefile } from "../../corefile/syntax.ts";
+import type { Metric } from "../../metrics/registry.ts";
+import type { Counter, Gauge } from "../../metrics/series.ts";
+import type { Context } from "../../server/plugin.ts";
+import { messageOf } from "../../text/printable.ts";
+
+/** Reloads the server when the Corefile on disk is no longer the one that it runs. */
+export class CorefileWatcher {
+  private readonly failures: Counter;
+  private readonly version: Metric<Gauge>;
+  /** Of the Corefile that runs, or of the last that failed to load: that one is not tried again. */
+  private lastHash: string;
+  private lastParseProblem: string | undefined;
+
+  constructor(private readonly context: Context) {
+    const { metrics, server } = context;
+    this.lastHash = hashOf(server.corefile);
+    this.failures = metrics
+      .counter({ name: "coredns_reload_failed_total", help: "Changed Corefiles that could not be loaded." })
+      .with();
+    this.version = metrics.gauge({
+      name: "coredns_reload_version_info",
+      help: "The hash of the Corefile at its last change.",
+      labels: ["hash", "value"],
+    });
+  }
+
+  announce(): void {
+    this.context.log.info(`Running configuration SHA512 = ${this.lastHash}`);
+  }
+
+  async check(): Promise<void> {
+    const corefile = this.read();
+    if (!corefile) return;
+    const hash = hashOf(corefile);
+    if (hash === this.lastHash) return;
+    this.lastHash = hash;
+    this.version.clear();
+    this.version.with("sha512", hash).set(1);
+    try {
+      await this.context.server.reload(corefile);
+    } catch (error) {
+      this.failures.add();
+      for (const line of linesOf(error)) this.context.log.error(`Corefile changed but reload failed: ${line}`);
+    }
+  }
+
+  private read(): Corefile | undefined {
+    try {
+      const corefile = this.context.server.readCorefile();
+      this.lastParseProblem = undefined;
+      return corefile;
+    } catch (error) {
+      // A cause is the system's error: the file may be away for a moment while it is being replaced.
+      if (error instanceof Error && error.cause) return undefined;
+      // CoreDNS does not count these, but the next Pod to start will fail on them, so they must reach an alert.
+      if (messageOf(error) !== this.lastParseProblem) this.failures.add();
+      this.lastParseProblem = messageOf(error);
+      for (const line of linesOf(error)) this.context.log.warning(`Corefile parse failed: ${line}`);
+      return undefined;
+    }
+  }
+}
+
+function hashOf({ blocks }: Corefile): string {
+  return createHash("sha512").update(JSON.stringify(blocks)).digest("hex");
+}
+
+function linesOf(error: unknown): string[] {
+  return messageOf(error).split("\n");
+}
