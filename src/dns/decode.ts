@@ -1,4 +1,4 @@
-import type { Bytes } from "./bytes.ts";
+import { type Bytes, toBytes } from "./bytes.ts";
 import { RecordClass, RecordType } from "./codes.ts";
 import { type Field, LAYOUTS, widthOf } from "./layouts.ts";
 import { type Edns, type EdnsOption, HEADER_BYTES, type Message, NO_OPTIONS, type Question } from "./message.ts";
@@ -30,11 +30,10 @@ export function decodeMessage(buffer: Buffer, start = 0, end = buffer.length): M
   }
 }
 
-/** Whether `data` is laid out as its type requires. */
+/** Whether `data` is laid out as its type requires, with no name compressed. */
 export function isValidData(type: number, data: Buffer): boolean {
   try {
-    new Reader(data, 0, data.length).data(type, RecordClass.IN, data.length);
-    return true;
+    return new Reader(data, 0, data.length).data(type, RecordClass.IN, data.length) === toBytes(data);
   } catch (error) {
     if (error instanceof Malformed) return false;
     throw error;

@@ -19,7 +19,18 @@ export type Field =
   | "location"
   | "opaque";
 
-const FIXED_BYTES = { uint8: 1, uint16: 2, type: 2, uint32: 4, seconds: 4, time: 4, ipv4: 4, ipv6: 16 } as const;
+const FIXED_BYTES = {
+  uint8: 1,
+  algorithm: 1,
+  uint16: 2,
+  certificate: 2,
+  type: 2,
+  uint32: 4,
+  seconds: 4,
+  time: 4,
+  ipv4: 4,
+  ipv6: 16,
+} as const;
 
 const WIDTHS: Partial<Record<Field, number | "prefixed">> = {
   ...FIXED_BYTES,
@@ -33,9 +44,9 @@ export function widthOf(field: Exclude<Field, "name">): number | "prefixed" | "r
   return WIDTHS[field] ?? "rest";
 }
 
-const SIGNATURE: Field[] = ["type", "uint8", "uint8", "seconds", "time", "time", "uint16", "name", "base64"];
-const KEY: Field[] = ["uint16", "uint8", "uint8", "base64"];
-const DIGEST: Field[] = ["uint16", "uint8", "uint8", "hex"];
+const SIGNATURE: Field[] = ["type", "algorithm", "uint8", "seconds", "time", "time", "uint16", "name", "base64"];
+const KEY: Field[] = ["uint16", "uint8", "algorithm", "base64"];
+const DIGEST: Field[] = ["uint16", "algorithm", "uint8", "hex"];
 const ASSOCIATION: Field[] = ["uint8", "uint8", "uint8", "hex"];
 const BINDING: Field[] = ["uint16", "name", "parameters"];
 const PREFERRED_HOST: Field[] = ["uint16", "name"];
@@ -68,7 +79,7 @@ export const LAYOUTS: ReadonlyMap<number, readonly Field[]> = new Map<number, Fi
   [RecordType.SRV, ["uint16", "uint16", "uint16", "name"]],
   [RecordType.NAPTR, ["uint16", "uint16", "string", "string", "string", "name"]],
   [RecordType.KX, PREFERRED_HOST],
-  [RecordType.CERT, ["uint16", "uint16", "uint8", "base64"]],
+  [RecordType.CERT, ["certificate", "uint16", "algorithm", "base64"]],
   [RecordType.DNAME, ["name"]],
   [RecordType.DS, DIGEST],
   [RecordType.SSHFP, ["uint8", "uint8", "hex"]],
