@@ -12,6 +12,7 @@ const LOADERS: Readonly<Record<string, () => Promise<Plugin>>> = {
   bind: async () => (await import("./bind/index.ts")).bind,
   debug: async () => (await import("./debug/index.ts")).debug,
   errors: async () => (await import("./errors/index.ts")).errors,
+  forward: async () => (await import("./forward/index.ts")).forward,
   health: async () => (await import("./health/index.ts")).health,
   loadbalance: async () => (await import("./loadbalance/index.ts")).loadbalance,
   log: async () => (await import("./log/index.ts")).log,
