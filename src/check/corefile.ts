@@ -1,0 +1,55 @@
+import type { Complaint } from "../corefile/syntax.ts";
+import { BUILT_IN_PLUGINS } from "../plugins/index.ts";
+import { type Host, SYSTEM_RESOLV_CONF } from "../server/host.ts";
+import { type Plan, planCorefile } from "../server/plan.ts";
+import type { PluginEntry } from "../server/plugin.ts";
+import { lint } from "./advise.ts";
+import { type Finding, findingOf } from "./finding.ts";
+import { parseOffline, type Source } from "./offline-parse.ts";
+import type { Network } from "./rules/loops.ts";
+
+export interface ServerSettings extends Partial<Network> {
+  readonly plugins?: readonly PluginEntry[];
+  readonly dnsPort?: number;
+}
+
+export interface Examination {
+  readonly findings: readonly Finding[];
+  /** Undefined unless the whole Corefile could be read. */
+  readonly plan: Plan | undefined;
+  /** What could not be judged from here. */
+  readonly skipped: readonly string[];
+}
+
+const INTERFACE_NAME = /^[a-z][\w.@-]{0,14}$/i;
+
+export async function examineCorefile(source: Source, settings: ServerSettings): Promise<Examination> {
+  const { plugins = BUILT_IN_PLUGINS, dnsPort = 53, nameservers = [], addresses = [] } = settings;
+  const { corefile, errors, unseenFiles, unknownVariableAt } = parseOffline(source);
+  const plan = corefile && (await planCorefile(corefile, { plugins, dnsPort, host: podHost(source) }));
+  const warnings = plan ? [...plan.warnings, ...(await lint(plan, { nameservers, addresses }))] : [];
+
+  const skipped = new Set(unseenFiles.map((file) => `the imported file ${file}, which is not here`));
+  const isCertain = ({ at }: Complaint): boolean => {
+    const variable = unknownVariableAt(at);
+    if (variable) skipped.add(`what depends on {$${variable}}, which is not set here`);
+    return variable === undefined;
+  };
+  const findings = [
+    ...[...errors, ...(plan?.errors ?? [])].filter(isCertain).map((error) => findingOf("error", error)),
+    ...warnings.filter((warning) => warning.rule && isCertain(warning)).map((warning) => findingOf("warning", warning)),
+  ];
+  return { findings, plan: unseenFiles.length === 0 ? plan : undefined, skipped: [...skipped] };
+}
+
+/** Tells nothing of this machine. Any interface may exist in the Pod, and its name stands in for its addresses. */
+function podHost({ env }: Source): Host {
+  return {
+    env,
+    directory: "/",
+    resolvConf: SYSTEM_RESOLV_CONF,
+    hostname: "",
+    addresses: () => [],
+    addressesOf: (name) => (name === "lo" ? ["127.0.0.1", "::1"] : INTERFACE_NAME.test(name) ? [name] : undefined),
+  };
+}

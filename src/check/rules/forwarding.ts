@@ -1,0 +1,39 @@
+import type { Complaint, Directive } from "../../corefile/syntax.ts";
+import type { LowerName } from "../../dns/name.ts";
+import type { PlannedBlock } from "../../server/plan.ts";
+import { quote } from "../../text/printable.ts";
+import { covers, directivesOf, exceptedZones, intersect, optionsOf, servedZones, where, type Zones } from "./block.ts";
+
+export function* forwardShadowed(block: PlannedBlock): Iterable<Complaint> {
+  const earlier: { forward: Directive; served: Zones; excepted: Zones }[] = [];
+  for (const forward of directivesOf(block, "forward")) {
+    const served = servedZones(forward, block);
+    const takerOf = (zone: LowerName): Directive | undefined =>
+      earlier.find((other) => covers(other.served, zone) && intersect(other.excepted, [zone]).length === 0)?.forward;
+    const takers = served.map(takerOf);
+    if (takers[0] && takers.every(Boolean)) {
+      yield {
+        at: forward.name,
+        rule: "forward-shadowed",
+        problem: `the first forward that covers a name is used, and the one at ${where(takers[0].name)} covers ${quote(forward.args[0]?.text ?? ".")}, so this upstream is never asked`,
+        suggestion: "move this line above that one, or give its zone a server block of its own",
+      };
+    }
+    const passesOn = optionsOf(forward, "next", "next_on_nodata").length > 0;
+    if (!passesOn) earlier.push({ forward, served, excepted: exceptedZones(forward) });
+  }
+}
+
+export function* tlsNoServername(block: PlannedBlock): Iterable<Complaint> {
+  for (const forward of directivesOf(block, "forward")) {
+    // A host name is itself the name that is verified.
+    const target = forward.args.slice(1).find(({ text }) => /^tls:\/\/([\d.]+(:\d+)?|[^%]*:[^%]*:[^%]*)$/i.test(text));
+    if (!target || optionsOf(forward, "tls_servername").length > 0) continue;
+    yield {
+      at: target,
+      rule: "tls-no-servername",
+      problem: `the certificate of ${quote(target.text)} is checked against its address, not the provider's name, so the connection may fail`,
+      suggestion: 'add "tls_servername NAME" in the braces of forward',
+    };
+  }
+}

@@ -1,0 +1,124 @@
+import type { Complaint, Directive, Token } from "../../corefile/syntax.ts";
+import { isIpv4, parseIp } from "../../dns/ip.ts";
+import { formatName, type LowerName, lowerName, tryParseName } from "../../dns/name.ts";
+import type { PlannedBlock } from "../../server/plan.ts";
+import { quote } from "../../text/printable.ts";
+import {
+  covers,
+  describeZone,
+  directivesOf,
+  fallthroughZones,
+  ifValid,
+  intersect,
+  isForwardZone,
+  optionsOf,
+  servedZones,
+  where,
+} from "./block.ts";
+
+const AFTER_TEMPLATE = ["hosts", "k8s_external", "kubernetes", "file", "auto", "forward", "whoami"];
+const MATCHES_EVERYTHING = /^\^?(\.[*+]|\(\.[*+]\))\$?$/;
+
+export function* hostsNoFallthrough(block: PlannedBlock): Iterable<Complaint> {
+  for (const hosts of directivesOf(block, "hosts")) {
+    const claimed = servedZones(hosts, block);
+    const released = fallthroughZones(hosts);
+    // An unknown address always goes on, so reverse zones come to no harm.
+    const isLost = (zone: LowerName): boolean =>
+      isForwardZone(zone) && covers(claimed, zone) && !covers(released, zone);
+    for (const later of [...directivesOf(block, "kubernetes"), ...directivesOf(block, "forward")]) {
+      const zone = servedZones(later, block).find(isLost);
+      if (!zone) continue;
+      yield {
+        at: hosts.name,
+        rule: "hosts-no-fallthrough",
+        problem: `hosts runs before ${later.name.text} and does not fall through, so every name in ${describeZone(zone)} that it does not list gets SERVFAIL`,
+        suggestion: 'add "fallthrough" as the last line in its braces, or narrow its zones',
+      };
+      break;
+    }
+  }
+}
+
+export function* templateNoFallthrough(block: PlannedBlock): Iterable<Complaint> {
+  const templates = directivesOf(block, "template");
+  for (const [index, template] of templates.entries()) {
+    const patterns = patternsOf(template);
+    if (patterns.length === 0 || patterns.some(({ text }) => MATCHES_EVERYTHING.test(text))) continue;
+    if (optionsOf(template, "fallthrough").some(({ args }) => args.length === 0)) continue;
+    const [queryClass = "", type = ""] = template.args.map(({ text }) => text);
+    const claimed = servedZones(template, block);
+    const released = fallthroughZones(template);
+    const rivals = templates.slice(index + 1).filter((other) => takes(other, queryClass, type));
+    for (const later of [...rivals, ...directivesOf(block, ...AFTER_TEMPLATE)]) {
+      const zone = intersect(claimed, servedZones(later, block)).find((shared) => !covers(released, shared));
+      if (!zone) continue;
+      yield {
+        at: template.name,
+        rule: "template-no-fallthrough",
+        problem: `${type === "ANY" ? "all" : type} queries in ${describeZone(zone)} that miss this template's pattern get SERVFAIL, and never reach the ${later.name.text} at ${where(later.name)}`,
+        suggestion: 'add "fallthrough" in its braces',
+      };
+      break;
+    }
+  }
+}
+
+export async function templateHidesHosts(block: PlannedBlock): Promise<Complaint[]> {
+  const templates = directivesOf(block, "template");
+  let entries = directivesOf(block, "hosts").flatMap(inlineEntries);
+  if (templates.length === 0 || entries.length === 0) return [];
+  // The library is large, and a server without templates has no other use for it.
+  const { readRegex } = await import("../../corefile/regex.ts");
+  return templates.flatMap((template) => {
+    const zones = servedZones(template, block);
+    const regexes = patternsOf(template).map((pattern) => ifValid(() => readRegex(pattern)));
+    const matches = (name: string): boolean => regexes.length === 0 || regexes.some((regex) => regex?.test(name));
+    const hidden = new Set(
+      entries.filter(
+        ({ name, type }) => takes(template, "IN", type) && covers(zones, name) && matches(formatName(name)),
+      ),
+    );
+    entries = entries.filter((entry) => !hidden.has(entry));
+    return [...hidden].map(({ token, type }) => ({
+      at: template.name,
+      rule: "template-hides-hosts",
+      problem: `template runs before hosts and answers ${type} queries for ${quote(token.text)}, so the entry at ${where(token)} is never used`,
+      suggestion: 'tighten its "match", or serve both from a zone file with a wildcard',
+    }));
+  });
+}
+
+export function* aaaaNxdomain(block: PlannedBlock): Iterable<Complaint> {
+  for (const template of directivesOf(block, "template")) {
+    const rcode = optionsOf(template, "rcode").at(-1);
+    if (template.args[1]?.text.toUpperCase() !== "AAAA" || rcode?.args[0]?.text.toUpperCase() !== "NXDOMAIN") continue;
+    yield {
+      at: rcode.name,
+      rule: "aaaa-nxdomain",
+      problem: "NXDOMAIN for AAAA says that the name does not exist at all, so some clients discard its A record too",
+      suggestion: 'write "rcode NOERROR"',
+    };
+  }
+}
+
+function patternsOf(template: Directive): Token[] {
+  return optionsOf(template, "match").flatMap(({ args }) => args);
+}
+
+function takes({ args }: Directive, queryClass: string, type: string): boolean {
+  return [queryClass, type].every((asked, index) => {
+    const both = [asked.toUpperCase(), args[index]?.text.toUpperCase()];
+    return both[0] === both[1] || both.includes("ANY");
+  });
+}
+
+function inlineEntries({ options }: Directive): { token: Token; name: LowerName; type: string }[] {
+  return options.flatMap(({ name: address, args }) => {
+    const ip = parseIp(address.text.replace(/%.*/, ""));
+    return args.flatMap((token) => {
+      const name = tryParseName(token.text);
+      return ip && name ? { token, name: lowerName(name), type: isIpv4(ip) ? "A" : "AAAA" } : [];
+    });
+  });
+}

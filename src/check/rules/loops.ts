@@ -1,0 +1,116 @@
+import type { Complaint, Directive, Token } from "../../corefile/syntax.ts";
+import {
+  ANY_IPV4,
+  ANY_IPV6,
+  formatSocketAddress,
+  type Ip,
+  isLoopback,
+  parseIp,
+  parseSocketAddress,
+  type SocketAddress,
+} from "../../dns/ip.ts";
+import { isWithin, type LowerName, ROOT } from "../../dns/name.ts";
+import { SYSTEM_RESOLV_CONF } from "../../server/host.ts";
+import { endpointsOf, type PlannedBlock } from "../../server/plan.ts";
+import { covers, directivesOf, exceptedZones, servedZones } from "./block.ts";
+import { rewritesNames } from "./rewriting.ts";
+
+/** What is known of the network in which the server runs. */
+export interface Network {
+  /** Those of the server's own resolv.conf. */
+  readonly nameservers: readonly Ip[];
+  /** Its addresses, besides the loopback ones. */
+  readonly addresses: readonly Ip[];
+}
+
+interface Target extends SocketAddress {
+  readonly token: Token;
+  readonly scheme: string;
+}
+
+const DEFAULT_PORTS: Readonly<Record<string, number>> = { dns: 53, tls: 853, https: 443 };
+
+export function* forwardLoop(blocks: readonly PlannedBlock[], network: Network): Iterable<Complaint> {
+  const listeners = listenersOf(blocks);
+
+  const receiverOf = ({ scheme, address, port }: Target, zone: LowerName): PlannedBlock | undefined => {
+    const isOwn = isLoopback(address) || isWildcard(address) || network.addresses.includes(address);
+    const served =
+      listeners.get(listenerKey(scheme, port, address)) ??
+      (isOwn ? listeners.get(listenerKey(scheme, port)) : undefined);
+    return served?.find((candidate) => isWithin(zone, candidate.zone))?.block;
+  };
+
+  const leadsTo = (goal: PlannedBlock, first: Target, zone: LowerName): boolean => {
+    // A Set's iterator also visits what is added on the way.
+    const reached = new Set([receiverOf(first, zone)]);
+    for (const block of reached) {
+      // A view may turn the forwarded query away, and a new name may belong to another block.
+      if (!block || block.settings.view !== undefined || (zone !== ROOT && rewritesNames(block))) continue;
+      if (block === goal) return true;
+      const forward = directivesOf(block, "forward").find(
+        (directive) => covers(servedZones(directive, block), zone) && !covers(exceptedZones(directive), zone),
+      );
+      for (const target of forward ? targetsOf(forward, network) : []) reached.add(receiverOf(target, zone));
+    }
+    return false;
+  };
+
+  for (const block of blocks) {
+    for (const forward of directivesOf(block, "forward")) {
+      const zones = servedZones(forward, block);
+      const target = targetsOf(forward, network).find((one) => zones.some((zone) => leadsTo(block, one, zone)));
+      if (target) yield loopThrough(target);
+    }
+  }
+}
+
+function loopThrough(target: Target): Complaint {
+  const isFromFile = target.token.text === SYSTEM_RESOLV_CONF;
+  return {
+    at: target.token,
+    rule: "forward-loop",
+    problem: `${formatSocketAddress(target)}${isFromFile ? `, from ${SYSTEM_RESOLV_CONF},` : ""} leads back to this block, so queries circle, and with "loop" the server exits`,
+    suggestion: isFromFile
+      ? "name a real upstream, or point the kubelet's resolvConf past the local stub, as at /run/systemd/resolve/resolv.conf"
+      : "name a real upstream",
+  };
+}
+
+function targetsOf({ args }: Directive, { nameservers }: Network): Target[] {
+  return args.slice(1).flatMap((token) => {
+    if (token.text === SYSTEM_RESOLV_CONF)
+      return nameservers.map((address) => ({ token, scheme: "dns", address, port: 53 }));
+    const [, scheme = "dns", rest = ""] = /^(?:(dns|tls|https):\/\/)?(.*)$/s.exec(token.text.toLowerCase()) ?? [];
+    const address = parseSocketAddress(
+      rest.replace(/%[^:\]]*/, "").replace(/^localhost\b/, "127.0.0.1"),
+      DEFAULT_PORTS[scheme] ?? 53,
+    );
+    return address ? { ...address, token, scheme } : [];
+  });
+}
+
+/** The zones of each listener, longest first. */
+function listenersOf(blocks: readonly PlannedBlock[]): Map<string, { zone: LowerName; block: PlannedBlock }[]> {
+  const listeners = new Map<string, { zone: LowerName; block: PlannedBlock }[]>();
+  for (const block of blocks.filter(({ settings }) => settings.view === undefined)) {
+    for (const key of block.keys) {
+      for (const { scheme, port, address } of endpointsOf(key, block.settings)) {
+        const id = listenerKey(scheme, port, parseIp(address) ?? address);
+        const served = listeners.get(id) ?? [];
+        served.push({ zone: key.zone, block });
+        listeners.set(id, served);
+      }
+    }
+  }
+  for (const served of listeners.values()) served.sort((a, b) => b.zone.length - a.zone.length);
+  return listeners;
+}
+
+function listenerKey(scheme: string, port: number, address = ""): string {
+  return `${scheme} ${port} ${isWildcard(address) ? "" : address}`;
+}
+
+function isWildcard(address: string): boolean {
+  return address === ANY_IPV4 || address === ANY_IPV6;
+}

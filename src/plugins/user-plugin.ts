@@ -1,0 +1,102 @@
+// Nothing has type-checked a user's plugin, and it may be built on another copy of this package.
+import { ConfigErrors } from "../corefile/config-error.ts";
+import type { Handler, Middleware } from "../server/handler.ts";
+import type { Outcome } from "../server/outcome.ts";
+import type { Plugin, PluginEntry } from "../server/plugin.ts";
+import { quote } from "../text/printable.ts";
+import { closest } from "../text/suggest.ts";
+
+export interface Placement {
+  /** The plugin that gets a query next after this one. It need not be in the Corefile. */
+  readonly before?: string;
+  /** The plugin that has a query just before this one. Give this or `before`. */
+  readonly after?: string;
+}
+
+const OUTCOME_KINDS: ReadonlySet<unknown> = new Set<Outcome["kind"]>(["reply", "failure", "transfer", "silence"]);
+
+/** Puts a plugin in the place that it names. Throws an Error that says what is wrong with it. */
+export function withUserPlugin(entries: readonly PluginEntry[], candidate: unknown): readonly PluginEntry[] {
+  const plugin = validated(candidate);
+  const { name, before, after } = plugin;
+  const entry: PluginEntry = { name, load: async () => guarded(plugin) };
+  const vacancy = entries.find((other) => other.name === name);
+  if (vacancy?.load) throw new Error(`there is already a plugin named "${name}"; rename this one`);
+
+  const neighbour = before ?? after;
+  if (neighbour === undefined) {
+    if (vacancy && !vacancy.retired) return entries.with(entries.indexOf(vacancy), entry);
+    throw new Error(
+      `the plugin "${name}" names no place in the order; give it "before" or "after", as in before: "cache"`,
+    );
+  }
+  const others = entries.filter((other) => other !== vacancy);
+  const names = others.map((other) => other.name);
+  if (!names.includes(neighbour)) {
+    const guess = closest(String(neighbour), names);
+    const suggestion = guess ? `did you mean "${guess}"?` : "name a built-in plugin, or one that is loaded earlier";
+    throw new Error(
+      `the plugin "${name}" is placed next to ${quote(String(neighbour))}, which is no plugin; ${suggestion}`,
+    );
+  }
+  return others.toSpliced(names.indexOf(neighbour) + (before === undefined ? 1 : 0), 0, entry);
+}
+
+function validated(candidate: unknown): Plugin & Placement {
+  if (typeof candidate !== "object" || candidate === null) {
+    throw new Error('its default export is not a plugin; export an object with "name", "parse" and "create"');
+  }
+  const plugin = candidate as Plugin & Placement;
+  const { name } = plugin;
+  if (typeof name !== "string" || !/^[a-z][\w-]*$/i.test(name) || name === "import") {
+    throw new Error('the plugin needs a "name" that can be a directive: a letter, then letters, digits, "_" or "-"');
+  }
+  for (const method of ["parse", "create"] as const) {
+    if (typeof plugin[method] !== "function") throw new Error(`the plugin "${name}" has no "${method}" function`);
+  }
+  if (plugin.before !== undefined && plugin.after !== undefined) {
+    throw new Error(`the plugin "${name}" has both "before" and "after"; keep one`);
+  }
+  return plugin;
+}
+
+function guarded(plugin: Plugin): Plugin {
+  return {
+    name: plugin.name,
+    parse: (directives, block) => adoptingErrors(() => plugin.parse(directives, block)),
+    async create(options, context) {
+      const middleware = await adoptingErrors(() => plugin.create?.(options, context));
+      if (middleware === undefined) return undefined;
+      if (typeof middleware !== "function")
+        throw new Error("create must return (next) => (query) => outcome, or nothing");
+      return guardedMiddleware(plugin.name, middleware);
+    },
+  };
+}
+
+/** A ConfigError from another copy of the package is no instance of ours. */
+async function adoptingErrors<Value>(work: () => Value): Promise<Awaited<Value>> {
+  try {
+    return await work();
+  } catch (error) {
+    const complaints = (error as Partial<ConfigErrors> | undefined)?.complaints;
+    throw Array.isArray(complaints) ? new ConfigErrors(complaints) : error;
+  }
+}
+
+/** Makes any fault a failure here, so that it is logged once and the plugins before this one see an outcome. */
+function guardedMiddleware(name: string, middleware: Middleware): Middleware {
+  const checked = (value: Outcome | undefined): Outcome => {
+    if (value && OUTCOME_KINDS.has(value.kind)) return value;
+    throw new TypeError(`${name} returned no outcome; return next(query), or a reply such as query.answer(records)`);
+  };
+  return (next): Handler => {
+    const handler = middleware(next);
+    if (typeof handler !== "function") throw new TypeError(`${name}: create must return (next) => (query) => outcome`);
+    return (query) => {
+      const result = handler(query);
+      if (!(result instanceof Promise)) return checked(result);
+      return result.then(checked).catch((error) => query.trace.entrance.recover(error, query));
+    };
+  };
+}
