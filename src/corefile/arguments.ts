@@ -8,6 +8,7 @@ import { suggest } from "../text/suggest.ts";
 import { ConfigError, readEach } from "./config-error.ts";
 import { parsePort } from "./keys.ts";
 import type { Directive, Line, Token } from "./syntax.ts";
+import type { BlockInfo } from "./zones.ts";
 
 /** Node's timers overflow beyond this, and would fire at once. */
 const MAX_DURATION_MS = 2 ** 31 - 1;
@@ -18,6 +19,16 @@ export function onlyOne(directives: readonly Directive[]): Directive {
     const suggestion = `merge it with the one at ${first.name.file}:${first.name.line}, or give its zone a block of its own`;
     throw new ConfigError(name, `${name.text} can only be used once per server block`, suggestion, "duplicate-plugin");
   });
+  return first;
+}
+
+/** For a plugin whose repeats CoreDNS passes over without a word, so that a Corefile in use may hold some. */
+export function firstOnly(directives: readonly Directive[], block: BlockInfo): Directive {
+  const [first, ...repeats] = directives as readonly [Directive, ...Directive[]];
+  for (const { name } of repeats) {
+    const suggestion = `merge it with the one at ${first.name.file}:${first.name.line}`;
+    block.warn({ at: name, problem: `only the first ${name.text} of a server block counts`, suggestion });
+  }
   return first;
 }
 
