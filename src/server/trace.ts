@@ -36,6 +36,8 @@ export class Trace {
   metadata: Map<string, () => string> | undefined = undefined;
   /** Lowers the UDP size that the client offered. */
   maxUdpBytes = 0xffff;
+  /** Set by `cancel`: no upstream is tried after this, on the clock of `performance.now()`. */
+  deadlineMs: number | undefined;
   /** If set, the question must travel by itself: joined to no other, and failed by no earlier failure. */
   isProbe = false;
   /** Grows whenever an answer is built from cluster data. A cache compares it before and after. */
@@ -50,6 +52,7 @@ export class Trace {
     readonly parent: Trace | undefined,
   ) {
     this.route = entrance.unrouted;
+    this.deadlineMs = parent?.deadlineMs;
   }
 
   /** Says that the answer is built from cluster data, so that no cache keeps it. */

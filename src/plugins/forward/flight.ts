@@ -113,7 +113,7 @@ export class Flight implements Request, Asker {
     const { readTimeoutMs } = this.control.rule;
     const nowMs = performance.now();
     const leftMs = this.query.trace.receivedAtMs + Math.max(PATIENCE_MS, readTimeoutMs) - nowMs;
-    if (leftMs <= 0) {
+    if (leftMs <= 0 || nowMs > (this.query.trace.deadlineMs ?? Infinity)) {
       this.land(this.fallback === NO_HEALTHY_UPSTREAM ? OUT_OF_TIME : this.fallback);
       return;
     }
