@@ -9,20 +9,34 @@ const ORDER = `
 
 /** A plugin's code is loaded when a Corefile names it. One line each: `log: async () => (await import("./log/index.ts")).log,` */
 const LOADERS: Readonly<Record<string, () => Promise<Plugin>>> = {
+  acl: async () => (await import("./acl/index.ts")).acl,
+  any: async () => (await import("./any/index.ts")).any,
   bind: async () => (await import("./bind/index.ts")).bind,
+  bufsize: async () => (await import("./bufsize/index.ts")).bufsize,
+  cancel: async () => (await import("./cancel/index.ts")).cancel,
+  chaos: async () => (await import("./chaos/index.ts")).chaos,
   debug: async () => (await import("./debug/index.ts")).debug,
+  dns64: async () => (await import("./dns64/index.ts")).dns64,
   errors: async () => (await import("./errors/index.ts")).errors,
   forward: async () => (await import("./forward/index.ts")).forward,
+  header: async () => (await import("./header/index.ts")).header,
   health: async () => (await import("./health/index.ts")).health,
   loadbalance: async () => (await import("./loadbalance/index.ts")).loadbalance,
+  local: async () => (await import("./local/index.ts")).local,
   log: async () => (await import("./log/index.ts")).log,
   loop: async () => (await import("./loop/index.ts")).loop,
+  metadata: async () => (await import("./metadata/index.ts")).metadata,
+  minimal: async () => (await import("./minimal/index.ts")).minimal,
   multisocket: async () => (await import("./multisocket/index.ts")).multisocket,
+  nsid: async () => (await import("./nsid/index.ts")).nsid,
   prometheus: async () => (await import("./prometheus/index.ts")).prometheus,
   ready: async () => (await import("./ready/index.ts")).ready,
   reload: async () => (await import("./reload/index.ts")).reload,
+  rewrite: async () => (await import("./rewrite/index.ts")).rewrite,
   root: async () => (await import("./root/index.ts")).root,
   timeouts: async () => (await import("./timeouts/index.ts")).timeouts,
+  view: async () => (await import("./view/index.ts")).view,
+  whoami: async () => (await import("./whoami/index.ts")).whoami,
   // loaders
 };
 

@@ -1,0 +1,67 @@
+import { readChoice, readIp, readSubnet, readType } from "../../corefile/arguments.ts";
+import { ConfigError, readEach } from "../../corefile/config-error.ts";
+import type { Directive, Line, Token } from "../../corefile/syntax.ts";
+import { type BlockInfo, readZones } from "../../corefile/zones.ts";
+import { type Subnet, unmapIp } from "../../dns/ip.ts";
+import type { LowerName } from "../../dns/name.ts";
+
+const ACTIONS = ["allow", "block", "filter", "drop"] as const;
+const ANY_CASE = { ignoreCase: true };
+
+export type Action = (typeof ACTIONS)[number];
+
+export interface Policy {
+  readonly action: Action;
+  /** Undefined for all. */
+  readonly types: readonly number[] | undefined;
+  /** Undefined for all. */
+  readonly sources: readonly Subnet[] | undefined;
+}
+
+export interface AccessList {
+  readonly zones: readonly LowerName[];
+  readonly policies: readonly Policy[];
+}
+
+export function readAccessList({ args, options }: Directive, block: BlockInfo): AccessList {
+  return { zones: readZones(args, block), policies: readEach(options, readPolicy) };
+}
+
+function readPolicy({ name, args }: Line): Policy {
+  const action = readChoice(name, ACTIONS, ANY_CASE);
+  const parts = { type: [] as Token[], net: [] as Token[] };
+  let part: Token[] | undefined;
+  for (const [at, token] of args.entries()) {
+    if (part && !isKeyword(token)) {
+      part.push(token);
+      continue;
+    }
+    part = parts[readChoice(token, ["type", "net"], ANY_CASE)];
+    const value = args[at + 1];
+    if (!value || isKeyword(value)) {
+      throw new ConfigError(token, `nothing follows "${token.text}"`, 'list what it should match, or write "*"');
+    }
+  }
+  return { action, types: readList(parts.type, readType), sources: readList(parts.net, readSource) };
+}
+
+function isKeyword({ text }: Token): boolean {
+  return /^(type|net)$/i.test(text);
+}
+
+function readList<Value>(tokens: readonly Token[], read: (token: Token) => Value): Value[] | undefined {
+  const named = tokens.filter(({ text }) => text !== "*");
+  const values = readEach(named, read);
+  return tokens.length === 0 || named.length < tokens.length ? undefined : values;
+}
+
+function readSource(token: Token): Subnet {
+  if (!token.text.includes("/")) {
+    const base = unmapIp(readIp(token));
+    return { base, prefixBits: base.length * 8 };
+  }
+  // Clients' addresses are never in the mapped form, so a rule written in it would block nobody.
+  const written = readSubnet(token);
+  const base = unmapIp(written.base);
+  return { base, prefixBits: written.prefixBits - 8 * (written.base.length - base.length) };
+}

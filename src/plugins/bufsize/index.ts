@@ -1,0 +1,23 @@
+import { firstOnly, noOptions, readArguments, readInteger } from "../../corefile/arguments.ts";
+import { MIN_UDP_BYTES } from "../../dns/message.ts";
+import type { Plugin } from "../../server/plugin.ts";
+
+/** The smallest IPv6 MTU (1280) less the IPv6 and UDP headers, so that nothing fragments. */
+const DEFAULT_BYTES = 1232;
+
+export const bufsize: Plugin<{ readonly maxBytes: number }> = {
+  name: "bufsize",
+  parse(directives, block) {
+    const [size] = readArguments(noOptions(firstOnly(directives, block)), { max: 1 });
+    return { maxBytes: size ? readInteger(size, { min: MIN_UDP_BYTES, max: 4096 }) : DEFAULT_BYTES };
+  },
+  create({ maxBytes }) {
+    return (next) => (query) => {
+      const { edns } = query;
+      query.trace.maxUdpBytes = maxBytes;
+      if (!edns || edns.udpSize <= maxBytes) return next(query);
+      const { version, dnssecOk, options } = edns;
+      return next(query.withEdns({ udpSize: maxBytes, version, dnssecOk, options }));
+    };
+  },
+};

@@ -1,0 +1,25 @@
+import { firstOnly, noOptions, readArguments, readDuration } from "../../corefile/arguments.ts";
+import { ConfigError } from "../../corefile/config-error.ts";
+import type { Plugin } from "../../server/plugin.ts";
+
+/** Just after a stub resolver has given up. */
+const DEFAULT_TIMEOUT_MS = 5001;
+
+export const cancel: Plugin<{ readonly timeoutMs: number }> = {
+  name: "cancel",
+  parse(directives, block) {
+    const [timeout] = readArguments(noOptions(firstOnly(directives, block)), { max: 1 });
+    if (!timeout) return { timeoutMs: DEFAULT_TIMEOUT_MS };
+    const timeoutMs = readDuration(timeout);
+    if (timeoutMs === 0)
+      throw new ConfigError(timeout, "cancel would leave no time for any query", 'write one like "2s"');
+    return { timeoutMs };
+  },
+  create({ timeoutMs }) {
+    return (next) => (query) => {
+      const { trace } = query;
+      trace.deadlineMs = Math.min(trace.deadlineMs ?? Infinity, trace.receivedAtMs + timeoutMs);
+      return next(query);
+    };
+  },
+};

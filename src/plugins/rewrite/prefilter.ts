@@ -1,0 +1,82 @@
+// Rules speak of a name's text, but most names match no rule, and making the text costs more than a whole query.
+// So each rule first looks in the wire form for bytes that any name it matches must have.
+import { uint8 } from "../../dns/bytes.ts";
+import type { LowerName } from "../../dns/name.ts";
+
+/** False only for a name that cannot match. */
+export type Prefilter = (name: LowerName) => boolean;
+
+/**
+ * Characters that stand for themselves in both forms. A run starts at no digit, since that might be the end of a
+ * `\DDD` escape; and the first run alone decides a prefix.
+ */
+const RUN = /[a-z_-][a-z\d_-]*/g;
+const LEADING_RUN = /^[a-z\d_-]*/;
+/** A dot after a plain character is not an escaped one, so it does end a label. */
+const TRAILING_LABELS = /[a-z_-][a-z\d_-]*\.(?:[a-z\d_-]+\.)*$/;
+
+export function mayStartWith(prefix: string): Prefilter {
+  const start = LEADING_RUN.exec(prefix)?.[0] ?? "";
+  return (name) => name.startsWith(start, 1);
+}
+
+export function mayEndWith(suffix: string): Prefilter {
+  const [partial = "", ...labels] = TRAILING_LABELS.exec(suffix)?.[0].split(".") ?? [];
+  const end = [partial, ...labels.map((label) => uint8(label.length) + label)].join("");
+  return (name) => name.endsWith(end);
+}
+
+export function mayContain(text: string): Prefilter {
+  const runs = text.match(RUN) ?? [];
+  return (name) => {
+    for (const run of runs) if (!name.includes(run)) return false;
+    return true;
+  };
+}
+
+/** `pattern` is valid RE2. */
+export function mayMatch(pattern: string): Prefilter {
+  // Quoting and POSIX classes change how what follows them is read; with those, every name is tried.
+  return mayContain(/\\Q|\[:/.test(pattern) ? "" : requiredText(pattern).toLowerCase());
+}
+
+const UNKNOWN = " ";
+const PATTERN_TOKEN = new RegExp(
+  [
+    /(?<flags>\(\?[a-zA-Z-]*\))/,
+    /(?<opening>\((?:\?P?<\w+>|\?[a-zA-Z-]*:)?)/,
+    /(?<repeat>[*+?]|\{\d+(?:,\d*)?\})/,
+    /(?<literal>[\w-])/,
+    /\[\^?\]?(?:\\.|[^\]\\])*\]/,
+    /\\(?:[pPx]\{[^}]*\}|[pP].|x..|[0-7]{1,3}|.)/,
+    /./,
+  ]
+    .map(({ source }) => source)
+    .join("|"),
+  "gs",
+);
+
+interface Group {
+  readonly atoms: string[];
+  branches: boolean;
+}
+
+/** The pattern's own characters that are in every match, with a space for whatever else may come between them. */
+function requiredText(pattern: string): string {
+  const textOf = ({ atoms, branches }: Group): string => (branches ? UNKNOWN : atoms.join(""));
+  const enclosing: Group[] = [];
+  let group: Group = { atoms: [], branches: false };
+  for (const { 0: token, groups: kind = {} } of pattern.matchAll(PATTERN_TOKEN)) {
+    if (kind.opening) {
+      enclosing.push(group);
+      group = { atoms: [], branches: false };
+    } else if (token === ")") {
+      const inner = textOf(group);
+      group = enclosing.pop() as Group;
+      group.atoms.push(inner);
+    } else if (token === "|") group.branches = true;
+    else if (kind.repeat) group.atoms.splice(-1, 1, UNKNOWN);
+    else if (!kind.flags) group.atoms.push(kind.literal ?? UNKNOWN);
+  }
+  return textOf(group);
+}

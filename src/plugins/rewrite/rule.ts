@@ -1,0 +1,28 @@
+import type { Line } from "../../corefile/syntax.ts";
+import type { BlockInfo } from "../../corefile/zones.ts";
+import type { Failure, Reply, Result } from "../../server/outcome.ts";
+import type { Awaitable } from "../../server/plugin.ts";
+import type { Query } from "../../server/query.ts";
+import type { Memo } from "./memo.ts";
+
+export type Edit = (reply: Reply) => Result;
+
+/** What a rule that matches does: to the query on its way down, and to the reply on its way back. */
+export interface Rewrite {
+  readonly query: Query;
+  readonly edit: Edit | undefined;
+}
+
+/** Gives undefined if it does not match. */
+export type Rule = (query: Query) => Rewrite | Failure | undefined;
+
+/** What the rules of one block have in common. */
+export interface RuleScope {
+  readonly block: BlockInfo;
+  readonly memo: Memo;
+  /** The EDNS options that `edns0 local` rules name. A reply without options of its own echoes them. */
+  readonly localCodes: Set<number>;
+}
+
+/** `line` is the rule's FIELD and the words after it. It is asynchronous only to load regular expressions. */
+export type RuleReader = (line: Line, scope: RuleScope) => Awaitable<Rule>;
