@@ -2,11 +2,10 @@ import { validateHeaderName, validateHeaderValue } from "node:http";
 import { dirname, resolve } from "node:path";
 import { createSecureContext, type TlsOptions } from "node:tls";
 import * as v from "valibot";
-import { ConfigError, readEach } from "../../corefile/config-error.ts";
+import { fieldError, manifestOf, validate } from "../../kube/manifest.ts";
 import { parseYaml, positionsIn } from "../../kube/yaml.ts";
-import { messageOf, quote } from "../../text/printable.ts";
+import { messageOf } from "../../text/printable.ts";
 import { MIB, readText } from "../../text/read-text.ts";
-import { suggest } from "../../text/suggest.ts";
 
 const TLS_VERSIONS = { TLS10: "TLSv1", TLS11: "TLSv1.1", TLS12: "TLSv1.2", TLS13: "TLSv1.3" } as const;
 const CLIENT_AUTH = {
@@ -18,14 +17,8 @@ const CLIENT_AUTH = {
 const keyOf = <Table extends object>(table: Table) => v.picklist(Object.keys(table) as (keyof Table & string)[]);
 const text = v.optional(v.string());
 
-/** A field that we lack is refused: to pass over `basic_auth_users`, say, would publish what was meant to be locked. */
-function only<Entries extends v.ObjectEntries>(entries: Entries) {
-  return v.strictObject(entries, ({ expected, input }) =>
-    expected === "never" ? `is not supported; ${suggest(String(input), Object.keys(entries))}` : "must be a mapping",
-  );
-}
-
-const TlsServerConfig = only({
+// Strict, because to pass over `basic_auth_users`, say, would publish what was meant to be locked.
+const TlsServerConfig = v.strictObject({
   cert: text,
   cert_file: text,
   key: text,
@@ -37,11 +30,12 @@ const TlsServerConfig = only({
   max_version: v.optional(keyOf(TLS_VERSIONS), "TLS13"),
 });
 
-const WebConfigFile = only({
+const WebConfigFile = v.strictObject({
+  basic_auth_users: v.optional(v.never("is not supported; admit scrapers by client certificate instead")),
   tls_server_config: v.nullish(TlsServerConfig),
   // `http2` only permits HTTP/2. Scrapers fall back to HTTP/1.1 by themselves.
   http_server_config: v.nullish(
-    only({ http2: v.optional(v.boolean()), headers: v.nullish(v.record(v.string(), v.string())) }),
+    v.strictObject({ http2: v.optional(v.boolean()), headers: v.nullish(v.record(v.string(), v.string())) }),
   ),
 });
 
@@ -53,20 +47,15 @@ export interface WebConfig {
 /** Reads the web configuration that Prometheus's exporters share (`--web.config.file`). */
 export function readWebConfig(file: string): WebConfig {
   const excerpt = { file, text: readText(file, MIB), firstLine: 1 };
-  const refuse = (path: readonly string[], problem: string): never => {
-    const at = { file, line: positionsIn(excerpt)(path).line };
-    throw new ConfigError(at, `${quote(path.join("."))} ${problem}`, "correct it, or remove it");
-  };
+  const source = { ...manifestOf(parseYaml(excerpt) ?? {}, file), locate: positionsIn(excerpt) };
   const within = <Value>(section: string, read: () => Value): Value => {
     try {
       return read();
     } catch (error) {
-      return refuse([section], `cannot be used: ${messageOf(error)}`);
+      throw fieldError(source, [section], messageOf(error));
     }
   };
-  const parsed = v.safeParse(WebConfigFile, parseYaml(excerpt) ?? {});
-  readEach(parsed.issues ?? [], (issue) => refuse(v.getDotPath(issue)?.split(".") ?? [], issue.message));
-  const { tls_server_config: tls, http_server_config: http } = parsed.output as v.InferOutput<typeof WebConfigFile>;
+  const { tls_server_config: tls, http_server_config: http } = validate(source, WebConfigFile);
   return {
     tls: tls ? within("tls_server_config", () => tlsOptions(tls, dirname(file))) : undefined,
     headers: within("http_server_config", () => validHeaders(http?.headers ?? {})),
