@@ -47,7 +47,7 @@ export const ENDPOINT_SLICES: Resource = {
 };
 
 export function pathOf({ apiVersion, plural }: Resource, { namespace, name, subresource }: Partial<Target>): string {
-  const segments = [...(namespace ? ["namespaces", namespace] : []), plural, name, subresource];
+  const segments = [...(namespace ? ["namespaces", namespace] : []), plural, name, ...(subresource?.split("/") ?? [])];
   const below = segments.flatMap((segment) => (segment ? [encodeURIComponent(segment)] : [])).join("/");
   return `/${apiVersion.includes("/") ? "apis" : "api"}/${apiVersion}/${below}`;
 }
