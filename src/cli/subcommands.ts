@@ -7,4 +7,11 @@ export interface Subcommand {
   load(): Promise<{ command(): Command }>;
 }
 
-export const SUBCOMMANDS: readonly Subcommand[] = [];
+export const SUBCOMMANDS: readonly Subcommand[] = [
+  {
+    name: "resolv-conf",
+    summary: "Print the resolv.conf that a container gets",
+    load: () => import("./resolv-conf.ts"),
+  },
+  { name: "env", summary: "Print the Service variables that a Pod gets", load: () => import("./env.ts") },
+];

@@ -1,0 +1,64 @@
+import { Command } from "commander";
+import { fieldAt, type Manifest } from "../kube/manifest.ts";
+import { API_SERVICE, isLinked, serviceEnvironment } from "../pod/environment.ts";
+import { readPod } from "../pod/pod.ts";
+import { readService, serviceNameOf } from "../pod/service.ts";
+import { InputError } from "../text/input-error.ts";
+import { printable } from "../text/printable.ts";
+import { type OutputFormat, outputOption, printJson, printLines, printWarnings } from "./output.ts";
+import { withPod } from "./pod/open.ts";
+import { addSourceOptions, type SourceOptions } from "./pod/options.ts";
+
+interface Options extends SourceOptions {
+  readonly output: OutputFormat;
+}
+
+const EXAMPLES = `
+Examples:
+  # A Pod of the current cluster
+  portolan env --pod web-6d4b75cb6d-x7k2p -n shop
+
+  # The Pods of a Deployment, from manifests
+  portolan env -f examples/cluster --pod web -n shop -o json`;
+
+export function command(): Command {
+  return addSourceOptions(new Command("portolan env").addOption(outputOption()))
+    .addHelpText("after", EXAMPLES)
+    .action(run);
+}
+
+function run(options: Options): Promise<void> {
+  return withPod(options, async (manifest, source) => {
+    const pod = readPod(manifest, source.namespace);
+    const own = pod.enableServiceLinks ? await source.services(pod.namespace) : [];
+    if (!own) throw new InputError(`cannot tell the variables: ${source.warnings.join("; ")}`);
+    const hasApiService = pod.enableServiceLinks && pod.namespace === API_SERVICE.namespace;
+    const others = hasApiService ? [] : ((await source.services(API_SERVICE.namespace)) ?? []);
+    const linked = [...own, ...others].filter((service) => isLinked(pod, serviceNameOf(service, source.namespace)));
+
+    const startedAt = options.filename ? undefined : lastStart(manifest);
+    const isLate = (service: Manifest): boolean => startedAt !== undefined && createdAt(service) > startedAt;
+    const read = (service: Manifest) => readService(service, source.namespace);
+    const { variables, warnings } = serviceEnvironment(pod, linked.filter((service) => !isLate(service)).map(read));
+    const missed = linked
+      .filter((service) => isLate(service) && read(service).kind === "addressed")
+      .map(({ name }) => `Service "${name}" is newer than the Pod's containers; they get its variables on a restart`);
+
+    printWarnings([...source.warnings, ...warnings, ...missed]);
+    if (options.output === "json") printJson(Object.fromEntries(variables));
+    else printLines(variables.map(([name, value]) => printable(`${name}=${value}`)));
+  });
+}
+
+function createdAt({ object }: Manifest): number {
+  return Date.parse(String(fieldAt(object, ["metadata", "creationTimestamp"])));
+}
+
+/** When the youngest running container started, which is when its environment was fixed. */
+function lastStart({ object }: Manifest): number | undefined {
+  const statuses = fieldAt(object, ["status", "containerStatuses"]);
+  const times = (Array.isArray(statuses) ? statuses : [])
+    .map((status) => Date.parse(String(fieldAt(status, ["state", "running", "startedAt"]))))
+    .filter(Number.isFinite);
+  return times.length > 0 ? Math.max(...times) : undefined;
+}

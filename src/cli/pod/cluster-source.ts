@@ -1,0 +1,116 @@
+import * as v from "valibot";
+import { parseIp } from "../../dns/ip.ts";
+import { ApiError, isFault } from "../../kube/api-error.ts";
+import { KubeClient } from "../../kube/client.ts";
+import { type KubeconfigChoice, kubeconfigCredentials } from "../../kube/kubeconfig.ts";
+import { fieldAt, type Manifest, manifestOf } from "../../kube/manifest.ts";
+import { ENDPOINT_SLICES, PODS, type Resource, type Scope, SERVICES } from "../../kube/resources.ts";
+import type { Kubelet } from "../../pod/kubelet.ts";
+import { SERVICE_NAME_LABEL, type ServiceName } from "../../pod/service.ts";
+import { entries } from "../../pod/settings.ts";
+import { thisHost } from "../../server/host.ts";
+import { InputError } from "../../text/input-error.ts";
+import { quote } from "../../text/printable.ts";
+import { DNS_NAMESPACES, dnsServiceAddress } from "./dns-service.ts";
+import { readNodeFile } from "./options.ts";
+import { parseReference, type Source } from "./source.ts";
+
+const NODES: Resource = { apiVersion: "v1", kind: "Node", plural: "nodes" };
+/** Someone is waiting at a terminal. */
+const SILENCE_TIMEOUT_MS = 10_000;
+const KUBELET_TIMEOUT_MS = 3000;
+
+const CONFIGZ = v.object({
+  kubeletconfig: v.object({
+    clusterDNS: v.nullish(v.array(v.string()), []),
+    clusterDomain: v.nullish(v.string(), ""),
+    resolvConf: v.nullish(v.string()),
+  }),
+});
+
+/** Lends `use` the kubeconfig's cluster, which is only ever read. A failed request becomes an InputError. */
+export async function withCluster<Result>(
+  choice: KubeconfigChoice & { readonly namespace: string | undefined },
+  use: (source: Source) => Promise<Result>,
+): Promise<Result> {
+  const credentials = await kubeconfigCredentials(choice);
+  const client = new KubeClient(credentials, { silenceTimeoutMs: SILENCE_TIMEOUT_MS });
+  try {
+    return await use(new ClusterSource(client, choice.namespace ?? credentials.namespace ?? "default"));
+  } catch (cause) {
+    throw cause instanceof ApiError ? new InputError(cause.message, { cause }) : cause;
+  } finally {
+    client.close();
+  }
+}
+
+class ClusterSource implements Source {
+  readonly warnings: string[] = [];
+
+  constructor(
+    private readonly client: KubeClient,
+    readonly namespace: string,
+  ) {}
+
+  async pod(reference: string): Promise<Manifest> {
+    const { name, resource = PODS } = parseReference(reference);
+    try {
+      return manifestOf(await this.client.get(resource, { name, namespace: this.namespace }), "the cluster");
+    } catch (cause) {
+      if (!isFault(cause, "not-found")) throw cause;
+      throw new InputError(`the cluster has no ${resource.kind} ${quote(name)} in namespace ${quote(this.namespace)}`);
+    }
+  }
+
+  services(namespace?: string): Promise<Manifest[] | undefined> {
+    return this.#listIfAllowed(SERVICES, { namespace });
+  }
+
+  endpointSlices({ name, namespace }: ServiceName): Promise<Manifest[] | undefined> {
+    return this.#listIfAllowed(ENDPOINT_SLICES, { namespace, labelSelector: `${SERVICE_NAME_LABEL}=${name}` });
+  }
+
+  /** Only the kubelet knows for sure, as with a cache on each node. Few users may ask it, so the Service is next. */
+  async kubelet(pod: Manifest | undefined): Promise<Partial<Kubelet>> {
+    const node = fieldAt(pod?.object, ["spec", "nodeName"]);
+    const nodeIp = parseIp(String(fieldAt(pod?.object, ["status", "hostIP"])));
+    const config = typeof node === "string" ? await this.#kubeletConfig(node) : undefined;
+    if (!config) return { nodeIp, clusterDns: await this.#dnsService() };
+    const { clusterDNS, clusterDomain, resolvConf } = config;
+    const isThisMachine = nodeIp !== undefined && thisHost().addresses().includes(nodeIp);
+    return {
+      nodeIp,
+      clusterDns: entries(clusterDNS, `the kubelet of ${node}`),
+      clusterDomain,
+      nodeFile: resolvConf === "" || (resolvConf && isThisMachine) ? readNodeFile(resolvConf) : undefined,
+    };
+  }
+
+  async #kubeletConfig(name: string): Promise<v.InferOutput<typeof CONFIGZ>["kubeletconfig"] | undefined> {
+    const signal = AbortSignal.timeout(KUBELET_TIMEOUT_MS);
+    const reply = await this.client.get(NODES, { name, subresource: "proxy/configz" }, { signal }).catch(() => {});
+    return v.is(CONFIGZ, reply) ? v.parse(CONFIGZ, reply).kubeletconfig : undefined;
+  }
+
+  async #dnsService(): Promise<Kubelet["clusterDns"] | undefined> {
+    for (const namespace of DNS_NAMESPACES) {
+      const services = await this.services(namespace);
+      const address = services && dnsServiceAddress(services);
+      if (address || !services) return address;
+    }
+    return undefined;
+  }
+
+  async #listIfAllowed(resource: Resource, scope: Scope): Promise<Manifest[] | undefined> {
+    const found: Manifest[] = [];
+    try {
+      await this.client.list(resource, scope, (object) => found.push(manifestOf(object, "the cluster", resource)));
+      return found;
+    } catch (error) {
+      if (!isFault(error, "forbidden")) throw error;
+      const where = scope.namespace ? `namespace ${quote(scope.namespace)}` : "all namespaces";
+      this.warnings.push(`you may not list the ${resource.kind}s of ${where}`);
+      return undefined;
+    }
+  }
+}

@@ -1,0 +1,17 @@
+import type { Manifest } from "../../kube/manifest.ts";
+import { labelOf, readService } from "../../pod/service.ts";
+import { type Entry, entries } from "../../pod/settings.ts";
+
+export const DNS_NAMESPACES = ["kube-system", "openshift-dns"];
+const DNS_SERVICE_NAMES = ["kube-dns", "coredns", "dns-default"];
+
+/** The address of the Service that distributions put in front of their DNS servers. */
+export function dnsServiceAddress(services: readonly Manifest[]): Entry[] | undefined {
+  const system = services.filter(({ namespace = "" }) => DNS_NAMESPACES.includes(namespace));
+  const likely = [
+    ...DNS_SERVICE_NAMES.flatMap((name) => system.filter((service) => service.name === name)),
+    ...system.filter((service) => labelOf(service, "k8s-app") === "kube-dns"),
+  ];
+  const found = likely.map((manifest) => readService(manifest, "")).find((service) => service.kind === "addressed");
+  return found && entries([found.clusterIp], `Service ${found.namespace}/${found.name}`);
+}

@@ -1,0 +1,77 @@
+import { isBuiltIn, type Manifest, podSpecPath } from "../../kube/manifest.ts";
+import type { Kubelet } from "../../pod/kubelet.ts";
+import { labelOf, SERVICE_NAME_LABEL, type ServiceName } from "../../pod/service.ts";
+import { InputError } from "../../text/input-error.ts";
+import { printable, quote } from "../../text/printable.ts";
+import { closest } from "../../text/suggest.ts";
+import { parseReference, referenceTo, type Source } from "./source.ts";
+
+const MAX_LISTED_PODS = 5;
+
+/** A cluster as `kubectl apply` would make it of these manifests. */
+export class ManifestSource implements Source {
+  readonly namespace: string;
+  readonly warnings = [];
+  readonly manifests: readonly Manifest[];
+  readonly #chosenNamespace: string | undefined;
+
+  constructor(manifests: readonly Manifest[], namespace: string | undefined) {
+    this.#chosenNamespace = namespace;
+    this.namespace = namespace ?? "default";
+    const placed = manifests.filter(isBuiltIn).map((one) => ({ ...one, namespace: one.namespace ?? this.namespace }));
+    // Of two objects with one name, the later is applied over the earlier.
+    const latest = new Map(placed.map((one, at) => [`${one.kind}/${one.namespace}/${one.name || at}`, one]));
+    this.manifests = [...latest.values()];
+  }
+
+  async pod(reference: string): Promise<Manifest> {
+    const { name, resource } = parseReference(reference);
+    const all = this.manifests.filter((one) => podSpecPath(one) && (!resource || one.kind === resource.kind));
+    const local = all.filter(({ namespace }) => namespace === this.namespace);
+    const named = local.filter((one) => one.name === name);
+    const found = named.length === 1 ? named[0] : named.find(({ kind }) => kind === "Pod");
+    if (found) return found;
+    if (named.length > 1) throw this.#ambiguity(named);
+    const elsewhere = all.find((one) => one.name === name)?.namespace;
+    const names = local.map((one) => one.name);
+    const guess = closest(name, names);
+    const problem = `the manifests have no ${resource?.kind ?? "Pod"} ${quote(name)} in namespace "${this.namespace}"`;
+    const advice = elsewhere ? `; try -n ${elsewhere}` : guess ? `; did you mean "${guess}"?` : "";
+    throw new InputError(printable(problem + advice));
+  }
+
+  /** The Pods and workloads that could be meant when none is named. */
+  candidates(): Manifest[] {
+    const chosen = this.#chosenNamespace;
+    return this.manifests.filter((one) => podSpecPath(one) && (chosen === undefined || one.namespace === chosen));
+  }
+
+  onlyPod(): Manifest {
+    const [first, ...others] = this.candidates();
+    if (first && others.length > 0) throw this.#ambiguity([first, ...others]);
+    if (first) return first;
+    const where = this.#chosenNamespace === undefined ? "" : ` in namespace "${this.namespace}"`;
+    throw new InputError(`the manifests have no Pod, and no workload with a Pod template${where}`);
+  }
+
+  async services(namespace?: string): Promise<Manifest[]> {
+    return this.manifests.filter((one) => one.kind === "Service" && (!namespace || one.namespace === namespace));
+  }
+
+  /** Manifests that people write have no slices, which says nothing about the Service's Pods. */
+  async endpointSlices({ name, namespace }: ServiceName): Promise<Manifest[] | undefined> {
+    const all = this.manifests.filter(({ kind }) => kind === "EndpointSlice");
+    if (all.length === 0) return undefined;
+    return all.filter((slice) => slice.namespace === namespace && labelOf(slice, SERVICE_NAME_LABEL) === name);
+  }
+
+  async kubelet(): Promise<Partial<Kubelet>> {
+    return {};
+  }
+
+  #ambiguity(pods: readonly Manifest[]): InputError {
+    const listed = pods.slice(0, MAX_LISTED_PODS).map((pod) => `--pod ${referenceTo(pod)} -n ${pod.namespace}`);
+    const more = pods.length > listed.length ? ", ..." : "";
+    return new InputError(printable(`${pods.length} Pods could be meant; choose one: ${listed.join(", ")}${more}`));
+  }
+}

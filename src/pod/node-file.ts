@@ -1,0 +1,98 @@
+import { isIP } from "node:net";
+import { formatIp, isLoopback, parseIp } from "../dns/ip.ts";
+import { InputError } from "../text/input-error.ts";
+import { printable } from "../text/printable.ts";
+import { type Entry, entries, type Notes, optionName, type Settings, valuesOf } from "./settings.ts";
+
+// Three programs read the node's resolv.conf, and no two agree on what it says.
+
+export interface NodeFile {
+  readonly name: string;
+  readonly text: string;
+}
+
+interface Line {
+  readonly keyword: string;
+  readonly values: readonly Entry[];
+  readonly origin: string;
+}
+
+const LATER_LINE = "a later line replaces it";
+
+function linesOf({ name, text }: NodeFile): Line[] {
+  return text.split("\n").map((line, index) => {
+    const [keyword = "", ...values] = line.trim().split(/\s+/);
+    const origin = `${name}:${index + 1}`;
+    return { keyword, values: entries(values, origin), origin };
+  });
+}
+
+function withKeyword(lines: readonly Line[], ...keywords: string[]): Line[] {
+  return lines.filter(({ keyword }) => keywords.includes(keyword));
+}
+
+function allValues(lines: readonly Line[]): Entry[] {
+  return lines.flatMap(({ values }) => values);
+}
+
+function lastLine(list: "searches" | "options", lines: readonly Line[], notes: Notes): readonly Entry[] {
+  notes.drop(list, allValues(lines.slice(0, -1)), LATER_LINE);
+  return lines.at(-1)?.values ?? [];
+}
+
+export function readAsKubelet(file: NodeFile, notes: Notes): Settings {
+  const lines = linesOf(file);
+  const nameservers = withKeyword(lines, "nameserver").map(({ values: [first], origin }) => {
+    if (first) return first;
+    throw new InputError(
+      printable(`${origin}: "nameserver" has no address, so the kubelet starts no Pod; add one, or delete the line`),
+    );
+  });
+  notes.drop("searches", allValues(withKeyword(lines, "domain")), 'the kubelet ignores "domain" lines');
+  const written = lastLine("searches", withKeyword(lines, "search"), notes);
+  const searches = notes
+    .keep("searches", written, "the kubelet skips the root", ({ value }) => value !== ".")
+    .map(({ value, origin }) => ({ value: value.replace(/\.$/, ""), origin }));
+  const options = allValues(withKeyword(lines, "options"));
+  const latest = new Map(options.map((option) => [optionName(option), option]));
+  const isLatest = (option: Entry): boolean => latest.get(optionName(option)) === option;
+  return { nameservers, searches, options: notes.keep("options", options, "a later value replaces it", isLatest) };
+}
+
+export function readAsDocker(file: NodeFile, notes: Notes): Settings {
+  const lines = linesOf(file).filter(({ values }) => values.length > 0);
+  const written = withKeyword(lines, "nameserver").flatMap(({ values }) => values.slice(0, 1));
+  return {
+    nameservers: onlyAddresses(written, notes).map(({ value, origin }) => {
+      const ip = value.includes(".") ? undefined : parseIp(value);
+      return { value: ip ? formatIp(ip) : value, origin };
+    }),
+    searches: lastLine("searches", withKeyword(lines, "search", "domain"), notes),
+    options: allValues(withKeyword(lines, "options")),
+  };
+}
+
+export function readAsLegacyDocker({ name, text }: NodeFile, notes: Notes): Settings {
+  const lines = linesOf({ name, text: text.replace(/#.*/g, "") });
+  // The rest of the line counts as the address, so a line with two gives none.
+  const written = withKeyword(lines, "nameserver").map(({ values, origin }) => ({
+    value: valuesOf(values).join(" "),
+    origin,
+  }));
+  notes.drop("searches", allValues(withKeyword(lines, "domain")), 'this Docker ignores "domain" lines');
+  return {
+    nameservers: onlyAddresses(written, notes),
+    searches: lastLine("searches", withKeyword(lines, "search"), notes),
+    options: lastLine("options", withKeyword(lines, "options"), notes),
+  };
+}
+
+function onlyAddresses(servers: readonly Entry[], notes: Notes): Entry[] {
+  return notes.keep("nameservers", servers, "it is not an IP address", ({ value }) => isIP(value) !== 0);
+}
+
+/** For a nameserver as it is written, which need not be an address. */
+export function isLoopbackServer({ value }: Entry): boolean {
+  const ip = parseIp(value);
+  return ip !== undefined && isLoopback(ip);
+}
