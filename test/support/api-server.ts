@@ -1,39 +1,25 @@
 import { execFile, spawn } from "node:child_process";
 import { generateKeyPairSync, randomInt, randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { cpSync, existsSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { describe, test } from "vitest";
 import { isFault } from "../../src/kube/api-error.ts";
 import { KubeClient } from "../../src/kube/client.ts";
 import { kubeconfigCredentials } from "../../src/kube/kubeconfig.ts";
 import { Transport } from "../../src/kube/transport.ts";
+import { describeWith, findProgram } from "./programs.ts";
 import { startProxy } from "./tcp-proxy.ts";
 
-const HOW_TO_GET =
-  "kube-apiserver, etcd and kubectl are not in KUBEBUILDER_ASSETS or PATH; get them with `micromamba create -p DIR " +
-  "-c conda-forge kubernetes-server=1.34 kubernetes-client=1.34 etcd` and set KUBEBUILDER_ASSETS=DIR/bin";
-
-function find(program) {
-  const folders = [process.env.KUBEBUILDER_ASSETS, ...(process.env.PATH ?? "").split(delimiter)];
-  return folders.flatMap((folder) => (folder ? [join(folder, program)] : [])).find(existsSync);
-}
-
-/** `describe` for tests that call `startApiServer`. Without the programs they are skipped, or fail in CI. */
-export function describeWithApiServer(name, body) {
-  if (find("kube-apiserver") && find("etcd") && find("kubectl")) return describe(name, body);
-  if (process.env.CI === "true") {
-    return test(name, () => {
-      throw new Error(HOW_TO_GET);
-    });
-  }
-  process.stderr.write(`Skipping "${name}": ${HOW_TO_GET}\n`);
-  return describe.skip(name, body);
-}
+/** `describe` for tests that call `startApiServer`. */
+export const describeWithApiServer = describeWith(
+  ["kube-apiserver", "etcd", "kubectl"],
+  "run `micromamba create -p DIR -c conda-forge kubernetes-server=1.34 kubernetes-client=1.34 etcd` " +
+    "and set KUBEBUILDER_ASSETS=DIR/bin",
+);
 
 /** Where the API serves objects like this one. */
 export function resourceOf({ apiVersion, kind }) {
@@ -103,7 +89,7 @@ export async function startApiServer({ flags = {} } = {}) {
   function launch(program) {
     const log = openSync(join(folder, `${program}.log`), "a");
     const args = Object.entries(programs[program]).map(([flag, value]) => `--${flag}=${value}`);
-    const child = spawn(find(program), args, { stdio: ["ignore", log, log] });
+    const child = spawn(findProgram(program), args, { stdio: ["ignore", log, log] });
     running.set(program, child);
     child.on("exit", () => running.delete(program));
   }
@@ -168,7 +154,7 @@ export async function startApiServer({ flags = {} } = {}) {
 
   async function kubectl(...args) {
     const own = ["--kubeconfig", kubeconfig, "--cache-dir", join(folder, "cache")];
-    return (await promisify(execFile)(find("kubectl"), [...own, ...args])).stdout;
+    return (await promisify(execFile)(findProgram("kubectl"), [...own, ...args])).stdout;
   }
 
   const tokenOf = async (namespace, name) => (await kubectl("create", "token", "-n", namespace, name)).trim();
