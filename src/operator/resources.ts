@@ -1,0 +1,98 @@
+// The kinds that the operator reads and writes, with the fields that it looks at.
+import type { KubeObject, Resource } from "../kube/resources.ts";
+
+const resource = (apiVersion: string, kind: string, plural: string): Resource => ({ apiVersion, kind, plural });
+
+export const DNSES = resource("operator.portolan.dev/v1", "DNS", "dnses");
+export const DAEMON_SETS = resource("apps/v1", "DaemonSet", "daemonsets");
+export const SERVICE_ACCOUNTS = resource("v1", "ServiceAccount", "serviceaccounts");
+export const CLUSTER_ROLES = resource("rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles");
+export const CLUSTER_ROLE_BINDINGS = resource(CLUSTER_ROLES.apiVersion, "ClusterRoleBinding", "clusterrolebindings");
+export const NODES = resource("v1", "Node", "nodes");
+export const EVENTS = resource("v1", "Event", "events");
+export const LEASES = resource("coordination.k8s.io/v1", "Lease", "leases");
+export const SERVICE_CIDRS = resource("networking.k8s.io/v1", "ServiceCIDR", "servicecidrs");
+export const IP_ADDRESSES = resource("networking.k8s.io/v1", "IPAddress", "ipaddresses");
+
+export interface Condition {
+  readonly type: "Available" | "Progressing" | "Degraded" | "Upgradeable";
+  readonly status: "True" | "False";
+  readonly reason: string;
+  readonly message: string;
+  readonly lastTransitionTime: string;
+}
+
+export interface DnsStatus {
+  readonly clusterIP?: string;
+  readonly clusterDomain?: string;
+  readonly observedGeneration?: number;
+  readonly conditions?: readonly Condition[];
+}
+
+export interface Dns extends KubeObject {
+  /** Untrusted, because the installed CRD may be older than the operator. */
+  readonly spec?: Readonly<Record<string, unknown>>;
+  readonly status?: DnsStatus;
+}
+
+export type Files = Readonly<Record<string, string>>;
+
+export interface ConfigMap extends KubeObject {
+  readonly data?: Files;
+}
+
+export interface Toleration {
+  readonly key?: string;
+  readonly operator?: string;
+  readonly value?: string;
+  readonly effect?: string;
+  readonly tolerationSeconds?: number;
+}
+
+export interface Placement {
+  readonly nodeSelector?: Readonly<Record<string, string>>;
+  readonly tolerations?: readonly Toleration[];
+}
+
+export interface DaemonSet extends KubeObject {
+  readonly spec: { readonly template: { readonly spec: Placement } };
+  readonly status?: {
+    readonly observedGeneration?: number;
+    readonly desiredNumberScheduled?: number;
+    readonly updatedNumberScheduled?: number;
+    readonly numberAvailable?: number;
+  };
+}
+
+export interface Service extends KubeObject {
+  readonly spec: { readonly clusterIP?: string };
+}
+
+export interface Taint {
+  readonly key: string;
+  readonly value?: string;
+  readonly effect: string;
+}
+
+export interface Node extends KubeObject {
+  readonly spec?: { readonly unschedulable?: boolean; readonly taints?: readonly Taint[] };
+  readonly status?: { readonly conditions?: readonly { readonly type: string; readonly status: string }[] };
+}
+
+export interface ServiceCidr extends KubeObject {
+  readonly spec: { readonly cidrs: readonly string[] };
+}
+
+export interface IpAddress extends KubeObject {
+  readonly spec: { readonly parentRef: { readonly namespace?: string; readonly name: string } };
+}
+
+export interface Lease extends KubeObject {
+  readonly spec: {
+    readonly holderIdentity?: string;
+    readonly leaseDurationSeconds?: number;
+    readonly acquireTime?: string;
+    readonly renewTime?: string;
+    readonly leaseTransitions?: number;
+  };
+}
