@@ -14,4 +14,9 @@ export const SUBCOMMANDS: readonly Subcommand[] = [
     load: () => import("./resolv-conf.ts"),
   },
   { name: "env", summary: "Print the Service variables that a Pod gets", load: () => import("./env.ts") },
+  {
+    name: "operator",
+    summary: "Run the DNS server on a cluster, and keep it running",
+    load: () => import("./operator.ts"),
+  },
 ];

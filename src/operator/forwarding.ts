@@ -65,7 +65,8 @@ export function readUpstreamResolvers(
   });
   const targets = listed.length > 0 ? listed : [RESOLV_CONF];
   if (spec.transportConfig.transport === "TLS" && targets.includes(RESOLV_CONF)) {
-    const problem = "SystemResolvConf cannot be used when transportConfig.transport is TLS; list Network upstreams only";
+    const problem =
+      "SystemResolvConf cannot be used when transportConfig.transport is TLS; list Network upstreams only";
     throw new SpecError(`${field}.upstreams`, problem);
   }
   return forwarding({ ...spec, policy: spec.policy || "Sequential" }, targets, field, surroundings);

@@ -1,7 +1,15 @@
 // The managed objects. Equal input gives equal output, so applying it again changes nothing in the cluster.
 import type { KubeObject, ObjectMetadata } from "../kube/resources.ts";
 import { ABSENT } from "./drift.ts";
-import { ACCOUNT_NAME, CONFIG_FOLDER, DNS_PORT, MANAGED_LABELS, METRICS_PORT, ROLE_NAME, WORKLOAD_NAME } from "./names.ts";
+import {
+  ACCOUNT_NAME,
+  CONFIG_FOLDER,
+  DNS_PORT,
+  MANAGED_LABELS,
+  METRICS_PORT,
+  ROLE_NAME,
+  WORKLOAD_NAME,
+} from "./names.ts";
 import type { Files, Placement } from "./resources.ts";
 
 export type Manifest = KubeObject & Readonly<Record<string, unknown>>;

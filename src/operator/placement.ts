@@ -29,7 +29,8 @@ function readToleration(toleration: PlacementSpec["tolerations"][number], field:
   const { key, operator, value, effect } = toleration;
   const tolerationSeconds = toleration.tolerationSeconds ?? undefined;
   if (!key && operator !== "Exists") throw new SpecError(`${field}.operator`, "must be Exists when there is no key");
-  if (value && operator === "Exists") throw new SpecError(`${field}.value`, "must be empty when the operator is Exists");
+  if (value && operator === "Exists")
+    throw new SpecError(`${field}.value`, "must be empty when the operator is Exists");
   if (tolerationSeconds !== undefined && effect !== "NoExecute") {
     throw new SpecError(`${field}.effect`, "must be NoExecute when tolerationSeconds is set");
   }

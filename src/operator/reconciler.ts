@@ -142,10 +142,12 @@ export class Reconciler {
     const current = await getIfExists<api.Dns>(this.#session, api.DNSES, { name });
     if (current?.metadata.resourceVersion !== resourceVersion) return;
     const patch = { metadata: { resourceVersion }, status };
-    await client.patch(api.DNSES, { name, subresource: "status" }, patch, { fieldManager: OPERATOR, signal }).then(() => {
-      log.debug(`saved the status: ${status.conditions?.map(({ type, status }) => `${type}=${status}`).join(" ")}`);
-      const news = newsOf(dns.status, status);
-      if (news) announce(this.#session, dns, news);
-    }, ignoreConflict);
+    await client
+      .patch(api.DNSES, { name, subresource: "status" }, patch, { fieldManager: OPERATOR, signal })
+      .then(() => {
+        log.debug(`saved the status: ${status.conditions?.map(({ type, status }) => `${type}=${status}`).join(" ")}`);
+        const news = newsOf(dns.status, status);
+        if (news) announce(this.#session, dns, news);
+      }, ignoreConflict);
   }
 }

@@ -24,7 +24,8 @@ export async function reviewSpec(spec: unknown, surroundings: Surroundings): Pro
       return new SpecError("spec", "the Corefile and its CA bundles exceed the 1 MiB that a ConfigMap holds");
     }
     const refusal = (await checkCorefile(files.Corefile)).find(({ severity }) => severity === "error");
-    if (refusal) return new SpecError("spec", `portolan check refuses its Corefile (${refusal.rule}): ${refusal.problem}`);
+    if (refusal)
+      return new SpecError("spec", `portolan check refuses its Corefile (${refusal.rule}): ${refusal.problem}`);
     return { files, placement: settings.placement };
   } catch (error) {
     if (error instanceof SpecError) return error;

@@ -14,7 +14,8 @@ export class SpecError extends Error {
 const MAX_UPSTREAMS = 15;
 
 function expected(what: string): (issue: v.BaseIssue<unknown>) => string {
-  return ({ input }) => `expected ${what}, but found ${quote(typeof input === "string" ? input : JSON.stringify(input))}`;
+  return ({ input }) =>
+    `expected ${what}, but found ${quote(typeof input === "string" ? input : JSON.stringify(input))}`;
 }
 
 // Whatever is absent reads as its empty value, which is also what OpenShift's exports hold in its place.
@@ -61,7 +62,10 @@ const SPEC = mapping({
   ),
   upstreamResolvers: mapping({
     ...forwarding,
-    upstreams: list(mapping({ type: choice("SystemResolvConf", "Network"), address: text, port: integer }), MAX_UPSTREAMS),
+    upstreams: list(
+      mapping({ type: choice("SystemResolvConf", "Network"), address: text, port: integer }),
+      MAX_UPSTREAMS,
+    ),
   }),
   nodePlacement: mapping({
     nodeSelector: v.nullish(anyMapping, {}),

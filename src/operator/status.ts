@@ -78,7 +78,10 @@ export class StatusJudge {
     if (refused) return { reason: "ApplyFailed", message: refused.message };
     if (reported?.reason === "ApplyFailed" && !isWritten) return { reason: reported.reason, message: reported.message };
     if (isShort && (shortForMs >= GRACE_MS || reported?.reason === "TooManyPodsUnavailable")) {
-      return { reason: "TooManyPodsUnavailable", message: `${unavailable} of ${pods.desired} DNS Pods are unavailable.` };
+      return {
+        reason: "TooManyPodsUnavailable",
+        message: `${unavailable} of ${pods.desired} DNS Pods are unavailable.`,
+      };
     }
     if (isRolling && (stuckForMs >= ROLLOUT_PATIENCE_MS || reported?.message === stuck)) {
       return { reason: "RolloutStuck", message: stuck };
