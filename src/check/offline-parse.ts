@@ -36,7 +36,7 @@ const VARIABLE = /\{\$([^{}]+)\}|\{%([^{}%]+)%\}/g;
 export function parseOffline({ text, file, files, env, mayExist, mayBeSet }: Source): Parsed {
   const linesByFile = new Map([[file, text.split("\n")]]);
   const unseenFiles = new Set<string>();
-  const snippets = Array.from(text.matchAll(/^\s*?\((\S+)\)/gm), ([, name]) => name as string);
+  const snippets = Array.from(text.matchAll(/^[ \t]*\((\S+)\)/gm), ([, name]) => name as string);
 
   const read = (path: string): string | undefined => {
     const content = linesByFile.get(path)?.join("\n") ?? files.read(path);

@@ -19,4 +19,5 @@ export const SUBCOMMANDS: readonly Subcommand[] = [
     summary: "Run the DNS server on a cluster, and keep it running",
     load: () => import("./operator.ts"),
   },
+  { name: "check", summary: "Find faults in a Corefile and in workloads, offline", load: () => import("./check.ts") },
 ];

@@ -1,0 +1,69 @@
+import { DISK } from "../corefile/files.ts";
+import type { Environment } from "../corefile/lexer.ts";
+import type { Manifest } from "../kube/manifest.ts";
+import { ConfigMaps, type Entry, type MountedFiles, mayShareNamespace, textOf, USUAL_COREFILE } from "./config-maps.ts";
+import type { Source } from "./offline-parse.ts";
+import { findServers, type Server } from "./servers.ts";
+
+export interface Inputs {
+  /** A Corefile on disk. It is checked as that of the servers among the manifests. */
+  readonly conf?: { readonly file: string; readonly text: string } | undefined;
+  readonly manifests: readonly Manifest[];
+  /** Stands in for the environment of a server whose workload was not supplied. */
+  readonly env: Environment;
+}
+
+/** A Corefile and, if it is known, the container that runs it. */
+export interface Subject {
+  readonly source: Source;
+  /** The ConfigMaps that its text may come from. */
+  readonly mounted: MountedFiles | undefined;
+  readonly server: Server | undefined;
+}
+
+/** Pairs Corefiles with servers. Those servers that are left without one are `unmatched`. */
+export function findSubjects({ conf, manifests, env }: Inputs): { subjects: Subject[]; unmatched: Server[] } {
+  const configMaps = new ConfigMaps(manifests);
+  const servers = findServers(manifests, configMaps);
+  const subjects: Subject[] = [];
+  const environmentOf = (server: Server | undefined): Pick<Source, "env" | "mayBeSet"> =>
+    server ? { env: server.env, mayBeSet: server.mayBeSet } : { env, mayBeSet: () => true };
+  const addMounted = (files: MountedFiles, file: string, entry: Entry, server: Server | undefined): void => {
+    const mayExist = (path: string): boolean => files.mayExist(path);
+    subjects.push({
+      source: { text: textOf(entry), file, files, mayExist, ...environmentOf(server) },
+      mounted: files,
+      server,
+    });
+  };
+
+  const claimed = new Set<Manifest>();
+  for (const server of servers) {
+    const entry = server.corefile === undefined ? undefined : server.files.entries.get(server.corefile);
+    if (!server.corefile || !entry) continue;
+    addMounted(server.files, server.corefile, entry, server);
+    claimed.add(entry.configMap);
+  }
+
+  const bare = servers.filter(({ corefile }) => corefile === undefined);
+  for (const entry of configMaps.corefiles().filter(({ configMap }) => !claimed.has(configMap))) {
+    // An excerpt of a workload may leave out its volumes.
+    const users = bare.filter(
+      ({ container, workload }) => container.volumeMounts.length === 0 && mayShareNamespace(workload, entry.configMap),
+    );
+    const files = configMaps.mountedAsUsual(entry);
+    for (const server of orNone(conf ? [] : users)) addMounted(files, USUAL_COREFILE, entry, server);
+  }
+
+  if (conf) {
+    for (const server of orNone(bare.length > 0 ? bare : servers)) {
+      const source = { ...conf, files: DISK, mayExist: () => true, ...environmentOf(server) };
+      subjects.push({ source, mounted: undefined, server });
+    }
+  }
+  return { subjects, unmatched: bare.filter((server) => !subjects.some((subject) => subject.server === server)) };
+}
+
+function orNone(servers: readonly Server[]): readonly (Server | undefined)[] {
+  return servers.length > 0 ? servers : [undefined];
+}

@@ -1,0 +1,55 @@
+import type { Ip } from "../dns/ip.ts";
+import { podSpecPath } from "../kube/manifest.ts";
+import type { PluginEntry } from "../server/plugin.ts";
+import { quote } from "../text/printable.ts";
+import { examineCorefile } from "./corefile.ts";
+import { type Finding, findingOf, inReadingOrder } from "./finding.ts";
+import { findSubjects, type Inputs } from "./inputs.ts";
+import { lameduckOverGrace, probeUnserved } from "./rules/deployment.ts";
+
+export interface Request extends Inputs {
+  readonly plugins: readonly PluginEntry[];
+  readonly dnsPort: number;
+  /** Those of `--resolv-conf`. */
+  readonly nameservers: readonly Ip[];
+}
+
+export interface Report {
+  readonly findings: readonly Finding[];
+  /** What could not be judged from the input. */
+  readonly skipped: readonly string[];
+  readonly corefiles: number;
+  readonly workloads: number;
+}
+
+export async function checkAll(request: Request): Promise<Report> {
+  const { manifests, plugins, nameservers } = request;
+  const { subjects, unmatched } = findSubjects(request);
+  const findings: Finding[][] = [];
+  const skipped = unmatched.map(
+    ({ workload }) => `the Corefile of ${workload.kind} ${quote(workload.name)}, whose ConfigMap was not supplied`,
+  );
+
+  for (const { source, mounted, server } of subjects) {
+    const dnsPort = server?.dnsPort ?? request.dnsPort;
+    const examination = await examineCorefile(source, { plugins, dnsPort, nameservers, addresses: server?.addresses });
+    const { plan } = examination;
+    const found = [...examination.findings];
+    if (plan && server) {
+      for (const complaint of probeUnserved(plan, server)) found.push(findingOf("error", complaint));
+      for (const complaint of lameduckOverGrace(plan, server)) found.push(findingOf("warning", complaint));
+    }
+    findings.push(found.map((finding) => mounted?.relocate(finding) ?? finding));
+    skipped.push(...examination.skipped);
+  }
+
+  // Rules about any workload, which need no Corefile, add their findings here.
+  const workloads = manifests.filter(podSpecPath);
+
+  return {
+    findings: inReadingOrder(findings.flat()),
+    skipped: [...new Set(skipped)],
+    corefiles: new Set(subjects.map(({ source, mounted }) => mounted?.entries.get(source.file)?.configMap)).size,
+    workloads: workloads.length,
+  };
+}

@@ -1,0 +1,105 @@
+import { Command, InvalidArgumentError, type ParseOptionsResult } from "commander";
+import type { Finding } from "../check/finding.ts";
+import { checkAll, type Report } from "../check/report.ts";
+import { MAX_COREFILE_BYTES } from "../corefile/files.ts";
+import { parsePort } from "../corefile/keys.ts";
+import { readManifests } from "../kube/manifests.ts";
+import { readResolvConf } from "../net/resolv-conf.ts";
+import { withUserPlugins } from "../plugins/load.ts";
+import { InputError } from "../text/input-error.ts";
+import { printable } from "../text/printable.ts";
+import { readText, STANDARD_INPUT } from "../text/read-text.ts";
+import { type OutputFormat, outputOption, paint, printJson, printLines } from "./output.ts";
+
+interface Options {
+  readonly conf?: string;
+  readonly filename?: readonly string[];
+  readonly resolvConf?: string;
+  readonly load?: readonly string[];
+  readonly "dns.port"?: number;
+  readonly output: OutputFormat;
+  readonly strict?: boolean;
+}
+
+/** Takes the flags that it shares with the server as the server does: with one dash or two. */
+class CheckCommand extends Command {
+  override parseOptions(args: string[]): ParseOptionsResult {
+    return super.parseOptions(args.map((arg) => arg.replace(/^-(?=(conf|load|dns\.port)(=|$))/, "--")));
+  }
+}
+
+export function command(): Command {
+  return new CheckCommand("portolan check")
+    .option("--conf <file>", 'a Corefile, or "stdin"; also written -conf (default: ./Corefile, unless -f is given)')
+    .option(
+      "-f, --filename <manifests...>",
+      'files or folders of ConfigMaps, workloads and Services; "-" is standard input',
+    )
+    .option("--resolv-conf <file>", "the resolv.conf of the nodes, which the server inherits")
+    .option("--load <module>", "a plugin of your own; repeatable; also written -load", appended)
+    .option("-p, --dns.port <port>", "the port of zones that name none (default: 53)", readPort)
+    .addOption(outputOption())
+    .option("--strict", "exit with 1 on warnings too")
+    .action(run);
+}
+
+async function run(options: Options): Promise<void> {
+  const { filename, conf = filename ? undefined : "Corefile", resolvConf, load = [] } = options;
+  const isPiped = conf === "stdin" || conf === "-";
+  if (isPiped && filename?.includes("-")) throw new InputError("-conf and -f cannot both read standard input");
+  const report = await checkAll({
+    conf:
+      conf === undefined
+        ? undefined
+        : { file: isPiped ? "stdin" : conf, text: readText(isPiped ? STANDARD_INPUT : conf, MAX_COREFILE_BYTES) },
+    manifests: readManifests(filename ?? []),
+    env: process.env,
+    plugins: await withUserPlugins(load, process.cwd()),
+    dnsPort: options["dns.port"] ?? 53,
+    nameservers: resolvConf === undefined ? [] : readResolvConf(resolvConf).nameservers,
+  });
+  // A pipeline whose kubectl failed must not pass for a clean result.
+  if (report.corefiles + report.workloads === 0) {
+    throw new InputError('nothing to check: the manifests hold no workload, and no ConfigMap with the key "Corefile"');
+  }
+
+  const { findings, skipped } = report;
+  if (options.output === "json") printJson({ findings, skipped });
+  else printLines([...findings.flatMap(describe), ...skipped.map(describeSkipped), summary(report)]);
+  if (findings.some(({ severity }) => severity === "error" || options.strict)) process.exitCode = 1;
+}
+
+function describe({ severity, rule, file, line, problem, fix }: Finding): string[] {
+  const label = paint(severity === "error" ? "red" : "yellow", severity);
+  return [
+    `${paint("bold", printable(`${file}:${line}`))}: ${label} [${printable(rule)}]: ${printable(problem)}`,
+    `  fix: ${printable(fix)}`,
+  ];
+}
+
+function describeSkipped(what: string): string {
+  return paint("dim", `not checked: ${printable(what)}`);
+}
+
+function summary({ findings, corefiles, workloads }: Report): string {
+  const errors = findings.filter(({ severity }) => severity === "error").length;
+  const found = counts({ error: errors, warning: findings.length - errors }) || "no problems";
+  return `Checked ${counts({ Corefile: corefiles, workload: workloads })}: ${found}.`;
+}
+
+function counts(byNoun: Readonly<Record<string, number>>): string {
+  return Object.entries(byNoun)
+    .filter(([, count]) => count > 0)
+    .map(([noun, count]) => `${count} ${noun}${count === 1 ? "" : "s"}`)
+    .join(" and ");
+}
+
+function appended(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value];
+}
+
+function readPort(text: string): number {
+  const port = parsePort(text);
+  if (port === undefined) throw new InvalidArgumentError("Use a number from 1 to 65535.");
+  return port;
+}
