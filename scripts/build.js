@@ -6,9 +6,7 @@ import { build } from "esbuild";
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 rmSync("dist", { recursive: true, force: true });
 
-await build({
-  entryPoints: { portolan: "src/cli/main.ts" },
-  outdir: "dist",
+const common = {
   bundle: true,
   splitting: true,
   format: "esm",
@@ -19,4 +17,12 @@ await build({
     js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
   },
   logLevel: "warning",
+};
+
+await build({
+  ...common,
+  entryPoints: { portolan: "src/cli/main.ts" },
+  outdir: "dist",
 });
+// Bundled apart, so that what plugins import has no say in how the server is split up.
+await build({ ...common, entryPoints: ["src/index.ts"], outdir: "dist/library" });

@@ -4,10 +4,12 @@
  */
 export type Bytes = string;
 
+/** @internal */
 export function toBytes(buffer: Buffer): Bytes {
   return buffer.toString("latin1");
 }
 
+/** @internal */
 export function toBuffer(bytes: Bytes): Buffer {
   return Buffer.from(bytes, "latin1");
 }

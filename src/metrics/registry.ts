@@ -78,7 +78,7 @@ export class Registry {
     return this.define({ ...definition, type: "histogram", summed: true }, () => new Histogram(definition.buckets));
   }
 
-  /** Counts what was refused or thrown away because one of the server's bounds was reached. */
+  /** @internal Counts what was refused or thrown away because one of the server's bounds was reached. */
   dropped(reason: string): Counter {
     const help = "Queries, connections, log lines and series dropped at a limit.";
     return this.counter({ name: "portolan_dropped_total", help, labels: ["reason"] }).with(reason);
@@ -90,6 +90,7 @@ export class Registry {
     return () => this.collectors.delete(collect);
   }
 
+  /** @internal */
   snapshot(): MetricSnapshot[] {
     for (const collect of this.collectors) collect();
     return [...this.metrics.values()].map((metric) => metric.snapshot());

@@ -77,11 +77,14 @@ export interface Resource {
 /** What one plugin, in one block, has of the server during one load. */
 export interface Context {
   readonly role: Role;
+  /** @internal */
   readonly host: Host;
   /** Puts `plugin/NAME: ` before each line. */
   readonly log: Logger;
   readonly metrics: Registry;
+  /** @internal */
   readonly block: BlockContext;
+  /** @internal */
   readonly server: ServerControl;
 
   /** Makes a path absolute, by the block's `root` or else the working directory. */
@@ -91,13 +94,14 @@ export interface Context {
    * last of them has stopped. This is how a watch or a cache outlives a reload.
    */
   shared<Value extends Resource>(key: string, open: () => Awaitable<Value>): Promise<Value>;
-  /** Does nothing outside the primary thread. The port stays open across reloads. */
+  /** @internal Does nothing outside the primary thread. The port stays open across reloads. */
   serveHttp(address: HostPort, route: HttpRoute): Promise<HttpEndpoint>;
 
+  /** @internal */
   provide<Value>(capability: Capability<Value>, value: Value): void;
-  /** What this block's plugins provide, in their order. Complete once every `create` has returned. */
+  /** @internal What this block's plugins provide, in their order. Complete once every `create` has returned. */
   find<Value>(capability: Capability<Value>): readonly Value[];
-  /** The same for all blocks. */
+  /** @internal The same for all blocks. */
   findEverywhere<Value>(capability: Capability<Value>): readonly Value[];
 
   /** Awaited, together with all others, before the load takes any query. A rejection fails the load. */

@@ -21,6 +21,7 @@ type Mutable<T> = { -readonly [Key in keyof T]: T[Key] };
 
 /** A question on its way down the chain. It never changes: a plugin that wants another passes on a copy. */
 export class Query {
+  /** @internal */
   constructor(
     readonly id: number,
     readonly opcode: number,
@@ -36,7 +37,7 @@ export class Query {
     /** Empty but for the SOA of an IXFR. */
     readonly authority: readonly ResourceRecord[],
     readonly client: Peer,
-    /** What the server and the plugins note about this query. Copies share it. */
+    /** @internal What the server and the plugins note about this query. Copies share it. */
     readonly trace: Trace,
   ) {}
 
@@ -81,7 +82,7 @@ export class Query {
     return new Reply(rcode, this.replyFlags(flags), ...sections, options);
   }
 
-  /** `flags`, and the RD and CD bits that a reply copies from its query. */
+  /** @internal `flags`, and the RD and CD bits that a reply copies from its query. */
   replyFlags(flags: number): number {
     return flags | (this.flags & ECHOED_FLAGS);
   }
@@ -113,7 +114,7 @@ export class Query {
     return copy as Query;
   }
 
-  /** The same question as a job of its own, whose notes do not reach the client's query. */
+  /** @internal The same question as a job of its own, whose notes do not reach the client's query. */
   withTrace(trace: Trace, client = this.client): Query {
     const copy = this.copy();
     copy.trace = trace;
