@@ -11,6 +11,7 @@ const ORDER = `
 const LOADERS: Readonly<Record<string, () => Promise<Plugin>>> = {
   acl: async () => (await import("./acl/index.ts")).acl,
   any: async () => (await import("./any/index.ts")).any,
+  auto: async () => (await import("./auto/index.ts")).auto,
   bind: async () => (await import("./bind/index.ts")).bind,
   bufsize: async () => (await import("./bufsize/index.ts")).bufsize,
   cancel: async () => (await import("./cancel/index.ts")).cancel,
@@ -18,9 +19,11 @@ const LOADERS: Readonly<Record<string, () => Promise<Plugin>>> = {
   debug: async () => (await import("./debug/index.ts")).debug,
   dns64: async () => (await import("./dns64/index.ts")).dns64,
   errors: async () => (await import("./errors/index.ts")).errors,
+  file: async () => (await import("./file/index.ts")).file,
   forward: async () => (await import("./forward/index.ts")).forward,
   header: async () => (await import("./header/index.ts")).header,
   health: async () => (await import("./health/index.ts")).health,
+  hosts: async () => (await import("./hosts/index.ts")).hosts,
   loadbalance: async () => (await import("./loadbalance/index.ts")).loadbalance,
   local: async () => (await import("./local/index.ts")).local,
   log: async () => (await import("./log/index.ts")).log,
@@ -35,6 +38,7 @@ const LOADERS: Readonly<Record<string, () => Promise<Plugin>>> = {
   rewrite: async () => (await import("./rewrite/index.ts")).rewrite,
   root: async () => (await import("./root/index.ts")).root,
   timeouts: async () => (await import("./timeouts/index.ts")).timeouts,
+  transfer: async () => (await import("./transfer/index.ts")).transfer,
   view: async () => (await import("./view/index.ts")).view,
   whoami: async () => (await import("./whoami/index.ts")).whoami,
   // loaders

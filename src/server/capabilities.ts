@@ -24,6 +24,12 @@ export const METADATA = capability<(query: Query, labels: Map<string, () => stri
 /** Gives a zone for a transfer: its SOA, then all its other records. Undefined if the zone is not this plugin's. */
 export const ZONE_SOURCE = capability<(zone: LowerName) => Records | undefined>("zone transfer");
 
+/** Is told that a zone has been loaded, so that it can tell secondary servers. */
+export const ZONE_NOTIFIER = capability<(zone: LowerName) => void>("zone change notice");
+
+/** Gives the zone of a name, among those that a plugin finds while it runs. Metrics are labelled with it. */
+export const FOUND_ZONES = capability<(name: LowerName) => LowerName | undefined>("zones found at run time");
+
 /** Runs before the block's selectors, and before its chain. */
 export const ANNOTATOR = capability<(query: Query) => void>("query annotation");
 

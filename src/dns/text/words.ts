@@ -17,6 +17,10 @@ export class Words {
     readonly origin: Name,
   ) {}
 
+  get taken(): number {
+    return this.at;
+  }
+
   peek(): Word | undefined {
     return this.words[this.at];
   }

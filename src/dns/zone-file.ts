@@ -1,0 +1,141 @@
+import { dirname, isAbsolute, join } from "node:path";
+import { InputError } from "../text/input-error.ts";
+import { printable } from "../text/printable.ts";
+import { suggest } from "../text/suggest.ts";
+import type { Name } from "./name.ts";
+import { type ResourceRecord, uncompressedBytes } from "./record.ts";
+import { readRecord, readTtl } from "./record-text.ts";
+import { generate } from "./text/generate.ts";
+import { type Entry, lexEntries, RecordTextError, type Word } from "./text/lexer.ts";
+import { readDomain, reject, Words } from "./text/words.ts";
+
+export const MAX_ZONE_BYTES = 64 * 1024 * 1024;
+const MAX_RECORDS = 1_000_000;
+const MAX_INCLUDE_DEPTH = 8;
+const MAX_INCLUDES = 10_000;
+const DIRECTIVES = ["$ORIGIN", "$TTL", "$INCLUDE", "$GENERATE"];
+
+export class ZoneFileError extends InputError {
+  override readonly name = "ZoneFileError";
+
+  constructor(file: string, line: number, problem: string) {
+    super(printable(`${file}:${line}: ${problem}`));
+  }
+}
+
+export interface ZoneRecord {
+  readonly record: ResourceRecord;
+  readonly file: string;
+  readonly line: number;
+}
+
+/**
+ * The records of a master file (RFC 1035 §5), one at a time, so that the caller can pause. `read` gives the text of
+ * `file` and of what it includes, or throws an InputError. The first fault in the text throws a ZoneFileError.
+ */
+export function* parseZoneFile(file: string, origin: Name, read: (file: string) => string): Generator<ZoneRecord> {
+  const scope = { file, depth: 0, origin, owner: origin, ttl: 0, isTtlFixed: false };
+  yield* new ZoneReader(read).records(read(file), scope);
+}
+
+/** What the lines so far say about the next. An included file has a copy, so it changes nothing for its includer. */
+interface Scope {
+  readonly file: string;
+  readonly depth: number;
+  origin: Name;
+  owner: Name;
+  /** That of `$TTL` (RFC 2308 §4), and until there is one that of the last record. */
+  ttl: number;
+  isTtlFixed: boolean;
+}
+
+class ZoneReader {
+  private recordCount = 0;
+  private includeCount = 0;
+  /** Both are counted because `$INCLUDE` and `$GENERATE` let a short file ask for any amount of work. */
+  private textBytes = 0;
+  private recordBytes = 0;
+
+  constructor(private readonly read: (file: string) => string) {}
+
+  *records(text: string, scope: Scope): Generator<ZoneRecord> {
+    this.textBytes += text.length;
+    try {
+      for (const entry of lexEntries(text)) {
+        if (entry.words[0].text.startsWith("$")) yield* this.directive(new Words(entry.words, scope.origin), scope);
+        else yield this.record(entry, scope);
+      }
+    } catch (error) {
+      throw error instanceof RecordTextError ? new ZoneFileError(scope.file, error.line, error.message) : error;
+    }
+  }
+
+  private record(entry: Entry, scope: Scope): ZoneRecord {
+    const [first] = entry.words;
+    const words = new Words(entry.words, scope.origin);
+    if (!entry.indented) scope.owner = readDomain(words.next("a name"), scope.origin);
+    const record = readRecordOrHint(entry, words, scope);
+    if (!scope.isTtlFixed) scope.ttl = record.ttl;
+    this.recordBytes += uncompressedBytes([record]);
+    if (++this.recordCount > MAX_RECORDS) reject(first, `is past the limit of ${MAX_RECORDS} records in a zone`);
+    this.checkSize(first);
+    return { record, file: scope.file, line: first.line };
+  }
+
+  private checkSize(at: Word): void {
+    if (Math.max(this.textBytes, this.recordBytes) <= MAX_ZONE_BYTES) return;
+    reject(at, `is past the limit of ${MAX_ZONE_BYTES >> 20} MiB in a zone`);
+  }
+
+  private *directive(words: Words, scope: Scope): Generator<ZoneRecord> {
+    const keyword = words.next("a directive");
+    switch (keyword.text.toUpperCase()) {
+      case "$ORIGIN":
+        scope.origin = readDomain(words.next("a name"), scope.origin);
+        break;
+      case "$TTL":
+        scope.ttl = readTtl(words.next("a time"));
+        scope.isTtlFixed = true;
+        break;
+      case "$INCLUDE":
+        yield* this.include(words, scope);
+        break;
+      case "$GENERATE": {
+        const inner = { ...scope };
+        for (const entry of generate(words.next("a range"), [words.next("a record"), ...words.rest()])) {
+          for (const { text } of entry.words) this.textBytes += text.length + 1;
+          yield this.record(entry, inner);
+        }
+        break;
+      }
+      default:
+        reject(keyword, `is not a directive; ${suggest(keyword.text, DIRECTIVES)}`);
+    }
+    words.end();
+  }
+
+  private include(words: Words, scope: Scope): Generator<ZoneRecord> {
+    const path = words.next("a file");
+    const origin = words.peek() ? readDomain(words.next("a name"), scope.origin) : scope.origin;
+    if (scope.depth >= MAX_INCLUDE_DEPTH)
+      reject(path, `is included more than ${MAX_INCLUDE_DEPTH} deep; is there a cycle?`);
+    if (++this.includeCount > MAX_INCLUDES) reject(path, `is past the limit of ${MAX_INCLUDES} included files`);
+    this.checkSize(path);
+    const file = isAbsolute(path.text) ? path.text : join(dirname(scope.file), path.text);
+    try {
+      return this.records(this.read(file), { ...scope, file, origin, depth: scope.depth + 1 });
+    } catch (error) {
+      throw error instanceof InputError ? new RecordTextError(error.message, path.line) : error;
+    }
+  }
+}
+
+/** A zone pasted into a ConfigMap is easily indented by mistake, and then its owners read as types. */
+function readRecordOrHint({ indented, words: [first] }: Entry, words: Words, { owner, ttl }: Scope): ResourceRecord {
+  try {
+    return readRecord(words, owner, ttl);
+  } catch (error) {
+    if (!indented || !(error instanceof RecordTextError) || words.taken > 1) throw error;
+    return reject(first, "is not a record type; if it is the record's name, remove the space before it");
+  }
+}

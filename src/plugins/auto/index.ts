@@ -1,0 +1,99 @@
+import { oneArgument, readArguments, readDuration, readOptions } from "../../corefile/arguments.ts";
+import { ConfigError, readEach } from "../../corefile/config-error.ts";
+import { readRegex } from "../../corefile/regex.ts";
+import type { Directive, Line } from "../../corefile/syntax.ts";
+import { readZones } from "../../corefile/zones.ts";
+import type { LowerName } from "../../dns/name.ts";
+import { ZoneSet } from "../../dns/zone-map.ts";
+import { FOUND_ZONES } from "../../server/capabilities.ts";
+import type { Plugin, Resource } from "../../server/plugin.ts";
+import { quote } from "../../text/printable.ts";
+import { announce, serveZones } from "../file/serve.ts";
+import type { ZoneSource } from "../file/zone-source.ts";
+import { ZoneDirectory } from "./directory.ts";
+
+interface Naming {
+  readonly path: string;
+  /** The arguments as written. */
+  readonly key: string;
+  zoneOf(fileName: string): string | undefined;
+}
+
+interface AutoOptions {
+  readonly zones: readonly LowerName[];
+  readonly directory: Naming;
+  readonly reloadMs: number;
+}
+
+export const auto: Plugin<AutoOptions> = {
+  name: "auto",
+  parse(directives, block) {
+    let directory: Naming | undefined;
+    let reloadMs = 60_000;
+    // As in CoreDNS, a second `auto` overrides the first.
+    readEach(directives, (directive) =>
+      readOptions(directive, {
+        directory: (option) => (directory = readDirectory(option)),
+        reload: (option) => (reloadMs = readDuration(oneArgument(option))),
+        upstream: () => {},
+      }),
+    );
+    const last = directives.at(-1) as Directive;
+    if (!directory) throw new ConfigError(last.name, "auto has no directory", 'add "directory PATH" in its braces');
+    return { zones: readZones(last.args, block), directory, reloadMs };
+  },
+  async create(options, context) {
+    const path = context.resolvePath(options.directory.path);
+    const directory = await context.shared<ZoneDirectory & Resource>(
+      `${path} ${options.directory.key}`,
+      () => new ZoneDirectory(path, options.directory.zoneOf),
+    );
+    const announceAll = (): void => {
+      for (const source of directory.sources.values()) announce(source, context);
+    };
+    await directory.scan(context.log, false);
+    context.onServing(announceAll);
+    if (options.reloadMs > 0)
+      context.every(options.reloadMs, () => directory.scan(context.log, true).then(announceAll));
+
+    const zones = new ZoneSet(options.zones);
+    const sourceOf = (name: LowerName): ZoneSource | undefined =>
+      zones.covers(name) ? directory.zones.match(name) : undefined;
+    context.provide(FOUND_ZONES, (name) => sourceOf(name)?.origin);
+    const serve = serveZones({ directive: "auto", sourceOf }, context);
+    return (next) => {
+      const answer = serve(next);
+      return (query) => (zones.covers(query.name) ? answer(query) : next(query));
+    };
+  },
+};
+
+function readDirectory(option: Line): Naming {
+  const [path, ...naming] = readArguments(option, { min: 1, max: 3 });
+  const [pattern = { ...path, text: "db\\.(.*)" }, template = { ...path, text: "{1}" }] = naming;
+  if (naming.length === 1)
+    throw new ConfigError(pattern, "this pattern has no template after it", 'add one, such as "{1}"');
+  const regex = readRegex(pattern);
+  if (regex.groupCount === 0) {
+    throw new ConfigError(
+      pattern,
+      `${quote(pattern.text)} has no group`,
+      "put the zone's part of the name in parentheses",
+    );
+  }
+  const groupOf = (reference: string): number => regex.groupNames.get(reference) ?? Number(reference);
+  for (const [written, reference = ""] of template.text.matchAll(REFERENCE)) {
+    if (groupOf(reference) <= regex.groupCount) continue;
+    throw new ConfigError(template, `${written} is not a group of the pattern`, `use {0} to {${regex.groupCount}}`);
+  }
+  return {
+    path: path.text,
+    key: JSON.stringify([pattern.text, template.text]),
+    zoneOf(fileName) {
+      const groups = regex.match(fileName);
+      return groups && template.text.replace(REFERENCE, (_, reference) => groups[groupOf(reference)] ?? "");
+    },
+  };
+}
+
+const REFERENCE = /\{(\w+)\}/g;
