@@ -37,6 +37,7 @@ const LOADERS: Readonly<Record<string, () => Promise<Plugin>>> = {
   reload: async () => (await import("./reload/index.ts")).reload,
   rewrite: async () => (await import("./rewrite/index.ts")).rewrite,
   root: async () => (await import("./root/index.ts")).root,
+  template: async () => (await import("./template/index.ts")).template,
   timeouts: async () => (await import("./timeouts/index.ts")).timeouts,
   transfer: async () => (await import("./transfer/index.ts")).transfer,
   view: async () => (await import("./view/index.ts")).view,

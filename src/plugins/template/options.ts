@@ -1,0 +1,97 @@
+import {
+  oneArgument,
+  readArguments,
+  readClass,
+  readInteger,
+  readOptions,
+  readRcode,
+  readType,
+} from "../../corefile/arguments.ts";
+import { ConfigError, readEach } from "../../corefile/config-error.ts";
+import type { Regex } from "../../corefile/regex.ts";
+import type { Directive, Line, Token } from "../../corefile/syntax.ts";
+import { type BlockInfo, readFallthrough, readZones } from "../../corefile/zones.ts";
+import { Rcode } from "../../dns/codes.ts";
+import { type EdnsOption, extendedError } from "../../dns/message.ts";
+import type { LowerName } from "../../dns/name.ts";
+import { quote } from "../../text/printable.ts";
+import { TemplateError } from "./go/lexer.ts";
+import { parseTemplate, type Template } from "./go/parser.ts";
+
+export type Section = "answer" | "authority" | "additional";
+
+export interface RecordTemplate {
+  readonly section: Section;
+  readonly source: string;
+  readonly template: Template;
+}
+
+export interface Rule {
+  readonly queryClass: number;
+  readonly type: number;
+  readonly zones: readonly LowerName[];
+  /** Never empty. */
+  readonly patterns: Regex[];
+  readonly records: RecordTemplate[];
+  rcode: number;
+  options: readonly EdnsOption[] | undefined;
+  fallthrough: readonly LowerName[];
+}
+
+const EVERYTHING: Regex = {
+  source: ".*",
+  groupCount: 0,
+  groupNames: new Map(),
+  test: () => true,
+  match: (text) => [text],
+};
+
+export async function parseRules(directives: readonly Directive[], block: BlockInfo): Promise<Rule[]> {
+  // The engine is large, and many a `template` only denies a zone.
+  const hasPatterns = directives.some(({ options }) => options.some(({ name }) => name.text === "match"));
+  const readRegex = hasPatterns ? (await import("../../corefile/regex.ts")).readRegex : () => EVERYTHING;
+  return readEach(directives, (directive) => readRule(directive, block, readRegex));
+}
+
+function readRule(directive: Directive, block: BlockInfo, readRegex: (token: Token) => Regex): Rule {
+  const [queryClass, type, ...zones] = readArguments(directive, { min: 2 });
+  const rule: Rule = {
+    queryClass: readClass(queryClass),
+    type: readType(type),
+    zones: readZones(zones, block),
+    patterns: [],
+    records: [],
+    rcode: Rcode.NOERROR,
+    options: undefined,
+    fallthrough: [],
+  };
+  const addRecords = (option: Line): unknown =>
+    readEach(readArguments(option, { min: 1 }), (token) =>
+      rule.records.push(readTemplate(token, option.name.text as Section)),
+    );
+  readOptions(directive, {
+    match: (option) => readEach(readArguments(option, { min: 1 }), (token) => rule.patterns.push(readRegex(token))),
+    answer: addRecords,
+    authority: addRecords,
+    additional: addRecords,
+    rcode: (option) => (rule.rcode = readRcode(oneArgument(option))),
+    ederror(option) {
+      const [code, text] = readArguments(option, { min: 1, max: 2 });
+      rule.options = [extendedError(readInteger(code, { max: 0xffff }), text?.text)];
+    },
+    fallthrough: (option) => (rule.fallthrough = readFallthrough(option, block)),
+    upstream: () => {},
+  });
+  if (rule.patterns.length === 0) rule.patterns.push(EVERYTHING);
+  return rule;
+}
+
+function readTemplate(token: Token, section: Section): RecordTemplate {
+  try {
+    return { section, source: token.text, template: parseTemplate(token.text) };
+  } catch (error) {
+    if (!(error instanceof TemplateError)) throw error;
+    const suggestion = 'write each record as one quoted Go template, like "{{ .Name }} 60 IN A 192.0.2.1"';
+    throw new ConfigError(token, `${quote(token.text)} is not a valid template: ${error.message}`, suggestion);
+  }
+}
