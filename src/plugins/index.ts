@@ -42,6 +42,7 @@ const LOADERS: Readonly<Record<string, () => Promise<Plugin>>> = {
   transfer: async () => (await import("./transfer/index.ts")).transfer,
   view: async () => (await import("./view/index.ts")).view,
   whoami: async () => (await import("./whoami/index.ts")).whoami,
+  kubernetes: async () => (await import("./kubernetes/index.ts")).kubernetes,
   // loaders
 };
 

@@ -1,0 +1,12 @@
+import type { Bytes } from "../dns/bytes.ts";
+import { formatIp, type Ip, parseIp } from "../dns/ip.ts";
+
+/** `10-244-1-5` or `fd00--5`. A label may not end in a dash. */
+export function labelOfAddress(address: Ip): Bytes {
+  return formatIp(address).replace(/[.:]/g, "-").replace(/-$/, "-0");
+}
+
+export function addressOfLabel(label: Bytes): Ip | undefined {
+  if (!/^[\da-f-]+$/.test(label)) return undefined;
+  return parseIp(label.replaceAll("-", /^\w+-\w+-\w+-\w+$/.test(label) ? "." : ":"));
+}

@@ -1,0 +1,158 @@
+import { type ClientOptions, KubeClient } from "../kube/client.ts";
+import type { Credentials } from "../kube/credentials.ts";
+import { listAndWatch } from "../kube/list-watch.ts";
+import { ENDPOINT_SLICES, type KubeObject, NAMESPACES, PODS, type Resource, SERVICES } from "../kube/resources.ts";
+import type { Logger } from "../text/logger.ts";
+import { ClusterIndex } from "./cluster-index.ts";
+import type { Entry, Key, Kind } from "./entries.ts";
+import { ENDED_PHASES, keyOf, namespaceEntry, podEntry, serviceEntry, sliceEntry } from "./objects.ts";
+import type { SnapshotKeeper } from "./snapshot-keeper.ts";
+import { inTurns, type Selection, type Source, untilStarted } from "./source.ts";
+
+export interface ApiSourceOptions {
+  readonly selection: Selection;
+  readonly client: ClientOptions;
+  readonly log: Logger;
+  /** Gives the same object again for as long as nothing has changed. */
+  readCredentials(): Promise<Credentials>;
+  readonly snapshot: SnapshotKeeper | undefined;
+  /** Told of each change that a watch, rather than a list, has brought. */
+  onEvent(entry: Entry, object: KubeObject, index: ClusterIndex): void;
+}
+
+interface Feed {
+  readonly kind: Kind;
+  readonly resource: Resource;
+  readonly labelSelector: string | undefined;
+  readonly fieldSelector?: string;
+  entryOf(object: KubeObject): Entry | undefined;
+  /** Undefined until its first list is in the index. */
+  heardAtMs?: number;
+}
+
+const WAITING_LOG_MS = 500;
+
+function feedsOf({ labels, namespaceLabels, endpoints, pods, podNames }: Selection): Feed[] {
+  const labelSelector = labels || undefined;
+  const fieldSelector = ENDED_PHASES.map((phase) => `status.phase!=${phase}`).join();
+  const feeds: Feed[] = [
+    { kind: "namespace", resource: NAMESPACES, labelSelector: namespaceLabels || undefined, entryOf: namespaceEntry },
+    { kind: "service", resource: SERVICES, labelSelector, entryOf: serviceEntry },
+    { kind: "slice", resource: ENDPOINT_SLICES, labelSelector, entryOf: (slice) => sliceEntry(slice, podNames) },
+    { kind: "pod", resource: PODS, labelSelector, fieldSelector, entryOf: podEntry },
+  ];
+  return feeds.filter(({ kind }) => (kind === "slice" ? endpoints : kind !== "pod" || pods));
+}
+
+/** Follows an API server. Through an outage the index stays as it is. */
+export class ApiSource implements Source {
+  readonly index = new ClusterIndex();
+  private readonly feeds: readonly Feed[];
+  private readonly openedAtMs = Date.now();
+  private restoredFromMs: number | undefined;
+  private disconnect = (): void => {};
+  private isClosed = false;
+
+  static async open(options: ApiSourceOptions): Promise<ApiSource> {
+    const source = new ApiSource(options, await options.readCredentials());
+    // Restored first, the snapshot is corrected by the lists just as older data is by a relist.
+    source.restoredFromMs = await options.snapshot?.open(source, () => source.credentials);
+    source.connect();
+    return source;
+  }
+
+  private constructor(
+    private readonly options: ApiSourceOptions,
+    private credentials: Credentials,
+  ) {
+    this.feeds = feedsOf(options.selection);
+  }
+
+  confirmedAtMs(): number {
+    return Math.min(...this.feeds.map(({ heardAtMs }) => heardAtMs ?? this.restoredFromMs ?? this.openedAtMs));
+  }
+
+  async start(timeoutMs: number): Promise<void> {
+    const { index, restoredFromMs } = this;
+    const { log } = this.options;
+    const waiting = setInterval(() => log.info("waiting for Kubernetes API before starting server"), WAITING_LOG_MS);
+    await untilStarted(index, timeoutMs);
+    clearInterval(waiting);
+    if (index.state !== "starting") return;
+    index.apply({ type: "state", state: restoredFromMs === undefined ? "unsynced" : "snapshot" });
+    if (restoredFromMs === undefined) log.warning("starting server with unsynced Kubernetes API");
+    else log.warning(`Kubernetes API is unsynced; answering from the snapshot of ${new Date(restoredFromMs).toJSON()}`);
+  }
+
+  /** A kubeconfig may have been edited since the last load. Only another server means new lists. */
+  async refresh(): Promise<void> {
+    const { server } = this.credentials;
+    this.credentials = await this.options.readCredentials();
+    if (this.credentials.server.href !== server.href && !this.isClosed) this.connect();
+  }
+
+  async close(): Promise<void> {
+    this.isClosed = true;
+    this.disconnect();
+    await this.options.snapshot?.close();
+  }
+
+  private connect(): void {
+    this.disconnect();
+    const credentials = { server: this.credentials.server, access: () => this.credentials.access() };
+    const client = new KubeClient(credentials, this.options.client);
+    const watches = new AbortController();
+    for (const feed of this.feeds) this.follow(feed, client, watches.signal);
+    this.disconnect = () => {
+      watches.abort();
+      client.close();
+    };
+  }
+
+  private follow(feed: Feed, client: KubeClient, signal: AbortSignal): void {
+    const { index } = this;
+    const { kind, resource, labelSelector, fieldSelector } = feed;
+    const { log, onEvent } = this.options;
+    /** What the index held when the latest list began, and has not been named since. */
+    let unseen = new Set<Key>();
+    let isListing = false;
+
+    const remove = (key: Key): unknown => index.apply({ type: "remove", kind, key });
+    const sink = {
+      listStarted(): void {
+        unseen.clear();
+        unseen = new Set(index.keys(kind));
+        isListing = true;
+      },
+      upsert(object: KubeObject): void {
+        const entry = feed.entryOf(object);
+        const key = entry?.key ?? keyOf(object);
+        unseen.delete(key);
+        // As in CoreDNS, a terminating Pod stays as it was last seen.
+        if (kind === "pod" && object.metadata.deletionTimestamp) return;
+        if (!entry) remove(key);
+        else if (index.apply({ type: "put", entry }) && !isListing) onEvent(entry, object, index);
+      },
+      remove: (object: KubeObject): void => void remove(keyOf(object)),
+      listed: async (): Promise<void> => {
+        isListing = false;
+        const gone = unseen;
+        await inTurns(gone, remove);
+        gone.clear();
+        if (gone === unseen) this.listed(feed);
+      },
+      heard(): void {
+        if (feed.heardAtMs !== undefined) feed.heardAtMs = Date.now();
+      },
+    };
+    void listAndWatch(client, resource, sink, { labelSelector, fieldSelector, log, signal });
+  }
+
+  private listed(feed: Feed): void {
+    feed.heardAtMs = Date.now();
+    if (this.feeds.some(({ heardAtMs }) => heardAtMs === undefined)) return;
+    const wasLate = this.index.state !== "starting";
+    const isNews = this.index.apply({ type: "state", state: "synced" });
+    if (isNews && wasLate) this.options.log.info("synced with the Kubernetes API");
+  }
+}

@@ -1,0 +1,191 @@
+import type { Bytes } from "../dns/bytes.ts";
+import type { Ip, Subnet } from "../dns/ip.ts";
+import { addressOfLabel, labelOfAddress } from "./address-label.ts";
+import {
+  type Endpoint,
+  type Entry,
+  endpointAt,
+  endpointsOf,
+  type Key,
+  KINDS,
+  type Kind,
+  namespaceOf,
+  type PodEntry,
+  type ServiceEntry,
+  type SliceEntry,
+  sameEntry,
+} from "./entries.ts";
+import { Locator } from "./locator.ts";
+import { unpack } from "./packed.ts";
+import { Service } from "./service.ts";
+import { SubnetCounts } from "./subnet-counts.ts";
+
+/** An index is `starting` until its source has either synced or given up waiting, with or without a snapshot. */
+export type IndexState = "starting" | "unsynced" | "snapshot" | "synced";
+
+export type Change =
+  | { readonly type: "put"; readonly entry: Entry }
+  | { readonly type: "remove"; readonly kind: Kind; readonly key: Key }
+  | { readonly type: "state"; readonly state: IndexState };
+
+const NO_SLICES: readonly SliceEntry[] = [];
+
+/** The Services, endpoints and Pods of a cluster. A change costs what it changes, and a lookup what it returns. */
+export class ClusterIndex {
+  /** The Unix time of the last change. */
+  serial = unixTime();
+  private currentState: IndexState = "starting";
+  private readonly listeners = new Set<(change: Change) => void>();
+  private readonly tables: Readonly<Record<Kind, Map<Key, Entry>>> = {
+    namespace: new Map(),
+    service: new Map(),
+    slice: new Map(),
+    pod: new Map(),
+  };
+
+  // All that follows is derived from the tables.
+  /** Only those whose Namespace is known, so that one lookup answers for both. */
+  private readonly joined = new Map<Key, Service>();
+  private readonly serviceKeysByNamespace = new Map<Key, Set<Key>>();
+  private readonly slicesByService = new Map<Key, readonly SliceEntry[]>();
+  private readonly servicesByAddress = new Locator<ServiceEntry>();
+  private readonly endpointsByAddress = new Locator<SliceEntry>();
+  private readonly endpointsByName = new Locator<SliceEntry>();
+  private readonly podsByAddress = new Locator<PodEntry>();
+  private readonly subnets = new SubnetCounts();
+
+  get state(): IndexState {
+    return this.currentState;
+  }
+
+  /** Whether what is absent here may be said not to exist. */
+  get isComplete(): boolean {
+    return this.currentState === "synced" || this.currentState === "snapshot";
+  }
+
+  service(key: Key): Service | undefined {
+    return this.joined.get(key);
+  }
+
+  services(): Iterable<Service> {
+    return this.joined.values();
+  }
+
+  hasNamespace(key: Key): boolean {
+    return this.tables.namespace.has(key);
+  }
+
+  servicesAt(address: Ip, field: "clusterIps" | "externalIps"): ServiceEntry[] {
+    const found = this.servicesByAddress.find(address, (service) =>
+      unpack(service[field]).includes(address) ? service : undefined,
+    );
+    return [...new Set(found)];
+  }
+
+  endpointsAt(address: Ip): Endpoint[] {
+    return this.endpointsByAddress.find(address, endpointAt).filter((endpoint) => endpoint.address === address);
+  }
+
+  endpointsNamed(label: Bytes, service: Key): Endpoint[] {
+    const address = addressOfLabel(label);
+    const unnamed = address && labelOfAddress(address) === label ? this.endpointsAt(address) : [];
+    return [
+      ...this.endpointsByName.find(label + service, endpointAt).filter(({ hostname }) => hostname === label),
+      ...unnamed.filter(({ hostname }) => hostname === ""),
+    ].filter(({ slice }) => slice.service === service);
+  }
+
+  podsAt(address: Ip): PodEntry[] {
+    return this.podsByAddress.find(address, (pod) => (pod.address === address ? pod : undefined));
+  }
+
+  /** Whether a Service or an endpoint has an address there. */
+  usesSubnet(subnet: Subnet): boolean {
+    return this.subnets.isInUse(subnet);
+  }
+
+  keys(kind: Kind): Iterable<Key> {
+    return this.tables[kind].keys();
+  }
+
+  /** May be read across turns of the event loop: each entry is current when it is yielded. */
+  *entries(): Generator<Entry> {
+    for (const kind of KINDS) yield* this.tables[kind].values();
+  }
+
+  /** Calls `listener` after each change that made a difference, until the returned function is called. */
+  onChange(listener: (change: Change) => void): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
+
+  /** Returns whether it made a difference. */
+  apply(change: Change): boolean {
+    if (change.type === "state") {
+      if (change.state === this.currentState) return false;
+      this.currentState = change.state;
+    } else {
+      const entry = change.type === "put" ? change.entry : undefined;
+      const { kind, key } = change.type === "put" ? change.entry : change;
+      if (!this.replace(this.tables[kind], key, entry)) return false;
+      this.serial = Math.max(this.serial, unixTime());
+    }
+    for (const listener of this.listeners) listener(change);
+    return true;
+  }
+
+  private replace(table: Map<Key, Entry>, key: Key, entry: Entry | undefined): boolean {
+    const old = table.get(key);
+    if (old && entry ? sameEntry(old, entry) : old === entry) return false;
+    if (entry) table.set(key, entry);
+    else table.delete(key);
+    if (old) this.derive(old, false);
+    if (entry) this.derive(entry, true);
+    return true;
+  }
+
+  private derive(entry: Entry, isAdded: boolean): void {
+    if (entry.kind === "service") this.deriveService(entry, isAdded);
+    else if (entry.kind === "slice") this.deriveSlice(entry, isAdded);
+    else if (entry.kind === "pod") this.podsByAddress[isAdded ? "add" : "remove"](entry.address, entry);
+    else for (const key of this.serviceKeysByNamespace.get(entry.key) ?? []) this.join(key);
+  }
+
+  private deriveService(service: ServiceEntry, isAdded: boolean): void {
+    for (const address of unpack<Ip>(service.clusterIps + service.externalIps)) {
+      this.servicesByAddress[isAdded ? "add" : "remove"](address, service);
+    }
+    for (const address of unpack<Ip>(service.clusterIps)) this.subnets.count(address, isAdded ? 1 : -1);
+    const namespace = namespaceOf(service.key);
+    const keys = this.serviceKeysByNamespace.get(namespace) ?? new Set();
+    keys[isAdded ? "add" : "delete"](service.key);
+    if (keys.size > 0) this.serviceKeysByNamespace.set(namespace, keys);
+    else this.serviceKeysByNamespace.delete(namespace);
+    this.join(service.key);
+  }
+
+  private deriveSlice(slice: SliceEntry, isAdded: boolean): void {
+    const verb = isAdded ? "add" : "remove";
+    for (const { address, hostname, offset } of endpointsOf(slice)) {
+      this.endpointsByAddress[verb](address, slice, offset);
+      if (hostname) this.endpointsByName[verb](hostname + slice.service, slice, offset);
+      this.subnets.count(address, isAdded ? 1 : -1);
+    }
+    const before = this.slicesByService.get(slice.service) ?? NO_SLICES;
+    const after = isAdded ? before.concat([slice]) : before.toSpliced(before.indexOf(slice), 1);
+    if (after.length > 0) this.slicesByService.set(slice.service, after);
+    else this.slicesByService.delete(slice.service);
+    this.join(slice.service);
+  }
+
+  private join(key: Key): void {
+    const entry = this.tables.service.get(key) as ServiceEntry | undefined;
+    const slices = this.slicesByService.get(key) ?? NO_SLICES;
+    if (entry && this.hasNamespace(namespaceOf(key))) this.joined.set(entry.key, new Service(entry, slices));
+    else this.joined.delete(key);
+  }
+}
+
+function unixTime(): number {
+  return Math.floor(Date.now() / 1000);
+}

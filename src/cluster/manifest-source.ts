@@ -1,0 +1,96 @@
+import type { Manifest } from "../kube/manifest.ts";
+import { manifestFiles, readManifests } from "../kube/manifests.ts";
+import { fileVersion } from "../text/file-version.ts";
+import type { Logger } from "../text/logger.ts";
+import { messageOf } from "../text/printable.ts";
+import { ClusterIndex } from "./cluster-index.ts";
+import { type Entry, KINDS } from "./entries.ts";
+import { type Candidate, candidatesOf, selectEntries } from "./manifest-entries.ts";
+import type { Selection, Source } from "./source.ts";
+
+const POLL_MS = 250;
+
+/** Objects that have been read already, and never change. Throws an InputError for one that is wrong. */
+export function fixedSource(manifests: readonly Manifest[], selection: Selection, log: Logger): Source {
+  const index = new ClusterIndex();
+  const candidates = candidatesOf(manifests, selection, (text) => log.warning(text));
+  replaceAll(index, selectEntries(candidates, selection));
+  return { index, confirmedAtMs: Date.now, start: async () => {}, close() {} };
+}
+
+/** Follows a file or a folder. The constructor throws an InputError for a fault; a later one is only logged. */
+export class ManifestSource implements Source {
+  readonly index = new ClusterIndex();
+  private readonly timer: NodeJS.Timeout;
+  private files = new Map<string, { version: string | undefined; candidates: Candidate[] }>();
+  private readVersion: string;
+  private polledVersion: string;
+  private brokenSinceMs: number | undefined;
+
+  constructor(
+    private readonly path: string,
+    private readonly selection: Selection,
+    private readonly log: Logger,
+  ) {
+    this.readVersion = this.polledVersion = this.version();
+    this.read();
+    this.timer = setInterval(() => this.poll(), POLL_MS).unref();
+  }
+
+  confirmedAtMs(): number {
+    return this.brokenSinceMs ?? Date.now();
+  }
+
+  async start(): Promise<void> {}
+
+  close(): void {
+    clearInterval(this.timer);
+  }
+
+  private version(): string {
+    try {
+      return JSON.stringify(manifestFiles(this.path).map((file) => [file, fileVersion(file)]));
+    } catch (error) {
+      return messageOf(error);
+    }
+  }
+
+  private poll(): void {
+    const version = this.version();
+    // A file that is being written may be valid and yet half empty, so it must first stay the same for a moment.
+    const isSteady = version === this.polledVersion;
+    this.polledVersion = version;
+    if (!isSteady || version === this.readVersion) return;
+    this.readVersion = version;
+    try {
+      this.read();
+      this.brokenSinceMs = undefined;
+      this.log.info(`read the manifests in ${this.path} again`);
+    } catch (error) {
+      this.brokenSinceMs ??= Date.now();
+      this.log.error(`${messageOf(error)} (the last good manifests are still served)`);
+    }
+  }
+
+  private read(): void {
+    const readFile = (file: string): Candidate[] =>
+      candidatesOf(readManifests([file]), this.selection, (text) => this.log.warning(text));
+    this.files = new Map(
+      manifestFiles(this.path).map((file) => {
+        const [known, version] = [this.files.get(file), fileVersion(file)];
+        return [file, known && known.version === version ? known : { version, candidates: readFile(file) }];
+      }),
+    );
+    const candidates = [...this.files.values()].flatMap((file) => file.candidates);
+    replaceAll(this.index, selectEntries(candidates, this.selection));
+  }
+}
+
+function replaceAll(index: ClusterIndex, entries: readonly Entry[]): void {
+  for (const entry of entries) index.apply({ type: "put", entry });
+  const wanted = new Set(entries.map(({ kind, key }) => kind + key));
+  for (const kind of KINDS) {
+    for (const key of index.keys(kind)) if (!wanted.has(kind + key)) index.apply({ type: "remove", kind, key });
+  }
+  index.apply({ type: "state", state: "synced" });
+}

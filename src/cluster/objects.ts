@@ -1,0 +1,124 @@
+// From Kubernetes objects to entries.
+import { type Bytes, uint16 } from "../dns/bytes.ts";
+import { parseIp } from "../dns/ip.ts";
+import { MAX_LABEL_BYTES, type Name, tryParseName } from "../dns/name.ts";
+import type { Labels } from "../kube/selector.ts";
+import type { Key, NamespaceEntry, PodEntry, ServiceEntry, SliceEntry } from "./entries.ts";
+import { intern, type Packed, pack } from "./packed.ts";
+
+/** Both the API server and hand-written files have null for "absent" here and there. */
+type Sparse<Fields> = { readonly [Field in keyof Fields]?: Fields[Field] | null };
+
+export interface ClusterObject {
+  readonly metadata: { readonly name: string } & Sparse<{
+    namespace: string;
+    labels: Labels;
+    annotations: Labels;
+    deletionTimestamp: unknown;
+  }>;
+}
+
+type PortFields = Sparse<{ name: string; protocol: string; port: number }>;
+
+export type ServiceObject = ClusterObject &
+  Sparse<{
+    spec: Sparse<{
+      type: string;
+      clusterIP: string;
+      clusterIPs: string[];
+      externalName: string;
+      externalIPs: string[];
+      ports: PortFields[];
+    }>;
+    status: Sparse<{ loadBalancer: Sparse<{ ingress: Sparse<{ ip: string; hostname: string }>[] }> }>;
+  }>;
+
+type EndpointFields = Sparse<{
+  addresses: string[];
+  conditions: Sparse<{ ready: boolean }>;
+  hostname: string;
+  targetRef: Sparse<{ name: string }>;
+  zone: string;
+}>;
+
+export type SliceObject = ClusterObject & Sparse<{ ports: PortFields[]; endpoints: EndpointFields[] }>;
+export type PodObject = ClusterObject & Sparse<{ status: Sparse<{ phase: string; podIP: string }> }>;
+
+export const SERVICE_NAME_LABEL = "kubernetes.io/service-name";
+/** Pods in these phases have given their addresses back. */
+export const ENDED_PHASES: readonly string[] = ["Succeeded", "Failed", "Unknown"];
+const MAX_ITEM_BYTES = 255;
+
+export function keyOf({ metadata: { name, namespace } }: ClusterObject): Key {
+  return pack(namespace ? [name, namespace] : [name]);
+}
+
+export function namespaceEntry({ metadata }: ClusterObject): NamespaceEntry {
+  return { kind: "namespace", key: intern(pack([metadata.name])) };
+}
+
+export function serviceEntry(service: ServiceObject): ServiceEntry {
+  const { type, clusterIP, clusterIPs, externalName, externalIPs, ports } = service.spec ?? {};
+  const clusterIps = clusterIPs?.length ? clusterIPs : [clusterIP];
+  const ingress = service.status?.loadBalancer?.ingress ?? [];
+  return {
+    kind: "service",
+    key: intern(keyOf(service)),
+    type: type === "ExternalName" ? "external-name" : clusterIps[0] === "None" ? "headless" : "cluster-ip",
+    clusterIps: packAddresses(clusterIps),
+    ports: packPorts(ports),
+    externalName: domainName(externalName) ?? "",
+    externalIps: packAddresses([...(externalIPs ?? []), ...ingress.map(({ ip }) => ip)]),
+    externalHosts: pack(ingress.flatMap(({ ip, hostname }) => (ip ? [] : (domainName(hostname) ?? [])))),
+  };
+}
+
+/** Undefined for a slice that belongs to no Service or has no ready endpoint. */
+export function sliceEntry(slice: SliceObject, usePodNames: boolean): SliceEntry | undefined {
+  const { namespace, labels } = slice.metadata;
+  const service = labels?.[SERVICE_NAME_LABEL];
+  const items: Bytes[] = [];
+  for (const { addresses, conditions, hostname, targetRef, zone } of slice.endpoints ?? []) {
+    if (conditions?.ready === false) continue;
+    const podName = usePodNames ? fitting(targetRef?.name, MAX_LABEL_BYTES) : "";
+    for (const text of addresses ?? []) {
+      const address = parseIp(text);
+      if (address) items.push(address, hostname || podName, fitting(zone, MAX_ITEM_BYTES));
+    }
+  }
+  if (!service || items.length === 0) return undefined;
+  return {
+    kind: "slice",
+    key: intern(keyOf(slice)),
+    service: intern(keyOf({ metadata: { name: service, namespace } })),
+    ports: packPorts(slice.ports),
+    endpoints: pack(items),
+  };
+}
+
+/** Undefined for a Pod that holds no address. */
+export function podEntry(pod: PodObject): PodEntry | undefined {
+  const address = parseIp(pod.status?.podIP ?? "");
+  if (!address || ENDED_PHASES.includes(pod.status?.phase ?? "")) return undefined;
+  return { kind: "pod", key: keyOf(pod), address, labels: intern(JSON.stringify(pod.metadata.labels ?? {})) };
+}
+
+/** The API server checks these fields little or not at all. One that no query could spell counts as absent. */
+function fitting(text: string | null | undefined, maxBytes: number): Bytes {
+  return text && text.length <= maxBytes && /^[!-~]+$/.test(text) ? text.toLowerCase() : "";
+}
+
+function domainName(text: string | null | undefined): Name | undefined {
+  return text && !parseIp(text) ? tryParseName(text) : undefined;
+}
+
+function packAddresses(texts: readonly (string | null | undefined)[]): Packed {
+  return pack([...new Set(texts.flatMap((text) => parseIp(text ?? "") ?? []))]);
+}
+
+function packPorts(ports: readonly PortFields[] | null | undefined): Packed {
+  const items = (ports ?? []).flatMap(({ name, protocol, port }) =>
+    typeof port === "number" ? [name ?? "", (protocol || "TCP").toLowerCase(), uint16(port)] : [],
+  );
+  return intern(pack(items));
+}

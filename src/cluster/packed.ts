@@ -1,0 +1,31 @@
+import { type Bytes, uint8 } from "../dns/bytes.ts";
+import { nextLabel } from "../dns/name.ts";
+
+/**
+ * Short byte strings in one, each after its length, like the labels of a name.
+ * An item costs one byte more than its content; as a string in an array it would cost 32.
+ */
+export type Packed = Bytes;
+
+/** No item may be longer than 255 bytes. */
+export function pack(items: readonly Bytes[]): Packed {
+  // Joining gives one flat string; adding would give a tree that keeps every piece alive.
+  return items.map((item) => uint8(item.length) + item).join("");
+}
+
+export function itemAt<Item extends Bytes>(packed: Packed, offset: number): Item {
+  return packed.slice(offset + 1, nextLabel(packed, offset)) as Item;
+}
+
+export function unpack<Item extends Bytes>(packed: Packed): Item[] {
+  const items: Item[] = [];
+  for (let at = 0; at < packed.length; at = nextLabel(packed, at)) items.push(itemAt(packed, at));
+  return items;
+}
+
+/** The one flat copy of a text that many objects repeat. V8 keeps property names so, and frees them when unused. */
+export function intern(text: string): string {
+  const holder: Record<string, true> = Object.create(null);
+  holder[text] = true;
+  return Object.keys(holder)[0] as string;
+}

@@ -1,0 +1,73 @@
+// Under `multisocket` the main thread alone follows the cluster, and each further thread keeps a copy of its index.
+import { BroadcastChannel, threadId } from "node:worker_threads";
+import { type Change, ClusterIndex } from "./cluster-index.ts";
+import { inTurns, type Source, untilStarted } from "./source.ts";
+
+type Message =
+  | { readonly type: "join"; readonly replica: number }
+  | { readonly type: "change"; readonly change: Change; readonly serial: number }
+  /** These replicas have now been sent every entry. The change is the state of the index. */
+  | { readonly type: "joined"; readonly change: Change; readonly serial: number; readonly replicas: number[] };
+
+/** Beyond the main thread's own wait, for the copying. */
+const JOIN_TIMEOUT_MS = 30_000;
+
+function openChannel(name: string, receive: (message: Message) => void): BroadcastChannel {
+  const channel = new BroadcastChannel(`portolan cluster ${name}`);
+  channel.onmessage = (event) => receive((event as { data: Message }).data);
+  channel.unref();
+  return channel;
+}
+
+/** Serves the replicas of this name, until the returned function is called. Without any, it costs nothing. */
+export function publish(index: ClusterIndex, name: string): () => void {
+  let unsubscribe: (() => void) | undefined;
+  let isOpen = true;
+  const waiting: number[] = [];
+
+  const post = (message: Message): unknown => isOpen && channel.postMessage(message);
+  const send = (change: Change): unknown => post({ type: "change", change, serial: index.serial });
+  const channel = openChannel(name, (message) => {
+    if (message.type !== "join") return;
+    unsubscribe ??= index.onChange(send);
+    if (waiting.push(message.replica) === 1) void sendEverything();
+  });
+
+  /** Entries and changes share one ordered channel, so a replica ends up right however they interleave. */
+  async function sendEverything(): Promise<void> {
+    while (waiting.length > 0) {
+      const { length } = waiting;
+      await inTurns(index.entries(), (entry) => send({ type: "put", entry }));
+      const change: Change = { type: "state", state: index.state };
+      post({ type: "joined", change, serial: index.serial, replicas: waiting.splice(0, length) });
+    }
+  }
+
+  return () => {
+    isOpen = false;
+    unsubscribe?.();
+    channel.close();
+  };
+}
+
+/** A copy of the index that has been published under this name. */
+export function replicaSource(name: string): Source {
+  const index = new ClusterIndex();
+  let hasJoined = false;
+  const channel = openChannel(name, (message) => {
+    if (message.type === "join") return;
+    hasJoined ||= message.type === "joined" && message.replicas.includes(threadId);
+    // A copy that still lacks entries must not call itself complete.
+    if (hasJoined || message.change.type !== "state") index.apply(message.change);
+    index.serial = message.serial;
+  });
+  channel.postMessage({ type: "join", replica: threadId } satisfies Message);
+  return {
+    index,
+    confirmedAtMs: Date.now,
+    async start(timeoutMs) {
+      await untilStarted(index, Math.min(timeoutMs + JOIN_TIMEOUT_MS, 2 ** 31 - 1));
+    },
+    close: () => channel.close(),
+  };
+}

@@ -1,0 +1,22 @@
+import type { Manifest } from "../../kube/manifest.ts";
+import type { Plugin } from "../../server/plugin.ts";
+import { type KubernetesOptions, parseKubernetes } from "./options.ts";
+import { serveCluster } from "./serve.ts";
+import { selectionOf, sharedSource } from "./sources.ts";
+
+export const kubernetes: Plugin<KubernetesOptions> = {
+  name: "kubernetes",
+  parse: parseKubernetes,
+  create: async (options, context) => serveCluster(await sharedSource(options, context), options, context),
+};
+
+/** The plugin over objects that have been read already. Whatever source the Corefile names is left alone. */
+export function kubernetesOver(manifests: readonly Manifest[]): Plugin<KubernetesOptions> {
+  return {
+    ...kubernetes,
+    async create(options, context) {
+      const { fixedSource } = await import("../../cluster/manifest-source.ts");
+      return serveCluster(fixedSource(manifests, selectionOf(options), context.log), options, context);
+    },
+  };
+}

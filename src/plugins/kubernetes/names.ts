@@ -1,0 +1,129 @@
+// Which names exist in a cluster's zone, and what stands behind them. See the Kubernetes DNS specification, 1.1.0.
+import { addressOfLabel, labelOfAddress } from "../../cluster/address-label.ts";
+import { type Key, namespaceOf, portsOf } from "../../cluster/entries.ts";
+import { itemAt, type Packed, unpack } from "../../cluster/packed.ts";
+import type { Service } from "../../cluster/service.ts";
+import type { Bytes } from "../../dns/bytes.ts";
+import type { Ip, Subnet } from "../../dns/ip.ts";
+import { type LowerName, nextLabel } from "../../dns/name.ts";
+import { type Cluster, endpointLabels, endpointTarget, portFilter, serviceTargets, type Target } from "./cluster.ts";
+
+export type Holding =
+  | Service
+  | { readonly kind: "targets"; readonly targets: readonly Target[] }
+  | { readonly kind: "addresses"; readonly addresses: readonly Ip[] }
+  | { readonly kind: "pointers"; readonly labels: readonly Packed[] }
+  | { readonly kind: "version" | "nothing" };
+
+/** Labels in wire form. */
+export const SVC = "\x03svc";
+export const POD = "\x03pod";
+export const NAME_SERVER = "\x02ns\x03dns";
+const DNS_VERSION = "\x0bdns-version";
+
+export const NOTHING: Holding = { kind: "nothing" };
+const VERSION: Holding = { kind: "version" };
+
+/** Undefined if the name does not exist. Most queries end here, after one slice and one lookup at most. */
+export function findName(cluster: Cluster, name: LowerName, zoneAt: number): Holding | undefined {
+  let serviceAt = -1;
+  let namespaceAt = -1;
+  let kindAt = -1;
+  for (let at = 0; at < zoneAt; at = nextLabel(name, at)) {
+    serviceAt = namespaceAt;
+    namespaceAt = kindAt;
+    kindAt = at;
+  }
+  if (kindAt < 0) return NOTHING;
+  const isService = name.startsWith(SVC, kindAt);
+  if (isService && serviceAt >= 0) {
+    const service = cluster.service(name.slice(serviceAt, kindAt));
+    if (!service || isIgnored(cluster, service)) return undefined;
+    if (serviceAt > 0) return findBelowService(cluster, service, unpack(name.slice(0, serviceAt)));
+    return service.entry.type === "headless" && service.slices.length === 0 ? undefined : service;
+  }
+  if (!isService && !name.startsWith(POD, kindAt)) return findFixedName(cluster, name, zoneAt);
+  if (namespaceAt < 0) return NOTHING;
+  const namespace = name.slice(namespaceAt, kindAt);
+  if (!cluster.hasNamespace(namespace) || (!isService && cluster.options.pods === "disabled")) return undefined;
+  if (serviceAt < 0) return NOTHING;
+  // CoreDNS reads up to two further labels as a port or an endpoint, and then ignores them.
+  return unpack(name.slice(0, serviceAt)).length <= 2
+    ? findPod(cluster, itemAt(name, serviceAt), namespace)
+    : undefined;
+}
+
+function isIgnored({ options }: Cluster, { entry, slices }: Service): boolean {
+  if (entry.type === "external-name") return entry.externalName === "";
+  return options.ignoreEmptyServices && entry.type === "cluster-ip" && slices.length === 0;
+}
+
+function findFixedName(cluster: Cluster, name: LowerName, zoneAt: number): Holding | undefined {
+  if (zoneAt === DNS_VERSION.length && name.startsWith(DNS_VERSION)) return VERSION;
+  if (zoneAt !== NAME_SERVER.length || !name.startsWith(NAME_SERVER)) return undefined;
+  return { kind: "addresses", addresses: nameServers(cluster).map(({ address }) => address) };
+}
+
+/** The labels are all that comes before the zone. */
+export function nameServers(cluster: Cluster): { labels: Packed; address: Ip }[] {
+  const servers = cluster
+    .ownServices()
+    .flatMap(({ service, endpoint }) =>
+      service.entry.type === "headless" ? [endpointTarget(endpoint)] : serviceTargets(service),
+    )
+    .map(({ labels, address }) => ({ labels: labels + SVC, address }));
+  return servers.length > 0 ? servers : cluster.ownAddresses.map((address) => ({ labels: NAME_SERVER, address }));
+}
+
+function findBelowService(cluster: Cluster, service: Service, labels: Bytes[]): Holding | undefined {
+  const { type, key } = service.entry;
+  if (type === "external-name") return undefined;
+  if (cluster.options.zonal && labels.at(-1) === "_zone") return findInTopologyZone(service, labels.slice(0, -1));
+  const [first = "", second = ""] = labels;
+  if (labels.length === 2) return holdingOf(serviceTargets(service, portFilter(first, second)));
+  if (labels.length > 2) return undefined;
+  if (first.startsWith("_")) {
+    // `_tcp` has names below it, so it must not be denied (RFC 8020).
+    const ports = type === "headless" ? service.slices.flatMap(portsOf) : portsOf(service.entry);
+    return ports.some(portFilter("_", first)) ? NOTHING : undefined;
+  }
+  return holdingOf(cluster.index.endpointsNamed(first, key).map((endpoint) => endpointTarget(endpoint)));
+}
+
+function holdingOf(targets: readonly Target[]): Holding | undefined {
+  return targets.length > 0 ? { kind: "targets", targets } : undefined;
+}
+
+function findInTopologyZone(service: Service, labels: Bytes[]): Holding | undefined {
+  const mode = labels.at(-1) ?? "pin";
+  if (service.entry.type !== "headless" || (mode !== "pin" && mode !== "prefer")) return undefined;
+  if (labels.length < 2) return NOTHING;
+  const wanted = labels.slice(0, -1).join(".");
+  const all = service.endpoints();
+  const near = all.filter(({ zone }) => zone === wanted);
+  const endpoints = near.length === 0 && mode === "prefer" ? all : near;
+  return { kind: "targets", targets: endpoints.map((endpoint) => endpointTarget(endpoint)) };
+}
+
+function findPod({ index, options }: Cluster, label: Bytes, namespace: Key): Holding | undefined {
+  const address = addressOfLabel(label);
+  if (!address) return undefined;
+  const exists =
+    options.pods === "insecure" ||
+    (labelOfAddress(address) === label.replace(/-$/, "-0") &&
+      index.podsAt(address).some(({ key }) => namespaceOf(key) === namespace));
+  return exists ? { kind: "addresses", addresses: [address] } : undefined;
+}
+
+export function isOneAddress({ base, prefixBits }: Subnet): boolean {
+  return prefixBits === base.length * 8;
+}
+
+/** A cluster IP points at its Service. Any other address points at its name in each Service that it backs. */
+export function findAddress(cluster: Cluster, address: Ip): Holding | undefined {
+  const { index } = cluster;
+  const services = index.servicesAt(address, "clusterIps").filter(({ key }) => cluster.service(key));
+  if (services.length > 0) return { kind: "pointers", labels: services.map(({ key }) => key) };
+  const endpoints = index.endpointsAt(address).filter(({ slice }) => cluster.service(slice.service));
+  return endpoints.length > 0 ? { kind: "pointers", labels: endpoints.map(endpointLabels) } : undefined;
+}

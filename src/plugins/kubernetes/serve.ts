@@ -1,0 +1,60 @@
+import type { Source } from "../../cluster/source.ts";
+import { type Ip, isLoopback, parseIp } from "../../dns/ip.ts";
+import type { Name } from "../../dns/name.ts";
+import { subnetOfReverseName } from "../../dns/reverse.ts";
+import { ZoneMap, ZoneSet } from "../../dns/zone-map.ts";
+import { METADATA, READINESS, ZONE_SOURCE } from "../../server/capabilities.ts";
+import type { Middleware } from "../../server/handler.ts";
+import type { Records } from "../../server/outcome.ts";
+import type { Context } from "../../server/plugin.ts";
+import { messageOf } from "../../text/printable.ts";
+import { CLUSTER, Cluster } from "./cluster.ts";
+import { describeQuery } from "./metadata.ts";
+import { reportFreshness } from "./metrics.ts";
+import { SVC } from "./names.ts";
+import type { KubernetesOptions } from "./options.ts";
+import { distinct } from "./records.ts";
+import { serviceRecords } from "./transfer.ts";
+import { ClusterZone } from "./zone.ts";
+
+/** The plugin, whatever its source. */
+export function serveCluster(source: Source, options: KubernetesOptions, context: Context): Middleware {
+  const cluster = new Cluster(source, options, ownAddresses(context));
+  const zonesByName = new Map(options.zones.map((name) => [name, new ClusterZone(cluster, name)]));
+  const zones = new ZoneMap(zonesByName);
+  const zoneNames = new ZoneSet(options.zones);
+
+  context.provide(CLUSTER, cluster);
+  context.provide(READINESS, { name: "kubernetes", isReady: () => source.index.isComplete });
+  context.provide(METADATA, (query, labels) => describeQuery(cluster, zoneNames, query, labels));
+  context.provide(ZONE_SOURCE, (name) => {
+    const zone = zonesByName.get(name);
+    // A secondary would take a part of the zone for the whole, and deny the rest.
+    return zone && source.index.isComplete ? wholeZone(cluster, zone) : undefined;
+  });
+  context.onStart(() => source.start(options.startupTimeoutMs));
+  context.onServing(() => void source.refresh?.().catch((error) => context.log.error(messageOf(error))));
+  if (context.role !== "worker") reportFreshness(context);
+
+  return (next) => (query) => {
+    const zone = zones.match(query.name);
+    return zone ? zone.answer(query, next) : next(query);
+  };
+}
+
+function ownAddresses({ block, host }: Context): readonly Ip[] {
+  const all = host.addresses();
+  const bound = new Set(block.endpoints.map(({ address }) => parseIp(address)));
+  const chosen = all.filter((address) => bound.has(address) && !isLoopback(address));
+  return chosen.length > 0 ? chosen : all;
+}
+
+function wholeZone(cluster: Cluster, zone: ClusterZone): Records {
+  const parent = (SVC + zone.name) as Name;
+  const services = subnetOfReverseName(zone.name) ? [] : cluster.services();
+  return distinct([
+    ...zone.authority.at(cluster.index.serial),
+    ...zone.delegation(zone.name).flat(),
+    ...services.flatMap((service) => serviceRecords(service, parent, cluster.options.ttl)),
+  ]);
+}
