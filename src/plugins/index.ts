@@ -12,6 +12,7 @@ const LOADERS: Readonly<Record<string, () => Promise<Plugin>>> = {
   acl: async () => (await import("./acl/index.ts")).acl,
   any: async () => (await import("./any/index.ts")).any,
   auto: async () => (await import("./auto/index.ts")).auto,
+  autopath: async () => (await import("./autopath/index.ts")).autopath,
   bind: async () => (await import("./bind/index.ts")).bind,
   bufsize: async () => (await import("./bufsize/index.ts")).bufsize,
   cancel: async () => (await import("./cancel/index.ts")).cancel,
@@ -42,6 +43,7 @@ const LOADERS: Readonly<Record<string, () => Promise<Plugin>>> = {
   transfer: async () => (await import("./transfer/index.ts")).transfer,
   view: async () => (await import("./view/index.ts")).view,
   whoami: async () => (await import("./whoami/index.ts")).whoami,
+  k8s_external: async () => (await import("./k8s-external/index.ts")).k8sExternal,
   kubernetes: async () => (await import("./kubernetes/index.ts")).kubernetes,
   // loaders
 };

@@ -1,0 +1,63 @@
+import { type Port, portsOf } from "../../cluster/entries.ts";
+import { type Packed, pack, unpack } from "../../cluster/packed.ts";
+import type { Service } from "../../cluster/service.ts";
+import type { Bytes } from "../../dns/bytes.ts";
+import type { Ip } from "../../dns/ip.ts";
+import type { Name } from "../../dns/name.ts";
+import { type Cluster, endpointTarget, portFilter, serviceTargets, type Target } from "../kubernetes/cluster.ts";
+
+/** What stands behind a name. It may be nothing at all. */
+export interface Exposure {
+  readonly targets: readonly Target[];
+  /** Load balancers that have a name in place of an address. */
+  readonly hosts?: readonly { readonly name: Name; readonly ports: readonly Port[] }[];
+  /** For a reverse name: the Services that have the address. */
+  readonly pointers?: readonly Packed[];
+}
+
+export const NOTHING: Exposure = { targets: [] };
+
+/** `labels` are those before the zone. Undefined if the name does not exist. */
+export function findName(cluster: Cluster, labels: readonly Bytes[], headless: boolean): Exposure | undefined {
+  if (labels.length === 1) return cluster.hasNamespace(pack(labels)) ? NOTHING : undefined;
+  const service = labels.length <= 4 ? cluster.service(pack(labels.slice(-2))) : undefined;
+  return service && exposureOf(cluster, service, labels.slice(0, -2), headless);
+}
+
+export function exposureOf(
+  { index }: Cluster,
+  service: Service,
+  [first, second]: readonly Bytes[],
+  headless: boolean,
+): Exposure | undefined {
+  const { key, type, externalIps, externalHosts } = service.entry;
+  const filter = first && second ? portFilter(first, second) : undefined;
+  if (externalIps || externalHosts) {
+    const ports = portsOf(service.entry).filter(filter ?? Boolean);
+    if (filter && ports.length === 0) return undefined;
+    return {
+      targets: unpack<Ip>(externalIps).map((address) => ({ labels: key, address, ports })),
+      hosts: unpack<Name>(externalHosts).map((name) => ({ name, ports })),
+    };
+  }
+  if (!headless) return undefined;
+  let targets: Target[] = [];
+  if (first && !second) targets = index.endpointsNamed(first, key).map((endpoint) => endpointTarget(endpoint));
+  else if (type === "headless") targets = serviceTargets(service, filter);
+  return targets.length > 0 ? { targets } : undefined;
+}
+
+export function findAddress(cluster: Cluster, address: Ip): Exposure | undefined {
+  const keys = cluster.index.servicesAt(address, "externalIps").map(({ key }) => key);
+  const pointers = keys.filter((key) => cluster.service(key));
+  return pointers.length > 0 ? { targets: [], pointers } : undefined;
+}
+
+/** How this server is reached from outside. */
+export function nameServerAddresses(cluster: Cluster, headless: boolean): readonly Ip[] {
+  const own = cluster.ownServices();
+  if (own.length === 0) return cluster.ownAddresses;
+  return own.flatMap(({ service: { entry }, endpoint }) =>
+    headless && entry.type === "headless" ? [endpoint.address] : unpack<Ip>(entry.externalIps),
+  );
+}

@@ -1,0 +1,177 @@
+import { portsOf } from "../../cluster/entries.ts";
+import { unpack } from "../../cluster/packed.ts";
+import type { Service } from "../../cluster/service.ts";
+import type { Bytes } from "../../dns/bytes.ts";
+import { Rcode, RecordType } from "../../dns/codes.ts";
+import { isWithin, type LowerName, type Name, ROOT } from "../../dns/name.ts";
+import { isAddressType, NO_RECORDS } from "../../dns/record.ts";
+import { ipOfReverseName, subnetOfReverseName } from "../../dns/reverse.ts";
+import { ZoneSet } from "../../dns/zone-map.ts";
+import { type Handler, lookUp } from "../../server/handler.ts";
+import type { Records, Reply, Result } from "../../server/outcome.ts";
+import type { Query } from "../../server/query.ts";
+import { followOutside } from "../kubernetes/alias.ts";
+import { type Cluster, sliceTargets, type Target } from "../kubernetes/cluster.ts";
+import {
+  Authority,
+  addressRecords,
+  cnameRecord,
+  distinct,
+  glueRecords,
+  nameBelow,
+  nameRecords,
+  srvRecords,
+} from "../kubernetes/records.ts";
+import { endpointRecords, portRecords } from "../kubernetes/transfer.ts";
+import { type Exposure, exposureOf, findAddress, findName, NOTHING, nameServerAddresses } from "./names.ts";
+
+export interface ExternalOptions {
+  readonly zones: readonly LowerName[];
+  /** The labels, in wire form, under which the name server lives. */
+  readonly apex: Bytes;
+  readonly ttl: number;
+  readonly headless: boolean;
+  readonly fallthrough: readonly LowerName[];
+}
+
+/** Answers for one of the plugin's zones. As in CoreDNS, SRV and CNAME records have the TTL of `kubernetes`. */
+export class ExternalZone {
+  private readonly authority: Authority;
+  private readonly nameServer: Bytes;
+  private readonly fallthrough: ZoneSet;
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly options: ExternalOptions,
+    private readonly name: LowerName,
+  ) {
+    const { apex, ttl, fallthrough } = options;
+    this.nameServer = `\x03ns1${apex}`;
+    this.authority = new Authority(name, {
+      primary: this.nameServer,
+      mailbox: `\x0ahostmaster${apex}`,
+      ttl,
+      minimum: ttl,
+    });
+    this.fallthrough = new ZoneSet(fallthrough);
+  }
+
+  answer(query: Query, next: Handler): Result {
+    const exposure = this.find(query.name);
+    if (!exposure && this.cluster.index.isComplete && this.fallthrough.covers(query.name)) {
+      query.trace.assume(this.stillAbsent(query.name));
+      return next(query);
+    }
+    query.trace.readCluster();
+    return exposure ? this.present(query, exposure) : this.deny(query, Rcode.NXDOMAIN);
+  }
+
+  /** For a transfer. */
+  whole(): Records | undefined {
+    const { cluster, name } = this;
+    if (!cluster.index.isComplete) return undefined;
+    const services = subnetOfReverseName(name) ? [] : cluster.services();
+    return distinct([
+      ...this.authority.at(cluster.index.serial),
+      ...this.delegation(name).flat(),
+      ...services.flatMap((service) => this.serviceRecords(service)),
+    ]);
+  }
+
+  private find(name: LowerName): Exposure | undefined {
+    const { cluster, options } = this;
+    const labels = name.slice(0, -this.name.length);
+    const address = ipOfReverseName(name);
+    if (address) return findAddress(cluster, address) ?? (labels ? undefined : NOTHING);
+    if (labels === "" || labels === options.apex) return NOTHING;
+    if (labels === this.nameServer) return { targets: this.nameServers() };
+    const isBelowApex = options.apex !== "" && isWithin(name, (options.apex + this.name) as LowerName);
+    return isBelowApex ? undefined : findName(cluster, unpack(labels), options.headless);
+  }
+
+  private stillAbsent(name: LowerName): () => boolean {
+    return () => this.find(name) === undefined;
+  }
+
+  private present(query: Query, exposure: Exposure): Result {
+    const { askedName, type } = query;
+    const { targets, hosts = [], pointers = [] } = exposure;
+    const { ttl, zones } = this.options;
+    if (askedName.length === this.name.length) {
+      if (type === RecordType.SOA) return query.answer(this.authority.at(this.cluster.index.serial, askedName));
+      if (type === RecordType.NS) {
+        const [servers, glue] = this.delegation(askedName);
+        return query.answer(servers, NO_RECORDS, glue);
+      }
+    }
+    if (type === RecordType.SRV) return this.locate(query, exposure);
+    // A CNAME can stand beside nothing else (RFC 1034 §3.6.2), so addresses win, and then the first name.
+    if (isAddressType(type) && targets.length === 0 && hosts[0]) {
+      return followOutside(query, [cnameRecord(askedName, this.cluster.options.ttl, hosts[0].name)], hosts[0].name);
+    }
+    const answer =
+      type === RecordType.PTR
+        ? nameRecords(askedName, type, ttl, pointers, zones[0] as Name)
+        : addressRecords(
+            askedName,
+            ttl,
+            targets.map(({ address }) => address),
+            type,
+          );
+    return answer.length > 0 ? query.answer(answer) : this.deny(query, Rcode.NOERROR);
+  }
+
+  private locate(query: Query, { targets, hosts = [] }: Exposure): Result {
+    const zone = this.askedZone(query);
+    const fromRoot = [
+      ...targets.map(({ labels, ports }) => ({ labels: labels + zone.slice(0, -1), ports })),
+      ...hosts.map(({ name, ports }) => ({ labels: name.slice(0, -1), ports })),
+    ];
+    const answer = srvRecords(query.askedName, this.cluster.options.ttl, fromRoot, ROOT);
+    if (answer.length === 0) return this.deny(query, Rcode.NOERROR);
+    const glue = glueRecords(targets, zone, this.options.ttl);
+    if (hosts.length === 0) return query.answer(answer, NO_RECORDS, glue);
+    const lookups = hosts.flatMap(({ name }) =>
+      [RecordType.A, RecordType.AAAA].map((type) => lookUp(query, name, type)),
+    );
+    return Promise.all(lookups).then((outcomes) => {
+      const found = outcomes.flatMap((outcome) => (outcome.kind === "reply" ? outcome.answer : []));
+      return query.answer(answer, NO_RECORDS, distinct([...glue, ...found]));
+    });
+  }
+
+  private nameServers(): Target[] {
+    const addresses = nameServerAddresses(this.cluster, this.options.headless);
+    return addresses.map((address) => ({ labels: this.nameServer, address, ports: [] }));
+  }
+
+  private delegation(zone: Name): [servers: Records, glue: Records] {
+    const { ttl } = this.options;
+    return [nameRecords(zone, RecordType.NS, ttl, [this.nameServer], zone), glueRecords(this.nameServers(), zone, ttl)];
+  }
+
+  private serviceRecords(service: Service): Records {
+    const { cluster, name: zone } = this;
+    const { ttl, headless } = this.options;
+    const owner = nameBelow(service.entry.key, zone);
+    const exposure = exposureOf(cluster, service, [], headless);
+    if (!owner || !exposure) return [];
+    const { targets, hosts } = exposure;
+    if (!hosts) {
+      return service.slices.flatMap((slice) =>
+        endpointRecords(sliceTargets(slice), owner, zone, ttl, cluster.options.ttl),
+      );
+    }
+    if (targets.length === 0 && hosts[0]) return [cnameRecord(owner, cluster.options.ttl, hosts[0].name)];
+    return [...glueRecords(targets, zone, ttl), ...portRecords(portsOf(service.entry), owner, cluster.options.ttl)];
+  }
+
+  private deny(query: Query, rcode: number): Reply {
+    const { isComplete, serial } = this.cluster.index;
+    return query.deny(isComplete ? rcode : Rcode.SERVFAIL, this.authority.at(serial, this.askedZone(query)));
+  }
+
+  private askedZone({ askedName }: Query): Name {
+    return askedName.slice(-this.name.length) as Name;
+  }
+}
