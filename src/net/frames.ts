@@ -2,6 +2,7 @@ import { encodeMessage } from "../dns/encode.ts";
 import type { Message } from "../dns/message.ts";
 
 const LENGTH_BYTES = 2;
+const PIECE_OVERHEAD_BYTES = 400;
 
 /** A message as a stream carries it, after its length (RFC 1035 §4.2.2). */
 export function frame(message: Message): Buffer {
@@ -16,6 +17,11 @@ export class FrameReader {
   private pieces: Buffer[] = [];
   private bytes = 0;
   private bytesWanted = LENGTH_BYTES;
+
+  /** The memory taken by what has not been handed out, a rough cost of each piece's object included. */
+  get heldBytes(): number {
+    return this.bytes + this.pieces.length * PIECE_OVERHEAD_BYTES;
+  }
 
   push(piece: Buffer): void {
     this.pieces.push(piece);

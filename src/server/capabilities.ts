@@ -39,5 +39,7 @@ export const SELECTOR = capability<(query: Query) => boolean>("block selection")
 /** Sees the queries that the server refuses before they reach any block. The first of all blocks is used. */
 export const REFUSAL_OBSERVER = capability<Middleware>("refusal observation");
 
+export type TlsCredentials = TlsOptions & { readonly onKeyLog?: (line: Buffer) => void };
+
 /** What the block's `tls://` and `https://` listeners present and demand. */
-export const TLS_CREDENTIALS = capability<TlsOptions & { readonly onKeyLog?: (line: Buffer) => void }>("TLS");
+export const TLS_CREDENTIALS = capability<TlsCredentials>("TLS");

@@ -42,6 +42,8 @@ export interface BlockSettings {
   /** Lets classes other than IN reach the block's listeners. */
   readonly anyClass?: boolean;
   readonly debug?: boolean;
+  /** Adds the stack to the line that reports a plugin's throw. */
+  readonly stackTraces?: boolean;
 }
 
 export interface Timeouts {

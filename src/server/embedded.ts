@@ -1,0 +1,69 @@
+import type { Corefile } from "../corefile/syntax.ts";
+import { encodeMessage } from "../dns/encode.ts";
+import type { Message } from "../dns/message.ts";
+import type { Registry } from "../metrics/registry.ts";
+import type { Peer } from "../net/peer.ts";
+import { LineLogger } from "../text/logger.ts";
+import { Engine } from "./engine.ts";
+import type { Plan, PlanSettings } from "./plan.ts";
+import type { Endpoint } from "./plugin.ts";
+import { respond } from "./respond.ts";
+
+export interface EmbeddedSettings extends PlanSettings {
+  /** Gets each line of the log. */
+  readonly log?: (line: string) => void;
+}
+
+/** A server inside another program. It opens no port, though its plugins may reach upstreams or a cluster. */
+export interface EmbeddedServer {
+  readonly plan: Plan;
+  readonly endpoints: readonly Endpoint[];
+  readonly metrics: Registry;
+  /** The packets that `client` gets from `endpoint` in return: none for silence, several for a transfer. */
+  exchange(packet: Buffer, client: Peer, endpoint: Endpoint): Promise<Buffer[]>;
+  close(): Promise<void>;
+}
+
+/** Rejects with a ConfigErrors if the Corefile cannot be served. */
+export async function startEmbedded(corefile: Corefile, settings: EmbeddedSettings): Promise<EmbeddedServer> {
+  const log = new LineLogger(settings.log ?? (() => {}));
+  const engine: Engine = new Engine({
+    ...settings,
+    role: "embedded",
+    thread: 0,
+    log,
+    control: {
+      readCorefile: () => corefile,
+      reload: () => Promise.reject(new Error("an embedded server does not reload")),
+      gatherMetrics: async () => engine.metrics.snapshot(),
+      fatal: (text) => log.line("FATAL", text),
+    },
+  });
+  const plan = await engine.plan(corefile);
+  try {
+    await engine.create(plan);
+    await engine.start();
+  } catch (error) {
+    await engine.abort();
+    throw error;
+  }
+  await engine.commit();
+  return {
+    plan,
+    endpoints: engine.sites.map(({ endpoint }) => endpoint),
+    metrics: engine.metrics,
+    async exchange(packet, client, { label }) {
+      const site = engine.sites.find(({ endpoint }) => endpoint.label === label);
+      if (!site) throw new Error(`nothing is served at ${label}`);
+      const packets: Buffer[] = [];
+      const send = (message: Message, maxBytes?: number): void => void packets.push(encodeMessage(message, maxBytes));
+      const sendAll = (messages: Iterable<Message>): void => {
+        for (const message of messages) send(message);
+      };
+      const channel = client.transport === "tcp" ? { send, sendAll } : { send };
+      await respond(site.router, packet, 0, packet.length, client, performance.now(), channel);
+      return packets;
+    },
+    close: () => engine.stop(0),
+  };
+}

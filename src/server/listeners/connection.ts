@@ -1,0 +1,154 @@
+import type { Socket } from "node:net";
+import type { Message } from "../../dns/message.ts";
+import { FrameReader, frame } from "../../net/frames.ts";
+import type { Peer } from "../../net/peer.ts";
+import { type Channel, respond } from "../respond.ts";
+import type { Site } from "./listener.ts";
+
+/** Further queries of the connection wait unread. */
+const MAX_IN_FLIGHT = 256;
+/** Replies are gathered into writes of about this size. */
+const WRITE_BYTES = 8 * 1024;
+/** Longer than `forward` takes to give up. */
+const PATIENCE_MS = 10_000;
+
+export interface ConnectionOwner {
+  readonly site: Site;
+  noteReply(connection: Connection): void;
+  noteHeld(connection: Connection, bytes: number): void;
+  noteClosed(connection: Connection): void;
+}
+
+/** One client's stream of queries. Each is answered when it is ready, in any order (RFC 7766 §6.2.1.1). */
+export class Connection implements Channel {
+  private readonly frames = new FrameReader();
+  private readonly transfers: Iterator<Message>[] = [];
+  private replies: Buffer[] = [];
+  private replyBytes = 0;
+  private queries = 0;
+  private inFlight = 0;
+  private isWriting = false;
+  private isOverdue = false;
+  /** `ended`: the client has sent all. `finishing`: no more queries are taken, whatever it has sent. */
+  private state: "reading" | "ended" | "finishing" | "closed" = "reading";
+  /** Only a reply moves it, so dripping bytes buy no time. */
+  private deadline: NodeJS.Timeout;
+  private deadlineMs: number;
+
+  constructor(
+    private readonly socket: Socket,
+    private readonly client: Peer,
+    private readonly owner: ConnectionOwner,
+  ) {
+    this.deadlineMs = owner.site.timeouts.readMs;
+    this.deadline = setTimeout(this.expire, this.deadlineMs);
+    socket.on("data", (piece: Buffer) => {
+      if (this.state === "reading") this.frames.push(piece);
+      this.advance();
+    });
+    socket.on("end", () => {
+      if (this.state === "reading") this.state = "ended";
+      this.advance();
+    });
+    socket.on("error", () => this.destroy());
+    socket.on("close", () => this.destroy());
+  }
+
+  send(message: Message): void {
+    if (this.state === "closed") return;
+    const framed = frame(message);
+    this.replies.push(framed);
+    this.replyBytes += framed.length;
+  }
+
+  sendAll(messages: Iterable<Message>): void {
+    this.transfers.push(messages[Symbol.iterator]());
+  }
+
+  /** Answers the queries that have been taken, and closes. */
+  finish(): void {
+    if (this.state !== "closed") this.state = "finishing";
+    this.advance();
+  }
+
+  destroy(): void {
+    if (this.state === "closed") return;
+    this.state = "closed";
+    clearTimeout(this.deadline);
+    this.socket.destroy();
+    this.owner.noteClosed(this);
+  }
+
+  private advance(): void {
+    if (this.state === "closed") return;
+    const wantsMore = !this.isWriting && this.produce();
+    if (!this.isWriting && this.replyBytes > 0) this.write();
+    if (wantsMore) this.socket.resume();
+    else this.socket.pause();
+    if (this.state !== "reading" && !this.isWriting && this.inFlight === 0) this.destroy();
+    else this.owner.noteHeld(this, this.frames.heldBytes + this.replyBytes + this.socket.writableLength);
+  }
+
+  /** Works until there is enough to write. Returns whether it stopped for want of input. */
+  private produce(): boolean {
+    while (this.replyBytes < WRITE_BYTES) {
+      const part = this.transfers[0]?.next();
+      if (part?.done) this.transfers.shift();
+      else if (part) this.send(part.value);
+      else if (this.state === "finishing" || this.inFlight >= MAX_IN_FLIGHT) return false;
+      else if (!this.takeQuery()) return true;
+    }
+    return false;
+  }
+
+  private takeQuery(): boolean {
+    const packet = this.frames.next();
+    if (!packet) return false;
+    const { router, timeouts } = this.owner.site;
+    if (++this.queries >= timeouts.maxQueries) this.state = "finishing";
+    const pending = respond(router, packet, 0, packet.length, this.client, performance.now(), this);
+    if (pending) {
+      this.inFlight++;
+      pending.then(this.answered);
+    }
+    return true;
+  }
+
+  private readonly answered = (): void => {
+    this.inFlight--;
+    this.advance();
+  };
+
+  private write(): void {
+    const bytes = this.replies.length === 1 ? (this.replies[0] as Buffer) : Buffer.concat(this.replies);
+    this.replies = [];
+    this.replyBytes = 0;
+    this.isWriting = true;
+    this.isOverdue = false;
+    this.allow(this.owner.site.timeouts.idleMs);
+    this.owner.noteReply(this);
+    this.socket.write(bytes, this.written);
+  }
+
+  private readonly written = (): void => {
+    this.isWriting = false;
+    this.advance();
+  };
+
+  private allow(ms: number): void {
+    if (ms === this.deadlineMs) this.deadline.refresh();
+    else {
+      clearTimeout(this.deadline);
+      this.deadline = setTimeout(this.expire, ms);
+      this.deadlineMs = ms;
+    }
+  }
+
+  private readonly expire = (): void => {
+    // A client that waits for us is not idle, but even that wait ends.
+    if (this.inFlight > 0 && !this.isWriting && !this.isOverdue) {
+      this.allow(PATIENCE_MS);
+      this.isOverdue = true;
+    } else this.destroy();
+  };
+}

@@ -1,0 +1,65 @@
+import type { Socket } from "node:net";
+import type { Registry } from "../../metrics/registry.ts";
+import { peerOf } from "../../net/tcp.ts";
+import { Connection, type ConnectionOwner } from "./connection.ts";
+import { InFlight } from "./in-flight.ts";
+import type { Site } from "./listener.ts";
+
+/** Node-local caches keep a connection or two open from every node, so there can be thousands. */
+const MAX_CONNECTIONS = 4096;
+/** Parts of queries and unread replies, of all connections together. */
+const MAX_HELD_BYTES = 8 * 2 ** 20;
+
+/** A listener's connections. At a limit the oldest idler or hoarder goes, so that no group can lock others out. */
+export class Connections implements ConnectionOwner {
+  /** The one that has been idle longest comes first. */
+  private readonly open = new Set<Connection>();
+  /** The one that has held memory longest comes first. */
+  private readonly holders = new Map<Connection, number>();
+  private heldBytes = 0;
+  private readonly unclosed = new InFlight();
+
+  constructor(
+    public site: Site,
+    private readonly metrics: Registry,
+  ) {}
+
+  accept(socket: Socket): void {
+    const client = peerOf(socket);
+    if (!client) {
+      socket.destroy();
+      return;
+    }
+    if (this.open.size >= MAX_CONNECTIONS) this.evict(this.open, "tcp_connections");
+    this.open.add(new Connection(socket, client, this));
+    this.unclosed.enter();
+  }
+
+  noteReply(connection: Connection): void {
+    if (this.open.delete(connection)) this.open.add(connection);
+  }
+
+  noteHeld(connection: Connection, bytes: number): void {
+    this.heldBytes += bytes - (this.holders.get(connection) ?? 0);
+    if (bytes > 0) this.holders.set(connection, bytes);
+    else this.holders.delete(connection);
+    while (bytes > 0 && this.heldBytes > MAX_HELD_BYTES) this.evict(this.holders.keys(), "tcp_memory");
+  }
+
+  noteClosed(connection: Connection): void {
+    this.noteHeld(connection, 0);
+    this.open.delete(connection);
+    this.unclosed.leave();
+  }
+
+  async close(drainMs: number): Promise<void> {
+    for (const connection of this.open) connection.finish();
+    await this.unclosed.drain(drainMs);
+    for (const connection of this.open) connection.destroy();
+  }
+
+  private evict([oldest]: Iterable<Connection>, reason: string): void {
+    this.metrics.dropped(reason).add();
+    oldest?.destroy();
+  }
+}

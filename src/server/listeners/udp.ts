@@ -1,0 +1,30 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { UdpListener } from "../../net/datagrams.ts";
+import { udp } from "../../net/udp.ts";
+import { respond } from "../respond.ts";
+import { InFlight } from "./in-flight.ts";
+import type { Listener, Site } from "./listener.ts";
+
+export async function openUdp(site: Site): Promise<Listener> {
+  const { address, port } = site.endpoint;
+  const inFlight = new InFlight();
+  let { router } = site;
+  const socket: UdpListener = await udp().listen(address, port, (buffer, start, end, client, receivedAtMs) => {
+    const pending = respond(router, buffer, start, end, client, receivedAtMs, socket);
+    if (!pending) return;
+    inFlight.enter();
+    pending.then(inFlight.leave);
+  });
+  return {
+    switchTo(next) {
+      router = next.router;
+    },
+    async close(drainMs) {
+      socket.pause();
+      await inFlight.drain(drainMs);
+      socket.close();
+      // The last replies leave, and the port is free, at the end of the batch.
+      await nextTurn();
+    },
+  };
+}
