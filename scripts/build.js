@@ -21,7 +21,7 @@ const common = {
 
 await build({
   ...common,
-  entryPoints: { portolan: "src/cli/main.ts" },
+  entryPoints: { portolan: "src/cli/main.ts", worker: "src/cli/worker.ts" },
   outdir: "dist",
 });
 // Bundled apart, so that what plugins import has no say in how the server is split up.

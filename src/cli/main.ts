@@ -1,13 +1,22 @@
+import { setFlagsFromString } from "node:v8";
 import { InputError } from "../text/input-error.ts";
 import { SUBCOMMANDS } from "./subcommands.ts";
+
+// Without a handler, Node opens its debugger on this signal.
+process.on("SIGUSR1", () => {});
 
 const args = process.argv.slice(2);
 const subcommand = SUBCOMMANDS.find(({ name }) => name === args[0]);
 
 try {
-  if (!subcommand) throw new InputError("no such command");
-  const { command } = await subcommand.load();
-  await command().description(subcommand.summary).parseAsync(args.slice(1), { from: "user" });
+  if (subcommand) {
+    const { command } = await subcommand.load();
+    await command().description(subcommand.summary).parseAsync(args.slice(1), { from: "user" });
+  } else {
+    // Left alone, the young generation grows to 32 MiB on Node 20 and to 128 MiB on Node 24.
+    setFlagsFromString("--semi-space-growth-factor=1");
+    await (await import("./serve.ts")).run(args);
+  }
 } catch (error) {
   if (!(error instanceof InputError)) throw error;
   console.error(error.message);

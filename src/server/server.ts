@@ -43,6 +43,10 @@ export class Server {
     this.engine = new Engine({ ...settings, role: "primary", thread: 0, control });
   }
 
+  get isServing(): boolean {
+    return this.engine.sites.length > 0;
+  }
+
   get metrics(): Engine["metrics"] {
     return this.engine.metrics;
   }

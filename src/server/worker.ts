@@ -12,6 +12,7 @@ export function serveAsWorker(port: MessagePort, thread: number, settings: PlanS
   const log = new LineLogger((line) => {
     if (lines.push(line) === 1) setImmediate(() => report({ kind: "log", lines: lines.splice(0) }));
   });
+  process.on("unhandledRejection", (error) => log.error(`unhandled rejection: ${messageOf(error)}`));
   const onlyInPrimary = (): never => {
     throw new Error("only the main thread can do this");
   };

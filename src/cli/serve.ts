@@ -1,0 +1,103 @@
+import { existsSync, writeFileSync } from "node:fs";
+import { advise } from "../check/advise.ts";
+import { MAX_COREFILE_BYTES } from "../corefile/files.ts";
+import { parseCorefile } from "../corefile/parse.ts";
+import type { Corefile } from "../corefile/syntax.ts";
+import { loadAddon } from "../net/addon.ts";
+import { withUserPlugins } from "../plugins/load.ts";
+import { thisHost } from "../server/host.ts";
+import { Server } from "../server/server.ts";
+import type { StartThread } from "../server/threads.ts";
+import { InputError } from "../text/input-error.ts";
+import { LineLogger, type Logger } from "../text/logger.ts";
+import { messageOf } from "../text/printable.ts";
+import { describeSystemError, readText, STANDARD_INPUT } from "../text/read-text.ts";
+import { VERSION_LINES, zoneLines } from "./banner.ts";
+import { type Flags, readFlags, USAGE, UsageError } from "./flags.ts";
+import { LogOutput } from "./log-output.ts";
+import { obeySignals } from "./signals.ts";
+
+const DEFAULT_COREFILE = ". {\n  whoami\n  log\n}\n";
+
+/** The command without a subcommand. */
+export async function run(args: readonly string[]): Promise<void> {
+  try {
+    const flags = readFlags(args);
+    if (flags.help) console.log(USAGE);
+    else if (flags.version) console.log(VERSION_LINES.join("\n"));
+    else if (flags.plugins) {
+      const entries = await withUserPlugins(flags.load, process.cwd());
+      const names = entries.flatMap(({ name, load }) => (load ? name : []));
+      console.log(`${names.sort().join("\n")}\n`);
+    } else await serve(flags);
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+    console.error(`${error.message}\n${USAGE}`);
+    process.exitCode = 2;
+  }
+}
+
+async function serve(flags: Flags): Promise<void> {
+  const output = new LogOutput(process.stdout);
+  const log = new LineLogger(output.write);
+  const exit = (status: number): Promise<never> => output.flush().then(() => process.exit(status));
+  const host = thisHost();
+  const server = new Server({
+    host,
+    log,
+    advise,
+    dnsPort: flags.dnsPort,
+    plugins: await withUserPlugins(flags.load, host.directory),
+    readCorefile: corefileReader(flags),
+    startThread: threadStarter(flags),
+    exit: () => exit(1),
+  });
+  const droppedLines = server.metrics.dropped("log_lines");
+  output.onDrop = () => droppedLines.add();
+  // A plugin's forgotten promise must not take the cluster's DNS down.
+  process.on("unhandledRejection", (error) => log.error(`unhandled rejection: ${messageOf(error)}`));
+  obeySignals(server, log, exit);
+
+  const loaded = loadAddon();
+  if (!loaded.addon)
+    log.warning(`UDP goes through node:dgram, which is slower, because the addon is not loaded: ${loaded.whyNot}`);
+  const announce = (lines: readonly string[]): void => {
+    if (!flags.quiet) lines.forEach(output.write);
+  };
+  try {
+    await server.start((plan) => announce(zoneLines(plan)));
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    await output.flush();
+    console.error(error.message);
+    process.exit(1);
+  }
+  if (flags.pidfile) writePid(flags.pidfile, log);
+  announce(VERSION_LINES);
+}
+
+function corefileReader({ conf }: Flags): () => Corefile {
+  const parse = (text: string, file: string): Corefile => parseCorefile(text, file, { env: process.env });
+  if (conf === "stdin") {
+    const text = readText(STANDARD_INPUT, MAX_COREFILE_BYTES);
+    return () => parse(text, "stdin");
+  }
+  const file = conf ?? "Corefile";
+  if (conf === undefined && !existsSync(file)) return () => parse(DEFAULT_COREFILE, file);
+  return () => parse(readText(file, MAX_COREFILE_BYTES), file);
+}
+
+function threadStarter({ load, dnsPort }: Flags): StartThread {
+  return async (thread) => {
+    const { Worker } = await import("node:worker_threads");
+    return new Worker(new URL("worker.js", import.meta.url), { workerData: { thread, load, dnsPort } });
+  };
+}
+
+function writePid(file: string, log: Logger): void {
+  try {
+    writeFileSync(file, `${process.pid}\n`);
+  } catch (error) {
+    log.error(`cannot write the pid to ${file}: ${describeSystemError(error)}`);
+  }
+}

@@ -1,0 +1,37 @@
+import { DRAIN_MS } from "../server/engine.ts";
+import type { Server } from "../server/server.ts";
+import type { Logger } from "../text/logger.ts";
+import { messageOf } from "../text/printable.ts";
+
+export function obeySignals(server: Server, log: Logger, exit: (status: number) => void): void {
+  let isEnding = false;
+  let wasInterrupted = false;
+  const end = (drainMs: number): void => {
+    if (isEnding) return;
+    isEnding = true;
+    // Before it serves there is nothing to finish, and the wait for a cluster could be long.
+    if (server.isServing) server.shutDown(drainMs).then(() => exit(0));
+    else exit(0);
+  };
+
+  process.on("SIGTERM", () => {
+    log.info("SIGTERM: Shutting down servers then terminating");
+    end(DRAIN_MS);
+  });
+  process.on("SIGINT", () => {
+    log.info(wasInterrupted ? "SIGINT: Force quit" : "SIGINT: Shutting down");
+    if (wasInterrupted) exit(2);
+    wasInterrupted = true;
+    end(0);
+  });
+  process.on("SIGQUIT", () => {
+    log.info("SIGQUIT: Quitting process immediately");
+    exit(0);
+  });
+  process.on("SIGUSR1", () => {
+    log.info("SIGUSR1: Reloading");
+    server.reload().catch((error) => log.error(`SIGUSR1: ${messageOf(error).split("\n")[0]}`));
+  });
+  process.on("SIGUSR2", () => log.warning("SIGUSR2: upgrading in place is not supported; replace the process instead"));
+  process.on("SIGHUP", () => {});
+}

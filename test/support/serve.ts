@@ -1,0 +1,44 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { parseCorefile } from "../../src/corefile/parse.ts";
+import { expose } from "../../src/metrics/exposition.ts";
+import { BUILT_IN_PLUGINS } from "../../src/plugins/index.ts";
+import { thisHost } from "../../src/server/host.ts";
+import { Server } from "../../src/server/server.ts";
+import { LineLogger } from "../../src/text/logger.ts";
+import { atTestEnd } from "./scratch.ts";
+import { metricIn, prepareSetting } from "./setting.ts";
+
+/**
+ * Serves a Corefile on real sockets from this process, until the test ends. Rejects as the server's start does.
+ * See `prepareSetting` for `files` and `env`. /etc/resolv.conf means the file "resolv.conf" among `files`.
+ * `plugins` are put at the end of the order.
+ */
+export async function serve(corefile, { plugins = [], host = {}, ...options } = {}) {
+  const setting = await prepareSetting(corefile, options);
+  const { directory, env, port } = setting;
+  const file = join(directory, "Corefile");
+  const log = [];
+  const server = new Server({
+    dnsPort: port,
+    host: { ...thisHost(), env, directory, resolvConf: join(directory, "resolv.conf"), ...host },
+    plugins: [...BUILT_IN_PLUGINS, ...plugins.map((plugin) => ({ name: plugin.name, load: async () => plugin }))],
+    log: new LineLogger((line) => log.push(line)),
+    readCorefile: () => parseCorefile(readFileSync(file, "utf8"), file, { env }),
+    exit: () => log.push("exit 1"),
+  });
+  const close = () => server.shutDown(0).finally(setting.remove);
+  atTestEnd(close);
+  await server.start();
+  return {
+    ...setting,
+    /** The lines so far. */
+    log,
+    close,
+    metric: (name, labels) => metricIn(expose(server.metrics.snapshot()), name, labels),
+    reload(text) {
+      if (text !== undefined) setting.write("Corefile", text);
+      return server.reload();
+    },
+  };
+}
