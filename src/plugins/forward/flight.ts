@@ -3,6 +3,7 @@ import type { Edns, Message, Question } from "../../dns/message.ts";
 import type { Counter } from "../../metrics/series.ts";
 import { type Failure, failure, type Records, Reply } from "../../server/outcome.ts";
 import type { Query } from "../../server/query.ts";
+import type { Trace } from "../../server/trace.ts";
 import type { ForwardRule } from "./options.ts";
 import { type Asker, Exchange, type Request } from "./transport/exchange.ts";
 import type { Upstream } from "./upstream.ts";
@@ -112,7 +113,7 @@ export class Flight implements Request, Asker {
   private ask(upstream: Upstream, asDatagram: boolean): void {
     const { readTimeoutMs } = this.control.rule;
     const nowMs = performance.now();
-    const leftMs = this.query.trace.receivedAtMs + Math.max(PATIENCE_MS, readTimeoutMs) - nowMs;
+    const leftMs = waitingSinceMs(this.query.trace) + Math.max(PATIENCE_MS, readTimeoutMs) - nowMs;
     if (leftMs <= 0 || nowMs > (this.query.trace.deadlineMs ?? Infinity)) {
       this.land(this.fallback === NO_HEALTHY_UPSTREAM ? OUT_OF_TIME : this.fallback);
       return;
@@ -130,4 +131,9 @@ export class Flight implements Request, Asker {
     this.control.onLanded(this, outcome);
     this.resolve(outcome);
   }
+}
+
+/** An internal lookup uses up the time of the client that caused it. */
+function waitingSinceMs({ parent, receivedAtMs }: Trace): number {
+  return parent ? waitingSinceMs(parent) : receivedAtMs;
 }

@@ -1,0 +1,84 @@
+import { appendFileSync } from "node:fs";
+import type { TLSSocket } from "node:tls";
+import { oneArgument, onlyOne, readArguments, readChoice, readOptions } from "../../corefile/arguments.ts";
+import { ConfigError } from "../../corefile/config-error.ts";
+import type { Token } from "../../corefile/syntax.ts";
+import { loadTlsFiles, type TlsFiles } from "../../net/tls-files.ts";
+import { TLS_CREDENTIALS } from "../../server/capabilities.ts";
+import type { Context, Plugin } from "../../server/plugin.ts";
+import { quote } from "../../text/printable.ts";
+import { describeSystemError } from "../../text/read-text.ts";
+
+const hasCertificate = (client: TLSSocket): boolean => client.getPeerCertificate().raw !== undefined;
+const isVerified = (client: TLSSocket): boolean => client.authorized && hasCertificate(client);
+
+const CLIENT_AUTH = {
+  nocert: { requestCert: false, verifies: false, admits: () => true },
+  request: { requestCert: true, verifies: false, admits: () => true },
+  require: { requestCert: true, verifies: false, admits: hasCertificate },
+  verify_if_given: {
+    requestCert: true,
+    verifies: true,
+    admits: (client: TLSSocket) => isVerified(client) || !hasCertificate(client),
+  },
+  require_and_verify: { requestCert: true, verifies: true, admits: isVerified },
+};
+type ClientAuth = keyof typeof CLIENT_AUTH;
+
+export interface TlsOptions {
+  readonly files: TlsFiles;
+  readonly clientAuth: ClientAuth;
+  readonly keyLog: Token | undefined;
+}
+
+export const tls: Plugin<TlsOptions> = {
+  name: "tls",
+  parse(directives) {
+    const directive = onlyOne(directives);
+    const acme = directive.options.find(({ name }) => name.text === "acme");
+    if (acme) throw new ConfigError(acme.name, 'the option "acme" is not supported', 'write "tls CERT KEY"');
+    const [certificate, key, authorities] = readArguments(directive, { min: 2, max: 3 });
+    let clientAuth: ClientAuth = "nocert";
+    let keyLog: Token | undefined;
+    readOptions(directive, {
+      client_auth: (line) => {
+        clientAuth = readChoice(oneArgument(line), Object.keys(CLIENT_AUTH) as ClientAuth[]);
+      },
+      keylog: (line) => {
+        keyLog = oneArgument(line);
+      },
+    });
+    return { files: { certificate, key, authorities }, clientAuth, keyLog };
+  },
+  create({ files, clientAuth, keyLog }, context) {
+    const { requestCert, verifies, admits } = CLIENT_AUTH[clientAuth];
+    const { options } = loadTlsFiles(files, context, verifies);
+    context.provide(TLS_CREDENTIALS, {
+      ...options,
+      requestCert,
+      rejectUnauthorized: clientAuth === "require_and_verify",
+      admits,
+      ...(keyLog && { onKeyLog: openKeyLog(keyLog, context) }),
+    });
+    return undefined;
+  },
+};
+
+function openKeyLog(token: Token, context: Context): (line: Buffer) => void {
+  const path = context.resolvePath(token.text);
+  const append = (line: Buffer | string): void => appendFileSync(path, line, { mode: 0o600 });
+  const describe = (error: unknown): string => `cannot write ${quote(path)}: ${describeSystemError(error)}`;
+  try {
+    append("");
+  } catch (error) {
+    throw new ConfigError(token, describe(error), "name a file in a writable directory");
+  }
+  context.log.warning(`writing TLS secrets to ${quote(path)}: whoever reads it can decrypt the traffic`);
+  return (line) => {
+    try {
+      append(line);
+    } catch (error) {
+      context.log.error(describe(error));
+    }
+  };
+}
