@@ -40,6 +40,7 @@ const LOADERS: Readonly<Record<string, () => Promise<Plugin>>> = {
   root: async () => (await import("./root/index.ts")).root,
   template: async () => (await import("./template/index.ts")).template,
   timeouts: async () => (await import("./timeouts/index.ts")).timeouts,
+  tls: async () => (await import("./tls/index.ts")).tls,
   transfer: async () => (await import("./transfer/index.ts")).transfer,
   view: async () => (await import("./view/index.ts")).view,
   whoami: async () => (await import("./whoami/index.ts")).whoami,

@@ -1,4 +1,4 @@
-import type { TlsOptions } from "node:tls";
+import type { TLSSocket, TlsOptions } from "node:tls";
 import type { LowerName } from "../dns/name.ts";
 import type { Middleware } from "./handler.ts";
 import type { Records } from "./outcome.ts";
@@ -39,7 +39,11 @@ export const SELECTOR = capability<(query: Query) => boolean>("block selection")
 /** Sees the queries that the server refuses before they reach any block. The first of all blocks is used. */
 export const REFUSAL_OBSERVER = capability<Middleware>("refusal observation");
 
-export type TlsCredentials = TlsOptions & { readonly onKeyLog?: (line: Buffer) => void };
+export type TlsCredentials = TlsOptions & {
+  /** Has the last word on a client whose handshake has succeeded. */
+  readonly admits: (client: TLSSocket) => boolean;
+  readonly onKeyLog?: (line: Buffer) => void;
+};
 
 /** What the block's `tls://` and `https://` listeners present and demand. */
 export const TLS_CREDENTIALS = capability<TlsCredentials>("TLS");

@@ -22,6 +22,7 @@ export class Connections implements ConnectionOwner {
   constructor(
     public site: Site,
     private readonly metrics: Registry,
+    private readonly maxConnections = MAX_CONNECTIONS,
   ) {}
 
   accept(socket: Socket): void {
@@ -30,7 +31,7 @@ export class Connections implements ConnectionOwner {
       socket.destroy();
       return;
     }
-    if (this.open.size >= MAX_CONNECTIONS) this.evict(this.open, "tcp_connections");
+    if (this.open.size >= this.maxConnections) this.evict(this.open, "tcp_connections");
     this.open.add(new Connection(socket, client, this));
     this.unclosed.enter();
   }

@@ -1,0 +1,72 @@
+import type { Socket } from "node:net";
+import type { Metric, Registry } from "../../metrics/registry.ts";
+import type { Counter } from "../../metrics/series.ts";
+import { peerOf } from "../../net/tcp.ts";
+import { Handshakes } from "./handshakes.ts";
+import { HttpConnection, type HttpConnectionOwner } from "./http-connection.ts";
+import { InFlight } from "./in-flight.ts";
+import type { Listener, ListenerServices, Site } from "./listener.ts";
+import { serveStreams } from "./tcp.ts";
+
+const MAX_CONNECTIONS = 200;
+/** Of all connections together. */
+const MAX_REQUESTS = 2000;
+
+/** DNS over HTTPS (RFC 8484). */
+export function openHttps(site: Site, services: ListenerServices): Promise<Listener> {
+  const { metrics } = services;
+  return serveStreams(new Handshakes(new HttpConnections(site, metrics), metrics, ["h2", "http/1.1"]), services);
+}
+
+/** At a limit the longest idler or the greatest hoarder goes, so that no group can lock others out. */
+class HttpConnections implements HttpConnectionOwner {
+  /** The one that has been idle longest comes first. */
+  private readonly open = new Set<HttpConnection>();
+  private readonly unclosed = new InFlight();
+  private readonly responses: Metric<Counter>;
+
+  constructor(
+    public site: Site,
+    readonly metrics: Registry,
+  ) {
+    const help = "Responses to DNS over HTTPS requests.";
+    this.responses = metrics.counter({ name: "coredns_dns_https_responses_total", help, labels: ["server", "status"] });
+  }
+
+  accept(socket: Socket): void {
+    const client = peerOf(socket);
+    if (!client) {
+      socket.destroy();
+      return;
+    }
+    const [idlest] = this.open;
+    if (this.open.size >= MAX_CONNECTIONS) idlest?.drop("https_connections");
+    this.open.add(new HttpConnection(socket, client, this));
+    this.unclosed.enter();
+  }
+
+  noteRequest(connection: HttpConnection): void {
+    let total = 0;
+    let busiest = connection;
+    for (const each of this.open) {
+      total += each.requests;
+      if (each.requests > busiest.requests) busiest = each;
+    }
+    if (total > MAX_REQUESTS) busiest.drop("https_requests");
+  }
+
+  noteResponse(connection: HttpConnection, status: number): void {
+    this.responses.with(this.site.endpoint.label, String(status)).add();
+    if (this.open.delete(connection)) this.open.add(connection);
+  }
+
+  noteClosed(connection: HttpConnection): void {
+    if (this.open.delete(connection)) this.unclosed.leave();
+  }
+
+  async close(drainMs: number): Promise<void> {
+    for (const connection of this.open) connection.finish();
+    await this.unclosed.drain(drainMs);
+    for (const connection of this.open) connection.destroy();
+  }
+}
