@@ -1,6 +1,7 @@
 import type { Source } from "../../cluster/source.ts";
 import { type Ip, isLoopback, parseIp } from "../../dns/ip.ts";
 import type { Name } from "../../dns/name.ts";
+import { withTtl } from "../../dns/record.ts";
 import { subnetOfReverseName } from "../../dns/reverse.ts";
 import { ZoneMap, ZoneSet } from "../../dns/zone-map.ts";
 import { METADATA, READINESS, ZONE_SOURCE } from "../../server/capabilities.ts";
@@ -13,7 +14,6 @@ import { describeQuery } from "./metadata.ts";
 import { reportFreshness } from "./metrics.ts";
 import { SVC } from "./names.ts";
 import type { KubernetesOptions } from "./options.ts";
-import { distinct } from "./records.ts";
 import { serviceRecords } from "./transfer.ts";
 import { ClusterZone } from "./zone.ts";
 
@@ -52,9 +52,12 @@ function ownAddresses({ block, host }: Context): readonly Ip[] {
 function wholeZone(cluster: Cluster, zone: ClusterZone): Records {
   const parent = (SVC + zone.name) as Name;
   const services = subnetOfReverseName(zone.name) ? [] : cluster.services();
-  return distinct([
+  const [servers, glue] = zone.delegation(zone.name);
+  return [
     ...zone.authority.at(cluster.index.serial),
-    ...zone.delegation(zone.name).flat(),
+    ...servers,
+    // CoreDNS transfers these without a TTL.
+    ...glue.map((address) => withTtl(address, 0)),
     ...services.flatMap((service) => serviceRecords(service, parent, cluster.options.ttl)),
-  ]);
+  ];
 }
