@@ -1,0 +1,108 @@
+import { isIP } from "node:net";
+import { bare, type Nameserver, type Outcome, type Response } from "./nameserver.ts";
+import {
+  ADDRESS_TYPES,
+  type AddressType,
+  type Ask,
+  addNameserver,
+  classicOrder,
+  type Decision,
+  defaultConfig,
+  found,
+  MAX_NDOTS,
+  type Resolver,
+  type ResolverConfig,
+  rotated,
+  withoutFinalDot,
+} from "./resolver.ts";
+
+/** Go has no limits; these are ours, so that a silent server cannot hold a lookup for hours. */
+const MAX_TIMEOUT_SECONDS = 60;
+const MAX_ATTEMPTS = 10;
+const FLAGS: ReadonlyMap<string, string> = new Map([
+  ["rotate", "rotate"],
+  ["trust-ad", "trust-ad"],
+  ["single-request", "single-request"],
+  ["single-request-reopen", "single-request"],
+  ["use-vc", "use-vc"],
+  ["usevc", "use-vc"],
+  ["tcp", "use-vc"],
+]);
+/** Every other outcome sends Go on to the next server. */
+const FINAL: readonly Outcome[] = ["ADDRESS", "CNAME", "NODATA", "NXDOMAIN", "NOT_SENT"];
+
+/** Go's own resolver, which a program uses when it is built without cgo. */
+export const go: Resolver = {
+  name: "go",
+  read,
+  order: classicOrder,
+  onTooLong: "next",
+  ednsSize: () => 1232,
+  begin(config, servers) {
+    let questions = 0;
+    return async (ask) => {
+      const responses: Promise<Response>[] = [];
+      for (const type of ADDRESS_TYPES) {
+        responses.push(askInTurn(ask, type, rotated(servers, config.flags.has("rotate") ? questions++ : 0), config));
+        if (config.flags.has("single-request")) await responses.at(-1);
+      }
+      return decide(await Promise.all(responses));
+    };
+  },
+};
+
+function read(text: string): ResolverConfig {
+  const config = defaultConfig();
+  for (const line of text.split("\n")) {
+    const [keyword, ...values] = line.trim().split(/\s+/);
+    const [first] = values;
+    if (keyword === "nameserver" && first) addNameserver(config, isIP(first) ? first : undefined, first);
+    else if (keyword === "search") config.searches = values;
+    else if (keyword === "domain" && first) config.searches = [first];
+    else if (keyword === "options") for (const option of values) readOption(config, option);
+  }
+  config.searches = config.searches.map(withoutFinalDot).filter(Boolean);
+  if (config.nameservers.length === 0) config.nameservers = ["127.0.0.1", "::1"];
+  return config;
+}
+
+function readOption(config: ResolverConfig, option: string): void {
+  const number = Number(/:(\d*)/.exec(option)?.[1]);
+  const limited = (max: number): number => {
+    if (number > max) config.warnings.push(`"${option}" is heeded in full, but this lookup stops at ${max}`);
+    return Math.max(1, Math.min(number, max));
+  };
+  const flag = FLAGS.get(option);
+  if (option.startsWith("ndots:")) config.ndots = Math.min(number, MAX_NDOTS);
+  else if (option.startsWith("timeout:")) config.timeoutSeconds = limited(MAX_TIMEOUT_SECONDS);
+  else if (option.startsWith("attempts:")) config.attempts = limited(MAX_ATTEMPTS);
+  else if (flag) config.flags.add(flag);
+}
+
+/** Each type makes its own rounds of the servers. */
+async function askInTurn(
+  ask: Ask,
+  type: AddressType,
+  servers: readonly Nameserver[],
+  { attempts, timeoutSeconds, flags }: ResolverConfig,
+): Promise<Response> {
+  const timeoutMs = 1000 * timeoutSeconds;
+  let response = bare("TIMEOUT");
+  for (let round = 0; round < attempts; round++) {
+    for (const server of servers) {
+      if (!flags.has("use-vc")) response = await ask(server, type, { transport: "udp", timeoutMs });
+      if (flags.has("use-vc") || response.outcome === "TRUNCATED") {
+        response = await ask(server, type, { transport: "tcp", timeoutMs });
+      }
+      if (FINAL.includes(response.outcome)) return response;
+    }
+  }
+  return response;
+}
+
+function decide(responses: readonly Response[]): Decision {
+  const outcomes = responses.map(({ outcome }) => outcome);
+  if (outcomes.includes("ADDRESS")) return found(responses);
+  const outcome = outcomes.find((one) => !FINAL.includes(one)) ?? outcomes.find((one) => one !== "NODATA") ?? "NODATA";
+  return { responses, outcome, action: "next", reason: "next name" };
+}

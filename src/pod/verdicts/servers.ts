@@ -1,0 +1,77 @@
+import { isReply, type Outcome } from "../lookup/nameserver.ts";
+import type { Exchange } from "../lookup/resolver.ts";
+import type { Walk } from "../lookup/walk.ts";
+import { counted, type Judge } from "./evidence.ts";
+
+// Verdicts on the servers, whatever the name.
+
+const ERRORS: readonly Outcome[] = ["SERVFAIL", "REFUSED", "NOTIMP", "FORMERR", "REFERRAL"];
+
+function queriesOf({ steps }: Walk): Exchange[] {
+  return steps.flatMap(({ queries }) => queries);
+}
+
+function serversOf(queries: readonly Exchange[]): string {
+  return [...new Set(queries.map(({ server }) => server))].join(", ");
+}
+
+export const serverSilent: Judge = ({ walk, cluster }) => {
+  const all = queriesOf(walk);
+  const lost = all.filter(({ outcome }) => outcome === "TIMEOUT" || outcome === "UNREACHABLE");
+  if (lost.length === 0) return undefined;
+  const mute = lost.filter(({ server }) => !all.some((query) => query.server === server && isReply(query)));
+  if (mute.length === 0) {
+    return {
+      id: "server-silent",
+      text: `${serversOf(lost)} gave no reply to ${lost.length} of ${counted(all.length, "query", "queries")}.`,
+      fix: lost.every(({ transport }) => transport === "tcp")
+        ? "Let TCP through to port 53, as well as UDP."
+        : "Look for lost packets, or for a slow upstream in the server's log.",
+    };
+  }
+  const how = mute.every(({ outcome }) => outcome === "UNREACHABLE")
+    ? ": it cannot be reached, or nothing listens"
+    : "";
+  const outside =
+    cluster && !cluster.isRedirected ? " From outside the cluster, name a reachable one with --server." : "";
+  return {
+    id: "server-silent",
+    text: `${serversOf(mute)} did not answer at all${how}.`,
+    fix: `Check that the server runs, and that no NetworkPolicy or firewall blocks its UDP and TCP port.${outside}`,
+  };
+};
+
+export const serverFailed: Judge = ({ walk }) => {
+  const step = walk.steps.find(({ outcome }) => ERRORS.includes(outcome as Outcome));
+  if (!step) return undefined;
+  const servers = serversOf(step.queries.filter(({ outcome }) => outcome === step.outcome));
+  const abandoned = step.action === "abandon-search" ? " That made the resolver give up its search list." : "";
+  return {
+    id: "server-failed",
+    text: `${servers} answered ${step.outcome} for ${step.name}${abandoned}`,
+    fix:
+      step.outcome === "SERVFAIL"
+        ? "Read the server's log: usually an upstream is down, or no plugin took the name."
+        : "Check that the server serves this zone, and serves this client.",
+  };
+};
+
+export const mixedNameservers: Judge = ({ resolver, cluster }) => {
+  if (resolver.name !== "musl" || !cluster?.target || !cluster.asksClusterDns) return undefined;
+  if (cluster.otherNameservers.length === 0) return undefined;
+  return {
+    id: "mixed-nameservers",
+    text:
+      `musl asks ${cluster.otherNameservers.join(", ")} along with the cluster's DNS, and takes the first reply. ` +
+      "Unless all of them know the cluster's names, this lookup fails at random.",
+    fix: "Remove the others from dnsConfig.nameservers, and forward to them from the Corefile.",
+  };
+};
+
+export const notSent: Judge = ({ walk, cluster }) => {
+  const steps = walk.steps.filter(({ outcome }) => outcome === "NOT_SENT");
+  if (steps.length === 0) return undefined;
+  const names = steps.map(({ name, aliases }) => aliases.at(-1) ?? name).join(" ");
+  const where = cluster?.asksClusterDns ? "upstream" : `to ${serversOf(steps.flatMap(({ queries }) => queries))}`;
+  return { id: "not-sent", text: `Not sent, but would have gone ${where}: ${names}` };
+};
