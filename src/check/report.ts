@@ -6,6 +6,7 @@ import { examineCorefile } from "./corefile.ts";
 import { type Finding, findingOf, inReadingOrder } from "./finding.ts";
 import { findSubjects, type Inputs } from "./inputs.ts";
 import { lameduckOverGrace, probeUnserved } from "./rules/deployment.ts";
+import { podFindings } from "./rules/pods.ts";
 
 export interface Request extends Inputs {
   readonly plugins: readonly PluginEntry[];
@@ -43,7 +44,7 @@ export async function checkAll(request: Request): Promise<Report> {
     skipped.push(...examination.skipped);
   }
 
-  // Rules about any workload, which need no Corefile, add their findings here.
+  findings.push(podFindings(manifests, nameservers));
   const workloads = manifests.filter(podSpecPath);
 
   return {

@@ -1,4 +1,4 @@
-import { Command, InvalidArgumentError, type ParseOptionsResult } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
 import type { Finding } from "../check/finding.ts";
 import { checkAll, type Report } from "../check/report.ts";
 import { MAX_COREFILE_BYTES } from "../corefile/files.ts";
@@ -10,6 +10,7 @@ import { InputError } from "../text/input-error.ts";
 import { printable } from "../text/printable.ts";
 import { readText, STANDARD_INPUT } from "../text/read-text.ts";
 import { type OutputFormat, outputOption, paint, printJson, printLines } from "./output.ts";
+import { ServerFlagsCommand } from "./server-flags-command.ts";
 
 interface Options {
   readonly conf?: string;
@@ -21,15 +22,8 @@ interface Options {
   readonly strict?: boolean;
 }
 
-/** Takes the flags that it shares with the server as the server does: with one dash or two. */
-class CheckCommand extends Command {
-  override parseOptions(args: string[]): ParseOptionsResult {
-    return super.parseOptions(args.map((arg) => arg.replace(/^-(?=(conf|load|dns\.port)(=|$))/, "--")));
-  }
-}
-
 export function command(): Command {
-  return new CheckCommand("portolan check")
+  return new ServerFlagsCommand("portolan check")
     .option("--conf <file>", 'a Corefile, or "stdin"; also written -conf (default: ./Corefile, unless -f is given)')
     .option(
       "-f, --filename <manifests...>",

@@ -12,6 +12,8 @@ import {
 import { type Entry, entries, type ListName, NO_SETTINGS, type Notes, optionName, type Settings } from "./settings.ts";
 
 export const DEFAULT_CLUSTER_DOMAIN = "cluster.local";
+/** How the reason begins when a value is dropped for one of the limits. */
+export const OVER_LIMIT = "the kubelet allows";
 
 /** How the kubelet of a Pod's node is set up. */
 export interface Kubelet {
@@ -95,9 +97,9 @@ function withoutRepeats(list: ListName, all: readonly Entry[], notes: Notes): En
 function withinLimits({ nameservers, searches, options }: Settings, notes: Notes): Settings {
   function cut(list: ListName, all: readonly Entry[], limit: string, fits: (entry: Entry, at: number) => boolean) {
     const before = notes.dropped.length;
-    const kept = notes.keep(list, all, `the kubelet allows ${limit}`, fits);
+    const kept = notes.keep(list, all, `${OVER_LIMIT} ${limit}`, fits);
     const lost = notes.dropped.slice(before).map(({ value }) => value);
-    if (lost.length > 0) notes.warnings.push(`the kubelet allows ${limit}, and drops ${lost.join(", ")}`);
+    if (lost.length > 0) notes.warnings.push(`${OVER_LIMIT} ${limit}, and drops ${lost.join(", ")}`);
     return kept;
   }
   const servers = cut("nameservers", nameservers, `${MAX_NAMESERVERS} nameservers`, (_, at) => at < MAX_NAMESERVERS);

@@ -5,13 +5,13 @@ import { KubeClient } from "../../kube/client.ts";
 import { type KubeconfigChoice, kubeconfigCredentials } from "../../kube/kubeconfig.ts";
 import { fieldAt, type Manifest, manifestOf } from "../../kube/manifest.ts";
 import { ENDPOINT_SLICES, PODS, type Resource, type Scope, SERVICES } from "../../kube/resources.ts";
+import { DNS_NAMESPACES, dnsServiceAddress } from "../../pod/dns-service.ts";
 import type { Kubelet } from "../../pod/kubelet.ts";
 import { SERVICE_NAME_LABEL, type ServiceName } from "../../pod/service.ts";
 import { entries } from "../../pod/settings.ts";
 import { thisHost } from "../../server/host.ts";
 import { InputError } from "../../text/input-error.ts";
 import { quote } from "../../text/printable.ts";
-import { DNS_NAMESPACES, dnsServiceAddress } from "./dns-service.ts";
 import { readNodeFile } from "./options.ts";
 import { parseReference, type Source } from "./source.ts";
 

@@ -1,4 +1,4 @@
-import { isBuiltIn, type Manifest, podSpecPath } from "../../kube/manifest.ts";
+import { fieldAt, isBuiltIn, type Manifest, podSpecPath } from "../../kube/manifest.ts";
 import type { Kubelet } from "../../pod/kubelet.ts";
 import { labelOf, SERVICE_NAME_LABEL, type ServiceName } from "../../pod/service.ts";
 import { InputError } from "../../text/input-error.ts";
@@ -18,7 +18,7 @@ export class ManifestSource implements Source {
   constructor(manifests: readonly Manifest[], namespace: string | undefined) {
     this.#chosenNamespace = namespace;
     this.namespace = namespace ?? "default";
-    const placed = manifests.filter(isBuiltIn).map((one) => ({ ...one, namespace: one.namespace ?? this.namespace }));
+    const placed = manifests.filter(isBuiltIn).map((manifest) => placedIn(this.namespace, manifest));
     // Of two objects with one name, the later is applied over the earlier.
     const latest = new Map(placed.map((one, at) => [`${one.kind}/${one.namespace}/${one.name || at}`, one]));
     this.manifests = [...latest.values()];
@@ -74,4 +74,11 @@ export class ManifestSource implements Source {
     const more = pods.length > listed.length ? ", ..." : "";
     return new InputError(printable(`${pods.length} Pods could be meant; choose one: ${listed.join(", ")}${more}`));
   }
+}
+
+function placedIn(namespace: string, manifest: Manifest): Manifest {
+  const { object } = manifest;
+  // A namespace that is not a string stays, to be refused by whoever reads it.
+  if (fieldAt(object, ["metadata", "namespace"])) return { ...manifest, namespace: manifest.namespace ?? namespace };
+  return { ...manifest, namespace, object: { ...object, metadata: { ...(object.metadata as object), namespace } } };
 }

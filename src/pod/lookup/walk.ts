@@ -1,4 +1,5 @@
 import { randomInt } from "node:crypto";
+import { isIP } from "node:net";
 import { Flag, RecordClass, RecordType } from "../../dns/codes.ts";
 import { message, NO_OPTIONS } from "../../dns/message.ts";
 import { formatName, type Name, tryParseName } from "../../dns/name.ts";
@@ -38,6 +39,7 @@ export interface Walk {
 
 /** Looks up the addresses of `name` as the client's getaddrinfo would. */
 export async function walk(name: string, client: Client): Promise<Walk> {
+  if (isIP(name)) return { name, result: "found", addresses: [name], steps: [] };
   const { resolver, config, servers } = client;
   const tryName = resolver.begin(config, servers);
   const steps: Step[] = [];

@@ -1,6 +1,6 @@
-import type { Manifest } from "../../kube/manifest.ts";
-import { labelOf, readService } from "../../pod/service.ts";
-import { type Entry, entries } from "../../pod/settings.ts";
+import type { Manifest } from "../kube/manifest.ts";
+import { labelOf, readService } from "./service.ts";
+import { type Entry, entries } from "./settings.ts";
 
 export const DNS_NAMESPACES = ["kube-system", "openshift-dns"];
 const DNS_SERVICE_NAMES = ["kube-dns", "coredns", "dns-default"];
@@ -15,3 +15,6 @@ export function dnsServiceAddress(services: readonly Manifest[]): Entry[] | unde
   const found = likely.map((manifest) => readService(manifest, "")).find((service) => service.kind === "addressed");
   return found && entries([found.clusterIp], `Service ${found.namespace}/${found.name}`);
 }
+
+/** For manifests that do not say. It is where kubeadm, and most that follow it, put the Service. */
+export const USUAL_CLUSTER_DNS = entries(["10.96.0.10"], "the usual address");

@@ -1,0 +1,70 @@
+import { expect, test } from "vitest";
+import { podFindings } from "../../src/check/rules/pods.ts";
+import { parseIp } from "../../src/dns/ip.ts";
+import { parseManifests } from "../../src/kube/manifests.ts";
+import { asText, ndots, pod, portolan, service } from "./support.ts";
+
+function findings(spec, { others = [], node = [] } = {}) {
+  return podFindings(parseManifests(asText([pod(spec), ...others]), "pod.yaml"), node.map(parseIp));
+}
+
+const withArg = (arg) => ({ containers: [{ name: "main", args: [arg] }] });
+const withEnv = (name, value) => ({ initContainers: [{ name: "init", env: [{ name, value }] }] });
+const adding = (...nameservers) => ({ dnsConfig: { nameservers } });
+const services = (count, namespace, clusterIP = "10.96.1.1") =>
+  Array.from({ length: count }, (_, at) => service(`s${at}`, namespace, clusterIP));
+const URL = "postgres://app@db.shop.svc.cluster.local:5432/orders";
+const THREE = ["10.0.0.1", "10.0.0.2", "10.0.0.3"];
+
+test.for([
+  ["pod-no-cluster-dns", { dnsPolicy: "Default", ...withEnv("DB", URL) }, {}, "set dnsPolicy: ClusterFirst"],
+  ["pod-no-cluster-dns", { hostNetwork: true, ...withArg("--db=db.$(NS).svc:80") }, {}, "ClusterFirstWithHostNet"],
+  ["pod-public-nameserver", adding("10.0.0.1", "8.8.8.8"), {}, "8.8.8.8"],
+  ["pod-public-nameserver", adding("2606:4700:4700::1111"), {}, "2606:4700:4700::1111"],
+  ["pod-nameserver-limit", adding(...THREE), {}, "drops 10.0.0.3"],
+  ["pod-nameserver-limit", { dnsPolicy: "Default", ...adding("10.1.0.1") }, { node: THREE }, "drops 10.1.0.1"],
+  ["pod-ndots-too-low", { ...ndots(2), ...withArg("tcp(db.shop.svc:3306)") }, {}, "write db.shop.svc.cluster.local"],
+  ["pod-service-links", {}, { others: services(1000, "default") }, "1000 Services"],
+])("%s fires (%#)", ([rule, spec, surroundings, words]) => {
+  const found = findings(spec, surroundings);
+  expect(found.map((finding) => finding.rule)).toEqual([rule]);
+  expect(`${found[0].problem}; ${found[0].fix}`).toContain(words);
+});
+
+test.for([
+  ["a Service's name under ClusterFirst", withEnv("DB", URL)],
+  ["ClusterFirstWithHostNet", { hostNetwork: true, dnsPolicy: "ClusterFirstWithHostNet", ...withArg(URL) }],
+  ["NO_PROXY", { hostNetwork: true, ...withEnv("NO_PROXY", ".svc,db.shop.svc") }],
+  ["a file called .svc", { hostNetwork: true, ...withArg("https://erp.example/Shop.Orders.svc") }],
+  ["an outside name with svc in it", { hostNetwork: true, ...withArg("api.eu.svc.example.com") }],
+  ["private nameservers", adding("169.254.20.10", "fd00::53")],
+  ["a public nameserver under None", { dnsPolicy: "None", ...adding("8.8.8.8") }],
+  ["three nameservers of a node that was not given", { dnsPolicy: "Default", ...adding(...THREE) }],
+  ["a repeat of the cluster's address", adding(...THREE), { others: [service("kube-dns", "kube-system", THREE[1])] }],
+  ["enough ndots", { ...ndots(3), ...withArg("db.shop.svc") }],
+  ["a full name under low ndots", { ...ndots(1), ...withArg(URL) }],
+  ["999 Services", {}, { others: services(999, "default") }],
+  ["headless Services", {}, { others: services(1000, "default", "None") }],
+  ["another namespace's Services", {}, { others: services(1000, "shop") }],
+  ["links that are off", { enableServiceLinks: false }, { others: services(1000, "default") }],
+])("nothing fires for %s", ([, spec, surroundings]) => {
+  expect(findings(spec, surroundings)).toEqual([]);
+});
+
+test("check reports the line in a workload's template", async () => {
+  const cronJob = `apiVersion: batch/v1
+kind: CronJob
+metadata: {name: report}
+spec:
+  jobTemplate:
+    spec:
+      template:
+        spec:
+          dnsConfig:
+            nameservers:
+              - 1.1.1.1
+`;
+  const { status, json } = await portolan("check -f job.yaml -o json", { "job.yaml": cronJob });
+  expect(json().findings).toMatchObject([{ rule: "pod-public-nameserver", file: "job.yaml", line: 11 }]);
+  expect(status).toBe(0);
+});
