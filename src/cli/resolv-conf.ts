@@ -19,6 +19,7 @@ import { withPod } from "./pod/open.ts";
 import {
   addKubeletOptions,
   addSourceOptions,
+  collect,
   collectAddresses,
   type KubeletOptions,
   kubeletOf,
@@ -52,7 +53,6 @@ Examples:
   portolan resolv-conf --runtime docker --dns-search corp.example`;
 
 export function command(): Command {
-  const collect = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value];
   const command = new Command("portolan resolv-conf")
     .option("--why", "say where each value came from, and what was dropped")
     .addOption(outputOption());

@@ -15,6 +15,11 @@ export const SUBCOMMANDS: readonly Subcommand[] = [
   },
   { name: "env", summary: "Print the Service variables that a Pod gets", load: () => import("./env.ts") },
   {
+    name: "explain",
+    summary: "Look up a name as a Pod would, and say why it ends as it does",
+    load: () => import("./explain.ts"),
+  },
+  {
     name: "operator",
     summary: "Run the DNS server on a cluster, and keep it running",
     load: () => import("./operator.ts"),

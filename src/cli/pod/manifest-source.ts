@@ -11,7 +11,7 @@ const MAX_LISTED_PODS = 5;
 /** A cluster as `kubectl apply` would make it of these manifests. */
 export class ManifestSource implements Source {
   readonly namespace: string;
-  readonly warnings = [];
+  readonly warnings: string[] = [];
   readonly manifests: readonly Manifest[];
   readonly #chosenNamespace: string | undefined;
 

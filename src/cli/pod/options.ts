@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { formatIp, type Ip, parseIp, unmapIp } from "../../dns/ip.ts";
+import { tryParseName } from "../../dns/name.ts";
 import { DEFAULT_CLUSTER_DOMAIN, type Kubelet } from "../../pod/kubelet.ts";
 import type { NodeFile } from "../../pod/node-file.ts";
 import { baseOf, NAMESPACE_NAME, type Pod } from "../../pod/pod.ts";
@@ -36,7 +37,11 @@ export function addKubeletOptions(command: Command): Command {
   return command
     .optionsGroup("Its node (a live cluster is asked for what is not given):")
     .option("--cluster-dns <ip,...>", "the kubelet's cluster DNS addresses", collectAddresses)
-    .option("--cluster-domain <domain>", `the kubelet's cluster domain (default: ${DEFAULT_CLUSTER_DOMAIN})`)
+    .option(
+      "--cluster-domain <domain>",
+      `the kubelet's cluster domain (default: ${DEFAULT_CLUSTER_DOMAIN})`,
+      parseDomain,
+    )
     .option("--node-resolv-conf <file>", "the node's resolv.conf; '' for a kubelet that reads none")
     .option("--node-ip <ip>", "the node's address; matters only with --node-resolv-conf ''", parseAddress);
 }
@@ -64,6 +69,10 @@ export function readNodeFile(name: string): NodeFile | "none" {
   return name === "" ? "none" : { name, text: readText(name, MIB) };
 }
 
+export function collect(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value];
+}
+
 export function collectAddresses(text: string, earlier: readonly string[] = []): string[] {
   const written = text.split(/[\s,]+/).filter(Boolean);
   return [...earlier, ...written.map((address) => formatIp(parseAddress(address)))];
@@ -77,5 +86,10 @@ function parseAddress(text: string): Ip {
 
 function parseNamespace(text: string): string {
   if (!NAMESPACE_NAME.test(text)) throw new InvalidArgumentError('Use lower-case letters, digits and "-".');
+  return text;
+}
+
+function parseDomain(text: string): string {
+  if (!/^[\w.-]*$/.test(text) || (text && !tryParseName(text))) throw new InvalidArgumentError("Give a domain name.");
   return text;
 }

@@ -1,0 +1,169 @@
+import { randomBytes } from "node:crypto";
+import { formatIp, parseIp, type SocketAddress } from "../../dns/ip.ts";
+import { fieldAt, type Manifest } from "../../kube/manifest.ts";
+import { readManifests } from "../../kube/manifests.ts";
+import { dnsServiceAddress, USUAL_CLUSTER_DNS } from "../../pod/dns-service.ts";
+import { effectiveBase, type Kubelet, kubeletSettings } from "../../pod/kubelet.ts";
+import { absentNameserver, type Nameserver } from "../../pod/lookup/nameserver.ts";
+import type { Resolver } from "../../pod/lookup/resolver.ts";
+import { socketNameserver } from "../../pod/lookup/socket-nameserver.ts";
+import { type Client, type Walk, walk } from "../../pod/lookup/walk.ts";
+import { type Pod, plainPod, readPod } from "../../pod/pod.ts";
+import { readEndpoints, readService, serviceNameOf } from "../../pod/service.ts";
+import { isSameService, readingsOf } from "../../pod/service-names.ts";
+import { entries, formatResolvConf, Notes, valuesOf } from "../../pod/settings.ts";
+import type { ClusterEvidence, Evidence } from "../../pod/verdicts/evidence.ts";
+import { foreignAnswer } from "../../pod/verdicts/search-list.ts";
+import { SYSTEM_RESOLV_CONF } from "../../server/host.ts";
+import { MIB, readText } from "../../text/read-text.ts";
+import { withCluster } from "./cluster-source.ts";
+import { ManifestSource } from "./manifest-source.ts";
+import { type KubeletOptions, kubeletOf, requireClusterDns, type SourceOptions } from "./options.ts";
+import type { Source } from "./source.ts";
+
+export interface LookupOptions extends SourceOptions, KubeletOptions {
+  readonly resolvConf?: string;
+  readonly server?: SocketAddress;
+  readonly conf?: string;
+  readonly load?: readonly string[];
+}
+
+export interface Investigation extends Evidence {
+  /** Completes "Looking up NAME …". */
+  readonly viewpoint: string;
+  readonly nameservers: readonly string[];
+  /** The lookup of a made-up name, if one was needed to tell a wildcard. */
+  readonly probe?: Walk | undefined;
+  readonly warnings: readonly string[];
+}
+
+interface Request {
+  readonly name: string;
+  readonly resolver: Resolver;
+  readonly options: LookupOptions;
+}
+
+/** Performs the lookup from where the options say, and gathers what else is known there. */
+export async function investigate(request: Request): Promise<Investigation> {
+  const { filename, pod, namespace, kubeconfig, context } = request.options;
+  if (filename) return fromManifests(request, new ManifestSource(readManifests(filename), namespace));
+  if ((pod ?? namespace ?? kubeconfig ?? context) === undefined) return fromResolvConf(request);
+  return withCluster({ file: kubeconfig, context, namespace }, async (source) => {
+    const { options } = request;
+    const manifest = pod === undefined ? undefined : await source.pod(pod);
+    const given = kubeletOf(options, await source.kubelet(manifest));
+    const standIn = given.clusterDns.length === 0 && options.server && formatIp(options.server.address);
+    const kubelet = standIn ? { ...given, clusterDns: entries([standIn], "--server") } : given;
+    requireClusterDns(options, podOf(manifest, source), kubelet);
+    return fromPod(request, { source, manifest, kubelet, reach: (address) => socketNameserver(address) });
+  });
+}
+
+async function fromResolvConf({ name, resolver, options }: Request): Promise<Investigation> {
+  const { resolvConf = SYSTEM_RESOLV_CONF } = options;
+  const config = resolver.read(readText(resolvConf, MIB));
+  const servers = redirection(options) ?? config.nameservers.map((address) => socketNameserver(address));
+  const client = { resolver, config, servers };
+  return { ...describe(client, []), viewpoint: `with ${resolvConf}`, walk: await walk(name, client) };
+}
+
+async function fromManifests(request: Request, source: ManifestSource): Promise<Investigation> {
+  const { options } = request;
+  const [only, ...others] = source.candidates();
+  const manifest = options.pod === undefined ? (others.length > 0 ? undefined : only) : await source.pod(options.pod);
+  const given = kubeletOf(options, { clusterDns: dnsServiceAddress(await source.services()) });
+  const kubelet = given.clusterDns.length > 0 ? given : { ...given, clusterDns: USUAL_CLUSTER_DNS };
+  if (options.server) return fromPod(request, { source, manifest, kubelet, reach: absentNameserver });
+
+  const { embeddedNameserver } = await import("./embedded-nameserver.ts");
+  const addresses = valuesOf(kubelet.clusterDns);
+  const embedded = await embeddedNameserver({
+    manifests: source.manifests,
+    domain: kubelet.clusterDomain,
+    address: addresses[0] as string,
+    podIp: parseIp(String(fieldAt(manifest?.object, ["status", "podIP"]))),
+    conf: options.conf,
+    load: options.load ?? [],
+    nodeResolvConf: options.nodeResolvConf,
+    warn: (text) => source.warnings.push(text),
+  });
+  const reach = (label: string): Nameserver =>
+    addresses.includes(label) ? { ...embedded, label } : absentNameserver(label);
+  return fromPod(request, { source, manifest, kubelet, reach }).finally(embedded.close);
+}
+
+interface Setting {
+  readonly source: Source;
+  readonly manifest: Manifest | undefined;
+  readonly kubelet: Kubelet;
+  /** What answers at an address in the Pod's resolv.conf. */
+  readonly reach: (address: string) => Nameserver;
+}
+
+async function fromPod({ name, resolver, options }: Request, setting: Setting): Promise<Investigation> {
+  const { source, manifest, kubelet, reach } = setting;
+  const pod = podOf(manifest, source);
+  const notes = new Notes();
+  const settings = kubeletSettings(pod, kubelet, notes);
+  const config = resolver.read(`${formatResolvConf(settings).join("\n")}\n`);
+  const isNodeUnknown = effectiveBase(pod, kubelet) === "node" && kubelet.nodeFile === "unknown";
+  const own = isNodeUnknown ? [absentNameserver("the node's nameservers")] : config.nameservers.map(reach);
+  const client = { resolver, config, servers: redirection(options) ?? own };
+
+  const domain = kubelet.clusterDomain;
+  const known = await servicesFor(name, pod, domain, source);
+  const lookup = await walk(name, client);
+  const suffix = foreignAnswer({ walk: lookup, config })?.suffix;
+  const probe = suffix ? await walk(`portolan-probe-${randomBytes(6).toString("hex")}.${suffix}.`, client) : undefined;
+  const isDenied = probe?.steps.every(({ outcome }) => outcome === "NXDOMAIN" || outcome === "NODATA");
+
+  const listed = valuesOf(settings.nameservers);
+  const otherNameservers = listed.filter((address) => !valuesOf(kubelet.clusterDns).includes(address));
+  const asksClusterDns = otherNameservers.length < listed.length;
+  return {
+    ...describe(client, [...source.warnings, ...notes.warnings]),
+    viewpoint: `from ${manifest ? `${manifest.kind} ${manifest.name}` : "a Pod with default settings"} in ${pod.namespace}`,
+    walk: lookup,
+    probe,
+    isWildcard: probe?.result === "found" || (isDenied ? false : undefined),
+    cluster: { pod, domain, asksClusterDns, otherNameservers, isRedirected: options.server !== undefined, ...known },
+  };
+}
+
+async function servicesFor(
+  name: string,
+  pod: Pod,
+  domain: string,
+  source: Source,
+): Promise<Pick<ClusterEvidence, "services" | "target">> {
+  const all = await source.services();
+  const visible = all ?? (await source.services(pod.namespace)) ?? [];
+  const nameOf = (manifest: Manifest) => serviceNameOf(manifest, source.namespace);
+  const services = all?.map(nameOf);
+  for (const reading of readingsOf(name, pod.namespace, domain)) {
+    const manifest = visible.find((one) => isSameService(nameOf(one), reading));
+    if (!manifest) continue;
+    const service = readService(manifest, source.namespace);
+    const endpoints = (await source.endpointSlices(service))?.flatMap(readEndpoints);
+    return { services, target: { service, hostname: reading.hostname, endpoints } };
+  }
+  return { services, target: undefined };
+}
+
+function podOf(manifest: Manifest | undefined, { namespace }: Source): Pod {
+  return manifest ? readPod(manifest, namespace) : plainPod(namespace);
+}
+
+function redirection({ server }: LookupOptions): Nameserver[] | undefined {
+  return server && [socketNameserver(formatIp(server.address), server.port)];
+}
+
+function describe({ resolver, config, servers }: Client, warnings: readonly string[]) {
+  const own = config.warnings.map((warning) => `${resolver.name}: ${warning}`);
+  return {
+    resolver,
+    config,
+    nameservers: servers.map(({ label }) => label),
+    warnings: [...new Set([...warnings, ...own])],
+  };
+}
