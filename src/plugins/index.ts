@@ -47,6 +47,7 @@ const LOADERS: Readonly<Record<string, () => Promise<Plugin>>> = {
   k8s_external: async () => (await import("./k8s-external/index.ts")).k8sExternal,
   kubernetes: async () => (await import("./kubernetes/index.ts")).kubernetes,
   // loaders
+  cache: async () => (await import("./cache/index.ts")).cache,
 };
 
 export const BUILT_IN_PLUGINS: readonly PluginEntry[] = [

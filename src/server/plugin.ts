@@ -72,9 +72,7 @@ export interface Endpoint {
  */
 export type Role = "primary" | "worker" | "embedded";
 
-export interface Resource {
-  close?(): unknown;
-}
+export type Resource = object & { close?(): unknown };
 
 /** What one plugin, in one block, has of the server during one load. */
 export interface Context {

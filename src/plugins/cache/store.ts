@@ -1,0 +1,114 @@
+import { LRUCache } from "lru-cache";
+import { Flag } from "../../dns/codes.ts";
+import type { LowerName } from "../../dns/name.ts";
+import type { Reply } from "../../server/outcome.ts";
+import type { Query } from "../../server/query.ts";
+import type { Assumption } from "../../server/trace.ts";
+import { Nature } from "./nature.ts";
+import type { Kind } from "./options.ts";
+
+/** An entry takes one place for each of these that it fills, so capacity bounds memory as well as count. */
+const PLACE_BYTES = 1024;
+const ENTRY_OVERHEAD_BYTES = 300;
+const RECORD_OVERHEAD_BYTES = 80;
+/** CoreDNS's smallest cache. It also leaves room for the largest reply. */
+const MIN_CAPACITY = 1024;
+/** Clients choose types freely, and the search among one name's entries must stay short. */
+const MAX_ENTRIES_PER_NAME = 32;
+
+export class Entry {
+  readonly name: LowerName;
+  readonly type: number;
+  readonly variant: number;
+  readonly kind: Kind;
+  /** The next older entry of the same name. */
+  next: Entry | undefined = undefined;
+  hits = 0;
+  lastHitMs = 0;
+  isRefreshing = false;
+  /** After a failed refresh, none is tried until then. */
+  restsUntilMs = 0;
+
+  constructor(
+    query: Query,
+    /** With the TTL of the last hit, so that most hits build nothing. */
+    public reply: Reply,
+    readonly nature: Nature,
+    readonly lifetimeMs: number,
+    readonly storedAtMs: number,
+    readonly assumptions: readonly Assumption[],
+  ) {
+    this.name = query.name;
+    this.type = query.type;
+    this.variant = variantOf(query);
+    this.kind = kindOf(nature);
+  }
+}
+
+export function kindOf(nature: Nature): Kind {
+  return nature === Nature.Answer || nature === Nature.Empty ? "success" : "denial";
+}
+
+function variantOf({ queryClass, dnssecOk, flags }: Query): number {
+  return (queryClass << 2) | (dnssecOk ? 2 : 0) | (flags & Flag.CD ? 1 : 0);
+}
+
+/** Entries by question. The name alone is the key, so that a name that is never stored costs one failed lookup. */
+export class Store {
+  private readonly byName = new Map<LowerName, Entry>();
+  private readonly byUse: Record<Kind, LRUCache<Entry, true>>;
+
+  constructor(capacities: Record<Kind, number>) {
+    const ordered = (kind: Kind): LRUCache<Entry, true> =>
+      new LRUCache({ maxSize: Math.max(MIN_CAPACITY, capacities[kind]), dispose: (_, entry) => this.unlink(entry) });
+    this.byUse = { success: ordered("success"), denial: ordered("denial") };
+  }
+
+  size(kind: Kind): number {
+    return this.byUse[kind].size;
+  }
+
+  /** The newest entry of the name, from which `find` searches. */
+  entriesOf(name: LowerName): Entry | undefined {
+    return this.byName.get(name);
+  }
+
+  find(newest: Entry | undefined, query: Query, kind: Kind): Entry | undefined {
+    let entry = newest;
+    while (entry && (entry.type !== query.type || entry.kind !== kind || entry.variant !== variantOf(query)))
+      entry = entry.next;
+    return entry;
+  }
+
+  touch(entry: Entry): void {
+    this.byUse[entry.kind].get(entry);
+  }
+
+  /** Returns how many entries had to make room. */
+  add(entry: Entry): number {
+    const { name, reply, kind } = entry;
+    entry.next = this.byName.get(name);
+    this.byName.set(name, entry);
+    const records = reply.answer.length + reply.authority.length + reply.additional.length;
+    const bytes = ENTRY_OVERHEAD_BYTES + reply.bytes(name) + records * RECORD_OVERHEAD_BYTES;
+    const before = this.size(kind);
+    this.byUse[kind].set(entry, true, { size: Math.ceil(bytes / PLACE_BYTES) });
+    let oldest = entry.next;
+    for (let count = 1; oldest && count < MAX_ENTRIES_PER_NAME; count++) oldest = oldest.next;
+    this.remove(oldest);
+    return before + 1 - this.size(kind);
+  }
+
+  remove(entry: Entry | undefined): void {
+    if (entry) this.byUse[entry.kind].delete(entry);
+  }
+
+  private unlink(entry: Entry): void {
+    let newer = this.byName.get(entry.name);
+    if (newer !== entry) {
+      while (newer && newer.next !== entry) newer = newer.next;
+      if (newer) newer.next = entry.next;
+    } else if (entry.next) this.byName.set(entry.name, entry.next);
+    else this.byName.delete(entry.name);
+  }
+}
