@@ -86,7 +86,8 @@ export class Server {
     const { log, host, advise } = this.settings;
     const plan = await engine.plan(corefile);
     const warnings = [...plan.warnings, ...((await advise?.(plan, host)) ?? [])];
-    for (const line of new Set(warnings.map(formatComplaint))) log.warning(line);
+    const lines = warnings.map((warning) => formatComplaint(warning) + (warning.rule ? ` [${warning.rule}]` : ""));
+    for (const line of new Set(lines)) log.warning(line);
     try {
       await engine.create(plan);
       await allEnded([engine.start(), threads.prepare(corefile, this.threadsFor(plan))]);
