@@ -25,4 +25,4 @@ await build({
   outdir: "dist",
 });
 // Bundled apart, so that what plugins import has no say in how the server is split up.
-await build({ ...common, entryPoints: ["src/index.ts"], outdir: "dist/library" });
+await build({ ...common, entryPoints: ["src/index.ts", "src/testing.ts"], outdir: "dist/library" });

@@ -42,7 +42,7 @@ export function withUserPlugin(entries: readonly PluginEntry[], candidate: unkno
   return others.toSpliced(names.indexOf(neighbour) + (before === undefined ? 1 : 0), 0, entry);
 }
 
-function validated(candidate: unknown): Plugin & Placement {
+export function validated(candidate: unknown): Plugin & Placement {
   if (typeof candidate !== "object" || candidate === null) {
     throw new Error('its default export is not a plugin; export an object with "name", "parse" and "create"');
   }
@@ -60,7 +60,7 @@ function validated(candidate: unknown): Plugin & Placement {
   return plugin;
 }
 
-function guarded(plugin: Plugin): Plugin {
+export function guarded(plugin: Plugin): Plugin {
   return {
     name: plugin.name,
     parse: (directives, block) => adoptingErrors(() => plugin.parse(directives, block)),
