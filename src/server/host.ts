@@ -9,6 +9,8 @@ export interface Host {
   readonly directory: string;
   /** The file that is read wherever /etc/resolv.conf is meant. */
   readonly resolvConf: string;
+  /** The port of the servers that a resolv.conf names, which has no way to say one. Without it, 53. */
+  readonly nameserverPort?: number;
   readonly hostname: string;
   addresses(): readonly Ip[];
   /** An interface's addresses as text, link-local ones with their `%zone`. Undefined if there is no such interface. */

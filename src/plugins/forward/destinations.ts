@@ -30,7 +30,9 @@ async function expand(target: Target, rule: ForwardRule, context: Context): Prom
     return [{ scheme, address: unmapIp(address), port, serverName }];
   }
   const path = token.text === SYSTEM_RESOLV_CONF ? context.host.resolvConf : context.resolvePath(token.text);
-  if (target.kind === "file" || statSync(path, { throwIfNoEntry: false })?.isFile()) return readServers(token, path);
+  if (target.kind === "file" || statSync(path, { throwIfNoEntry: false })?.isFile()) {
+    return readServers(token, path, context.host.nameserverPort);
+  }
 
   const { scheme, host, port, serverName = rule.tlsServerName ?? (scheme === "dns" ? undefined : host) } = target;
   try {
@@ -41,10 +43,10 @@ async function expand(target: Target, rule: ForwardRule, context: Context): Prom
   }
 }
 
-function readServers(token: Token, path: string): Destination[] {
+function readServers(token: Token, path: string, port: number = DEFAULT_PORTS.dns): Destination[] {
   try {
     const { nameservers } = readResolvConf(path);
-    return nameservers.map((address) => ({ scheme: "dns", address, port: DEFAULT_PORTS.dns, serverName: undefined }));
+    return nameservers.map((address) => ({ scheme: "dns", address, port, serverName: undefined }));
   } catch (error) {
     throw new ConfigError(token, messageOf(error), "name an address, or a file in the format of resolv.conf");
   }
