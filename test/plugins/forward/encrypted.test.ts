@@ -1,0 +1,156 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createSecureServer } from "node:http2";
+import { createServer as createHttpsServer } from "node:https";
+import { buffer } from "node:stream/consumers";
+import { expect, onTestFinished, test } from "vitest";
+import { decodeMessage } from "../../../src/dns/decode.ts";
+import { certificates, describeWithOpenssl, identity } from "../../support/certificates.ts";
+import { describeWith } from "../../support/programs.ts";
+import { freePort, scratchFolder } from "../../support/scratch.ts";
+import { serve } from "../../support/serve.ts";
+import { replyTo, startUpstream } from "../../support/upstream.ts";
+import { gist, times } from "./helpers.ts";
+
+const forwardTo = (target, options, env) =>
+  serve(`errors\nforward . ${target} {\n${options.join("\n")}\n}`, { files: certificates(), env });
+
+/** Another Portolan, which ends TLS in front of a plain upstream. */
+async function startEncrypted(scheme, name, clientAuth = "nocert") {
+  const upstream = await startUpstream();
+  const corefile = `${scheme}://.:{$PORT} {
+    tls ${name}.crt ${name}.key ca.crt {
+      client_auth ${clientAuth}
+    }
+    forward . ${upstream.address}
+  }`;
+  return { upstream, port: (await serve(corefile, { files: certificates() })).port };
+}
+
+async function startWebServer(create, handle) {
+  const requests = [];
+  const server = create(identity("server"), async (request, response) => {
+    const { method, url, httpVersion, headers, socket } = request;
+    const query = decodeMessage(method === "GET" ? Buffer.from(url.split("dns=")[1], "base64url") : await buffer(request));
+    requests.push({ method, url, httpVersion, headers, query, port: socket.remotePort, resumed: socket.isSessionReused() });
+    handle(response, replyTo(query, { answer: ["a.example. 5 IN A 192.0.2.1"] }), request);
+  });
+  onTestFinished(() => void server.close());
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return { requests, target: `https://127.0.0.1:${server.address().port}` };
+}
+
+describeWithOpenssl("encrypted upstreams", () => {
+  const cases = [
+    { does: "verifies the address", name: "server", options: ["tls ca.crt"] },
+    { does: "verifies tls_servername", name: "nameonly", options: ["tls ca.crt", "tls_servername dns.example"] },
+    { does: "verifies %name", name: "nameonly", suffix: "%dns.example", options: ["tls ca.crt"] },
+    { does: "trusts a pinned certificate", name: "server", options: ["tls server.crt"] },
+    { does: "presents a certificate", name: "server", auth: "require_and_verify", options: ["tls client.crt client.key ca.crt"] },
+    { does: "refuses another address", name: "nameonly", options: ["tls ca.crt"], error: "does not match" },
+    { does: "refuses another name", name: "server", options: ["tls ca.crt", "tls_servername other.example"], error: "does not match" },
+    { does: "refuses another issuer", name: "stranger", options: ["tls ca.crt"], error: "self-signed" },
+    { does: "refuses what the system does not trust", name: "server", options: [], error: "certificate" },
+  ];
+  test.for(["tls", "https"].flatMap((scheme) => cases.map((each) => ({ scheme, ...each }))))(
+    "$scheme $does",
+    async ({ scheme, name, suffix = "", auth, options, error }) => {
+      const { upstream, port } = await startEncrypted(scheme, name, auth);
+      const server = await forwardTo(`${scheme}://127.0.0.1${suffix}:${port}`, options);
+      expect(gist(await server.ask("a.example A"))).toBe(error ? "SERVFAIL" : "192.0.2.1");
+      expect(upstream.queries).toHaveLength(error ? 0 : 1);
+      if (error) expect(server.log.join("\n")).toContain(error);
+    },
+  );
+
+  test("takes the system's roots from SSL_CERT_FILE", async () => {
+    const { port } = await startEncrypted("tls", "server");
+    const SSL_CERT_FILE = scratchFolder().write("roots", certificates()["ca.crt"]);
+    const server = await forwardTo(`tls://127.0.0.1:${port}`, [], { SSL_CERT_FILE });
+    expect(gist(await server.ask("a.example A"))).toBe("192.0.2.1");
+  });
+
+  test("trusts what the CA file holds after a reload", async () => {
+    const { port } = await startEncrypted("tls", "server");
+    const server = await forwardTo(`tls://127.0.0.1:${port}`, ["tls ca.crt"]);
+    expect(gist(await server.ask("a.example A"))).toBe("192.0.2.1");
+    server.write("ca.crt", certificates()["stranger.crt"]);
+    await server.reload();
+    expect(gist(await server.ask("a.example A"))).toBe("SERVFAIL");
+  });
+
+  const versions = [
+    { version: "2.0", create: createSecureServer },
+    { version: "1.1", create: createHttpsServer },
+  ];
+  test.for(versions.flatMap((each) => ["GET", "POST"].map((method) => ({ ...each, method }))))(
+    "sends $method over HTTP $version, on one connection",
+    async ({ version, create, method }) => {
+      const { requests, target } = await startWebServer(create, (response, reply) => response.end(reply));
+      const server = await forwardTo(target, ["tls ca.crt", `doh_method ${method}`]);
+      for (const name of ["a", "b", "c"]) expect(gist(await server.ask(`${name}.example A`))).toBe("192.0.2.1");
+      expect(requests[0]).toMatchObject({ method, httpVersion: version, query: { id: 0 } });
+      expect(requests[0].url).toMatch(method === "GET" ? /^\/dns-query\?dns=[\w-]+$/ : /^\/dns-query$/);
+      expect(new Set(requests.map(({ port }) => port)).size).toBe(1);
+    },
+  );
+
+  test.for(versions)("resumes TLS when an HTTP $version server closes after each response", async ({ create }) => {
+    const { requests, target } = await startWebServer(create, (response, reply, { stream }) => {
+      if (stream) stream.session.close();
+      else response.setHeader("connection", "close");
+      response.end(reply);
+    });
+    const server = await forwardTo(target, ["tls ca.crt", "max_connect_attempts 1"]);
+    for (const name of ["a", "b", "c"]) expect(gist(await server.ask(`${name}.example A`))).toBe("192.0.2.1");
+    expect(requests.map(({ resumed }) => resumed)).toEqual([false, true, true]);
+  });
+
+  const faults = [
+    { error: "HTTP status 503", handle: (response, reply) => response.writeHead(503).end(reply) },
+    { error: "no reply to the query", handle: (response) => response.end("<html></html>") },
+    { error: "no reply to the query", handle: (response, reply) => response.write(Buffer.concat([reply], 70_000)) },
+    { error: "i/o timeout", handle: (response) => response.write("x") },
+    { error: "read tcp", handle: (response) => response.destroy() },
+  ];
+  test.for(versions.flatMap((each) => faults.map((fault) => ({ ...each, ...fault }))))(
+    "reports $error over HTTP $version",
+    async ({ create, handle, error }) => {
+      const { target } = await startWebServer(create, handle);
+      const server = await forwardTo(target, ["tls ca.crt", "max_connect_attempts 1"]);
+      expect(gist(await server.ask("a.example A"))).toBe("SERVFAIL");
+      expect(server.log.join("\n")).toContain(error);
+    },
+  );
+});
+
+describeWith(["openssl", "unbound"], "install Debian's openssl and unbound")("Unbound", () => {
+  test.for([
+    { scheme: "tls", method: "POST" },
+    { scheme: "https", method: "POST" },
+    { scheme: "https", method: "GET" },
+  ])("answers over $scheme ($method)", async ({ scheme, method }) => {
+    const port = await freePort();
+    const { directory, write } = scratchFolder(certificates());
+    const settings = `server:
+      interface: 127.0.0.1@${port}
+      ${scheme}-port: ${port}
+      tls-service-key: server.key
+      tls-service-pem: server.crt
+      incoming-num-tcp: 200
+      directory: "${directory}"
+      username: ""
+      chroot: ""
+      pidfile: ""
+      use-syslog: no
+      local-zone: "." refuse
+      local-zone: "example." redirect
+      local-data: "example. 5 IN A 192.0.2.1"\n`;
+    const unbound = spawn("unbound", ["-d", "-c", write("unbound.conf", settings)], { stdio: "ignore" });
+    onTestFinished(() => void unbound.kill("SIGKILL"));
+    const server = await forwardTo(`${scheme}://127.0.0.1:${port}`, ["tls ca.crt", `doh_method ${method}`]);
+    await expect.poll(async () => gist(await server.ask("a.example A")), { timeout: 15_000 }).toBe("192.0.2.1");
+    const replies = await Promise.all(times(40, (n) => server.ask(`n${n}.example A`)));
+    expect(replies.map(({ answer }) => answer[0].split(".")[0])).toEqual(times(40, (n) => `n${n}`));
+  });
+});
