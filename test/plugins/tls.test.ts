@@ -42,12 +42,19 @@ const closing = (connection) => new Promise((resolve) => connection.on("close", 
 
 async function askOn(socket) {
   socket.write(frame(queryFor("a.example A")));
-  const { value } = await packetsOn(socket).next().catch(() => ({}));
+  const { value } = await packetsOn(socket)
+    .next()
+    .catch(() => ({}));
   return value ? gist(readReply(value)) : "closed";
 }
 
 async function overHttp1(port, { method = "POST", path = "/dns-query", body }, request = httpsRequest) {
-  const [response] = await once(request({ ...trust(), port, method, path, agent: false }).on("error", () => {}).end(body), "response");
+  const [response] = await once(
+    request({ ...trust(), port, method, path, agent: false })
+      .on("error", () => {})
+      .end(body),
+    "response",
+  );
   return { status: response.statusCode, headers: response.headers, body: await buffer(response) };
 }
 
@@ -66,7 +73,9 @@ describeWithOpenssl("tls", () => {
     ["require_and_verify", "closed closed served"],
   ])("client_auth %s, for no certificate, a stranger's and a good one: %s", async ([mode, expected]) => {
     const { port } = await listen("tls", `${TLS} {\nclient_auth ${mode}\n}`);
-    const results = await Promise.all([{}, identity("stranger"), identity("client")].map((each) => askOn(openTls(port, each))));
+    const results = await Promise.all(
+      [{}, identity("stranger"), identity("client")].map((each) => askOn(openTls(port, each))),
+    );
     expect(results.join(" ").replaceAll("192.0.2.1", "served")).toBe(expected);
   });
 
@@ -118,8 +127,11 @@ describeWithOpenssl("tls", () => {
   test.for(["tls", "https"])("%s closes connections that are mute or speak no TLS, and serves on", async (scheme) => {
     const { port } = await listen(scheme, `${TLS}\ntimeouts {\nread 1s\n}`);
     const plain = () => ownedByTest(connectTcp(port, "127.0.0.1"));
-    await Promise.all([plain(), plain().end(QUERY), openTls(port), openTls(port, { ALPNProtocols: ["h2"] })].map(closing));
-    const result = scheme === "tls" ? await askOn(openTls(port)) : gist(readReply((await overHttp2(port, { body: QUERY })).body));
+    await Promise.all(
+      [plain(), plain().end(QUERY), openTls(port), openTls(port, { ALPNProtocols: ["h2"] })].map(closing),
+    );
+    const result =
+      scheme === "tls" ? await askOn(openTls(port)) : gist(readReply((await overHttp2(port, { body: QUERY })).body));
     expect(result).toBe("192.0.2.1");
   });
 });
@@ -186,7 +198,9 @@ describeWithOpenssl("https://", () => {
   test("closes a connection that hoards memory in unfinished bodies", async () => {
     const server = await listen("https", `${TLS}\ntimeouts {\nread 1m\n}`);
     const session = openHttp2(server.port);
-    times(4, () => ownedByTest(session.request({ ":method": "POST", ":path": "/dns-query" })).write(Buffer.alloc(60_000)));
+    times(4, () =>
+      ownedByTest(session.request({ ":method": "POST", ":path": "/dns-query" })).write(Buffer.alloc(60_000)),
+    );
     await closing(session);
     expect(server.metric("portolan_dropped_total", { reason: "https_memory" })).toBe(1);
   });
@@ -204,7 +218,10 @@ describeWithOpenssl("https://", () => {
     const response = send(server.port, { body: QUERY });
     await vi.waitUntil(() => upstream.queries.length > 0, WAIT);
     const reloaded = server.reload(`.:${await freePort()} {\nerrors\n}`);
-    await vi.waitFor(() => expect(once(ownedByTest(connectTcp(server.port, "127.0.0.1")), "connect")).rejects.toThrow(), WAIT);
+    await vi.waitFor(
+      () => expect(once(ownedByTest(connectTcp(server.port, "127.0.0.1")), "connect")).rejects.toThrow(),
+      WAIT,
+    );
     upstream.release();
     expect(gist(readReply((await response).body))).toBe("192.0.2.1");
     await reloaded;

@@ -31,8 +31,18 @@ async function startWebServer(create, handle) {
   const requests = [];
   const server = create(identity("server"), async (request, response) => {
     const { method, url, httpVersion, headers, socket } = request;
-    const query = decodeMessage(method === "GET" ? Buffer.from(url.split("dns=")[1], "base64url") : await buffer(request));
-    requests.push({ method, url, httpVersion, headers, query, port: socket.remotePort, resumed: socket.isSessionReused() });
+    const query = decodeMessage(
+      method === "GET" ? Buffer.from(url.split("dns=")[1], "base64url") : await buffer(request),
+    );
+    requests.push({
+      method,
+      url,
+      httpVersion,
+      headers,
+      query,
+      port: socket.remotePort,
+      resumed: socket.isSessionReused(),
+    });
     handle(response, replyTo(query, { answer: ["a.example. 5 IN A 192.0.2.1"] }), request);
   });
   onTestFinished(() => void server.close());
@@ -46,9 +56,19 @@ describeWithOpenssl("encrypted upstreams", () => {
     { does: "verifies tls_servername", name: "nameonly", options: ["tls ca.crt", "tls_servername dns.example"] },
     { does: "verifies %name", name: "nameonly", suffix: "%dns.example", options: ["tls ca.crt"] },
     { does: "trusts a pinned certificate", name: "server", options: ["tls server.crt"] },
-    { does: "presents a certificate", name: "server", auth: "require_and_verify", options: ["tls client.crt client.key ca.crt"] },
+    {
+      does: "presents a certificate",
+      name: "server",
+      auth: "require_and_verify",
+      options: ["tls client.crt client.key ca.crt"],
+    },
     { does: "refuses another address", name: "nameonly", options: ["tls ca.crt"], error: "does not match" },
-    { does: "refuses another name", name: "server", options: ["tls ca.crt", "tls_servername other.example"], error: "does not match" },
+    {
+      does: "refuses another name",
+      name: "server",
+      options: ["tls ca.crt", "tls_servername other.example"],
+      error: "does not match",
+    },
     { does: "refuses another issuer", name: "stranger", options: ["tls ca.crt"], error: "self-signed" },
     { does: "refuses what the system does not trust", name: "server", options: [], error: "certificate" },
   ];

@@ -67,7 +67,9 @@ test("uses the first directive that covers the name, but for its exceptions", as
   }
   forward b.example ${second.address}
   forward a.private.example ${second.address}`);
-  const replies = await Promise.all(["x.b.example", "a.private.example", "private.example", "org"].map((name) => server.ask(`${name} A`)));
+  const replies = await Promise.all(
+    ["x.b.example", "a.private.example", "private.example", "org"].map((name) => server.ask(`${name} A`)),
+  );
   expect(replies.map(gist)).toEqual(["192.0.2.1", "192.0.2.2", "SERVFAIL", "SERVFAIL"]);
 });
 
@@ -92,12 +94,17 @@ test.for([
   { options: ["prefer_udp", "force_tcp"], tcp: false, large: true, expected: ["tcp"], truncated: true },
   { options: ["prefer_udp"], tcp: true, large: false, expected: ["udp"], truncated: false },
   { options: ["prefer_udp"], tcp: true, large: true, expected: ["udp", "tcp"], truncated: false },
-])("with $options, tcp $tcp and large $large asks over $expected", async ({ options, tcp, large, expected, truncated }) => {
-  const upstream = await startUpstream(({ name }) => ({ answer: times(large ? 50 : 1, (n) => `${name} 5 IN A 192.0.2.${n}`) }));
-  const reply = await (await serve(directive([upstream], ...options))).ask("a.example A", { tcp });
-  expect(upstream.queries.map(({ transport }) => transport)).toEqual(expected);
-  expect(reply.flags.includes("tc")).toBe(truncated);
-});
+])(
+  "with $options, tcp $tcp and large $large asks over $expected",
+  async ({ options, tcp, large, expected, truncated }) => {
+    const upstream = await startUpstream(({ name }) => ({
+      answer: times(large ? 50 : 1, (n) => `${name} 5 IN A 192.0.2.${n}`),
+    }));
+    const reply = await (await serve(directive([upstream], ...options))).ask("a.example A", { tcp });
+    expect(upstream.queries.map(({ transport }) => transport)).toEqual(expected);
+    expect(reply.flags.includes("tc")).toBe(truncated);
+  },
+);
 
 test("takes a reply that was cut in the middle of a record as truncated", async () => {
   const upstream = await startUpstream(({ message, send }) => {
@@ -108,9 +115,17 @@ test("takes a reply that was cut in the middle of a record as truncated", async 
 
 test.for([
   { options: [], answers: [code("SERVFAIL"), says("192.0.2.2")], expected: "SERVFAIL" },
-  { options: ["failover servfail REFUSED"], answers: [code("SERVFAIL"), code("REFUSED"), says("192.0.2.3")], expected: "192.0.2.3" },
+  {
+    options: ["failover servfail REFUSED"],
+    answers: [code("SERVFAIL"), code("REFUSED"), says("192.0.2.3")],
+    expected: "192.0.2.3",
+  },
   { options: ["failover SERVFAIL REFUSED"], answers: [code("SERVFAIL"), code("REFUSED")], expected: "REFUSED" },
-  { options: ["failover REFUSED", "read_timeout 500ms", "max_connect_attempts 1"], answers: [code("REFUSED"), silence], expected: "REFUSED" },
+  {
+    options: ["failover REFUSED", "read_timeout 500ms", "max_connect_attempts 1"],
+    answers: [code("REFUSED"), silence],
+    expected: "REFUSED",
+  },
 ])("with $options gives $expected", async ({ options, answers, expected }) => {
   const server = await serve(directive(await startUpstreams(...answers), "policy sequential", ...options));
   expect(gist(await server.ask("a.example A"))).toBe(expected);
@@ -154,15 +169,23 @@ test("max_concurrent refuses what is over it, until places are free again", asyn
 
 test("checks a failed upstream as health_check says, skips it, and returns to it", async () => {
   const [first, second] = await startUpstreams(silence, says("192.0.2.2"));
-  const options = ["policy sequential", "read_timeout 300ms", "max_fails 1", "health_check 20ms no_rec domain up.example"];
+  const options = [
+    "policy sequential",
+    "read_timeout 300ms",
+    "max_fails 1",
+    "health_check 20ms no_rec domain up.example",
+  ];
   const server = await serve(directive([first, second], ...options));
   await server.ask("a.example A");
-  await expect.poll(() => server.metric("coredns_proxy_healthcheck_failures_total", { to: first.address }), WAIT).toBe(2);
+  await expect
+    .poll(() => server.metric("coredns_proxy_healthcheck_failures_total", { to: first.address }), WAIT)
+    .toBe(2);
   expect(first.queries.at(-1)).toMatchObject({ name: "up.example.", type: "NS", message: { flags: 0 } });
   await server.ask("b.example A");
   expect(questionsTo(first)).toHaveLength(1);
 
-  first.answer = (asked) => (asked.type === "NS" ? { rcode: "REFUSED", question: undefined } : says("192.0.2.1")(asked));
+  first.answer = (asked) =>
+    asked.type === "NS" ? { rcode: "REFUSED", question: undefined } : says("192.0.2.1")(asked);
   await expect.poll(async () => gist(await server.ask("c.example A")), WAIT).toBe("192.0.2.1");
 });
 
