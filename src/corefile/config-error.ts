@@ -28,6 +28,9 @@ export function complaintsOf(error: unknown): readonly Complaint[] {
   throw error;
 }
 
+/** Nobody reads more, and each costs a stack trace. */
+const MAX_COMPLAINTS = 1000;
+
 /** Like `items.map(read)`, but goes on after a ConfigError, so that the user hears of all faults at once. */
 export function readEach<Item, Value>(items: readonly Item[], read: (item: Item) => Value): Value[] {
   const complaints: Complaint[] = [];
@@ -36,7 +39,7 @@ export function readEach<Item, Value>(items: readonly Item[], read: (item: Item)
     try {
       values.push(read(item));
     } catch (error) {
-      complaints.push(...complaintsOf(error));
+      if (complaints.push(...complaintsOf(error)) >= MAX_COMPLAINTS) break;
     }
   }
   if (complaints.length > 0) throw new ConfigErrors(complaints);

@@ -1,5 +1,5 @@
 import { readdirSync } from "node:fs";
-import { join } from "node:path";
+import { join, normalize } from "node:path";
 import { isMissingFile, MIB, readText } from "../text/read-text.ts";
 
 export const MAX_COREFILE_BYTES = 16 * MIB;
@@ -34,11 +34,11 @@ export function isGlob(pattern: string): boolean {
   return /[*?]/.test(pattern);
 }
 
-/** The paths that match, sorted. */
-export function expandGlob(pattern: string, files: Files): string[] {
-  const segments = pattern.split("/");
+/** The paths below `base` that match, sorted. The name of `base` itself is no part of the pattern. */
+export function expandGlob(base: string, pattern: string, files: Files): string[] {
+  const segments = normalize(pattern).split("/");
   const firstWild = segments.findIndex(isGlob);
-  let paths = [segments.slice(0, firstWild).join("/") || (pattern.startsWith("/") ? "/" : ".")];
+  let paths = [join(base, segments.slice(0, firstWild).join("/"))];
   for (const segment of segments.slice(firstWild)) {
     const source = segment
       .replace(/[^\w*?]/g, "\\$&")

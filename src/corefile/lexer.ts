@@ -9,14 +9,17 @@ export type TokenLine = readonly [Token, ...Token[]];
 const VARIABLE = /\{\$([^{}]+)\}|\{%([^{}%]+)%\}/g;
 const MAX_VARIABLE_DEPTH = 8;
 const MAX_TOKEN_CHARACTERS = 1 << 20;
+const MAX_TOKENS = 1_000_000;
 
 export function lex(source: string, file: string, env: Environment): TokenLine[] {
-  const text = source.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n");
+  // A stray CR is dropped, as in CoreDNS, unless it is the only line end that the file has.
+  const text = source.replace(/^\uFEFF/, "").replaceAll(source.includes("\n") ? "\r\n" : "\r", "\n");
   // A line's end, a comment, the start of a quoted token, or a word.
-  const pieces = /(\n)|#[^\n]*|(")|[\S\r]+/g;
+  const pieces = /(\n)|#[^\n]*|(")|[\P{White_Space}\r]+/gu;
   const lines: [Token, ...Token[]][] = [];
   let current: Token[] | undefined;
   let line = 1;
+  let tokens = 0;
   for (let piece = pieces.exec(text); piece; piece = pieces.exec(text)) {
     const [written, lineEnd, quoted] = piece;
     const at = { file, line };
@@ -33,13 +36,19 @@ export function lex(source: string, file: string, env: Environment): TokenLine[]
       word = inside.replace(/\\(.)/gs, (pair, escaped) => (escaped === '"' ? escaped : pair));
     } else if (word === "") continue;
 
-    const token = { ...at, text: expandVariables(word, at, env) };
+    checkTokenCount(++tokens, at);
+    const token = { file, line: at.line, text: expandVariables(word, at, env) };
     const standsAlone = token.text === "}" && !current;
     if (current) current.push(token);
     else lines.push([token]);
     current = standsAlone || token.text === "{" ? undefined : lines.at(-1);
   }
   return lines;
+}
+
+export function checkTokenCount(count: number, at: Position): void {
+  if (count <= MAX_TOKENS) return;
+  throw new ConfigError(at, `the Corefile has more than ${MAX_TOKENS} words`, "move records into a hosts or zone file");
 }
 
 function closingQuote(text: string, start: number, opened: Position): number {

@@ -4,12 +4,12 @@ import { quote } from "../text/printable.ts";
 import { closest } from "../text/suggest.ts";
 import { ConfigError } from "./config-error.ts";
 import { expandGlob, type Files, isGlob } from "./files.ts";
-import { type Environment, lex, type TokenLine } from "./lexer.ts";
+import { checkTokenCount, type Environment, lex, type TokenLine } from "./lexer.ts";
 import type { Complaint, Token } from "./syntax.ts";
 
 const MAX_IMPORT_DEPTH = 32;
 const MAX_IMPORTS = 100_000;
-const MAX_TOKENS = 1_000_000;
+const MAX_PATH_CHARACTERS = 4096;
 
 interface Source {
   /** The files and `(snippets)` whose imports led here, and last this one. */
@@ -57,12 +57,8 @@ export class LineStream {
 
   private counted(line: TokenLine): TokenLine {
     this.tokens += line.length;
-    if (this.tokens <= MAX_TOKENS) return line;
-    throw new ConfigError(
-      line[0],
-      `the Corefile has more than ${MAX_TOKENS} words`,
-      "move records into a hosts or zone file",
-    );
+    checkTokenCount(this.tokens, line[0]);
+    return line;
   }
 
   private import([keyword, target, ...rest]: TokenLine): void {
@@ -80,8 +76,11 @@ export class LineStream {
   }
 
   private filesNamed(target: Token): string[] {
-    const path = isAbsolute(target.text) ? target.text : join(dirname(target.file), target.text);
-    if (!isGlob(target.text)) return [path];
+    if (target.text.length > MAX_PATH_CHARACTERS) {
+      throw new ConfigError(target, `this path is longer than ${MAX_PATH_CHARACTERS} characters`, "name one file");
+    }
+    const folder = isAbsolute(target.text) ? "/" : dirname(target.file);
+    if (!isGlob(target.text)) return [join(folder, target.text)];
     if (/\*.*\*|\?.*\?|\[.*\]/s.test(target.text)) {
       throw new ConfigError(
         target,
@@ -89,7 +88,7 @@ export class LineStream {
         "use at most one * and one ?, and no [...]",
       );
     }
-    const matches = expandGlob(path, this.files);
+    const matches = expandGlob(folder, target.text, this.files);
     if (matches.length === 0) {
       this.warnings.push({
         at: target,
