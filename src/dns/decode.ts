@@ -31,9 +31,9 @@ export function decodeMessage(buffer: Buffer, start = 0, end = buffer.length): M
 }
 
 /** Whether `data` is laid out as its type requires, with no name compressed. */
-export function isValidData(type: number, data: Buffer): boolean {
+export function isValidData(type: number, recordClass: number, data: Buffer): boolean {
   try {
-    return new Reader(data, 0, data.length).data(type, RecordClass.IN, data.length) === toBytes(data);
+    return new Reader(data, 0, data.length).data(type, recordClass, data.length) === toBytes(data);
   } catch (error) {
     if (error instanceof Malformed) return false;
     throw error;

@@ -31,9 +31,9 @@ export function formatRecord(original: ResourceRecord): string {
   return `${formatName(name)} ${ttl} ${CLASSES.format(recordClass)} ${TYPES.format(type)} ${formatData(original)}`;
 }
 
-export function formatData(original: ResourceRecord): string {
+function formatData(original: ResourceRecord): string {
   const { type, data } = original;
-  if (isValidData(type, toBuffer(data))) {
+  if (isValidData(type, RecordClass.IN, toBuffer(data))) {
     const fields = splitFields(original).map(([field, bytes]) => FIELD_TEXTS[field].format(bytes));
     const text = fields.filter(Boolean).join(" ");
     if (readsBack(text, type, data)) return text;
@@ -44,7 +44,7 @@ export function formatData(original: ResourceRecord): string {
 /** Other servers may send what the usual form cannot say, such as a key of no bytes or parameters out of order. */
 function readsBack(text: string, type: number, data: Bytes): boolean {
   try {
-    return readData(wordsOf(text), type) === data;
+    return readData(wordsOf(text), type, RecordClass.IN) === data;
   } catch (error) {
     if (error instanceof RecordTextError) return false;
     throw error;
@@ -79,9 +79,10 @@ export function readRecord(words: Words, owner: Name, defaultTtl: number): Resou
     else {
       const type = readRecordType(word);
       if (type === RecordType.OPT) reject(word, "belongs to a message, and is not a record that can be written");
-      const data = readData(words, type);
+      recordClass ??= RecordClass.IN;
+      const data = readData(words, type, recordClass);
       if (data.length > MAX_DATA_BYTES) reject(word, `has more than ${MAX_DATA_BYTES} bytes of data`);
-      return record(owner, type, ttl ?? defaultTtl, data, recordClass ?? RecordClass.IN);
+      return record(owner, type, ttl ?? defaultTtl, data, recordClass);
     }
   }
 }
@@ -91,20 +92,22 @@ export function readTtl(word: Word): number {
   return ttl <= MAX_TTL ? ttl : reject(word, `is above the highest TTL, ${MAX_TTL}`);
 }
 
-function readData(words: Words, type: number): Bytes {
+function readData(words: Words, type: number, recordClass: number): Bytes {
   const first = words.peek();
   const data =
     first?.text === GENERIC && !first.quoted
-      ? readGenericData(words, type)
+      ? readGenericData(words, type, recordClass)
       : (LAYOUTS.get(type) ?? ["opaque"]).map((field) => FIELD_TEXTS[field].read(words)).join("");
   words.end();
   return data;
 }
 
-function readGenericData(words: Words, type: number): Bytes {
+function readGenericData(words: Words, type: number, recordClass: number): Bytes {
   const mark = words.next(GENERIC);
   const length = words.next("a length");
   const data = words.peek() ? readHex(words.restJoined("the data")) : "";
   if (readNumber(length, MAX_DATA_BYTES) !== data.length) reject(length, `is not the data's length, ${data.length}`);
-  return isValidData(type, toBuffer(data)) ? data : reject(mark, `starts data that is no ${TYPES.format(type)} record`);
+  return isValidData(type, recordClass, toBuffer(data))
+    ? data
+    : reject(mark, `starts data that is no ${TYPES.format(type)} record`);
 }

@@ -1,6 +1,8 @@
+import fc from "fast-check";
 import { expect, test } from "vitest";
 import { toBuffer } from "../../src/dns/bytes.ts";
 import { formatRecord, parseRecord } from "../../src/dns/record-text.ts";
+import { records, SEEDED } from "./arbitraries.ts";
 
 test.for([
   ["A 192.0.2.1", "c0000201"],
@@ -80,4 +82,16 @@ test.for([
   ["a LOC 90 1 N 0 E 0", "above 90 degrees"],
 ])("refuses case %#", ([text, problem]) => {
   expect(() => parseRecord(text)).toThrow(problem);
+});
+
+test("any record is one printable line that parses back", () => {
+  const property = fc.property(records, (record) => {
+    expect(formatRecord(record)).toMatch(/^[ -~]+$/);
+    expect(parseRecord(formatRecord(record))).toEqual(record);
+  });
+  fc.assert(property, { ...SEEDED, numRuns: 2000 });
+});
+
+test("an A record outside class IN may hold anything", () => {
+  expect(formatRecord(parseRecord("a CH A \\# 3 000001"))).toBe("a. 3600 CH A \\# 3 000001");
 });

@@ -30,6 +30,11 @@ export interface Entry {
 
 /** The most that a record can need is one word for each of 65,536 types in a bitmap. */
 const MAX_WORDS = 1 << 17;
+const SEPARATOR = /[\s()]/;
+// Each of these also stops at a backslash.
+const WORD_END = /[\s;()"\\]/g;
+const QUOTE = /["\\]/g;
+const QUOTE_OR_LINE_END = /["\n\\]/g;
 
 export function* lexEntries(source: string): Generator<Entry> {
   const text = source.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
@@ -50,7 +55,7 @@ export function* lexEntries(source: string): Generator<Entry> {
       }
       line++;
       lineStart = ++at;
-    } else if (character !== '"' && WORD_ENDS.includes(character)) {
+    } else if (SEPARATOR.test(character)) {
       if (character === "(") open.push(line);
       if (character === ")" && !open.pop()) throw new RecordTextError('this ")" closes nothing', line);
       at++;
@@ -58,7 +63,7 @@ export function* lexEntries(source: string): Generator<Entry> {
       const quoted = character === '"';
       const start = quoted ? at + 1 : at;
       // A forgotten quotation mark must not swallow the records below it, so only parentheses let text span lines.
-      const end = scan(text, start, !quoted ? WORD_ENDS : open.length > 0 ? '"' : '"\n');
+      const end = scan(text, start, !quoted ? WORD_END : open.length > 0 ? QUOTE : QUOTE_OR_LINE_END);
       if (quoted && text[end] !== '"') throw new RecordTextError("this quotation mark is never closed", line);
       if (words.length === 0) indented = at > lineStart;
       const word = { text: text.slice(start, end), line, quoted, joined: at === wordEnd };
@@ -70,18 +75,17 @@ export function* lexEntries(source: string): Generator<Entry> {
   if (open[0]) throw new RecordTextError('this "(" is never closed', open[0]);
 }
 
-const WORD_ENDS = ' \t\n;()"';
-
 function endOfLine(text: string, start: number): number {
   const end = text.indexOf("\n", start);
   return end < 0 ? text.length : end;
 }
 
-/** The offset of the first of `ends` that no backslash hides, or of the end of the text. */
-function scan(text: string, start: number, ends: string): number {
-  let at = start;
-  while (at < text.length && !ends.includes(text[at] as string)) {
-    at += text[at] === "\\" && text[at + 1] !== "\n" ? 2 : 1;
+/** The offset of the first `end` that no backslash hides, or of the end of the text. */
+function scan(text: string, start: number, end: RegExp): number {
+  end.lastIndex = start;
+  while (end.test(text)) {
+    if (text[end.lastIndex - 1] !== "\\") return end.lastIndex - 1;
+    if (text[end.lastIndex] !== "\n") end.lastIndex++;
   }
-  return Math.min(at, text.length);
+  return text.length;
 }
