@@ -1,6 +1,6 @@
 import { isIP } from "node:net";
 import ipaddr from "ipaddr.js";
-import { type Bytes, uint8 } from "./bytes.ts";
+import { type Bytes, uint8, uint32 } from "./bytes.ts";
 
 declare const ipBrand: unique symbol;
 
@@ -29,7 +29,7 @@ export function isIpv4(ip: Ip): boolean {
 /** Accepts the standard forms only: no `%zone`, brackets, octal or short IPv4. */
 export function parseIp(text: string): Ip | undefined {
   const family = isIP(text);
-  if (family === 4) return String.fromCharCode(...text.split(".").map(Number)) as Ip;
+  if (family === 4) return packIpv4(text);
   if (family === 0 || text.includes("%")) return undefined;
   // ipaddr.js would read "::1.2.3.4" as a mapped address, so the dotted part is given to it in hexadecimal.
   const hexadecimal = text.replace(/[^:]+\..*/, (dotted) => {
@@ -37,6 +37,19 @@ export function parseIp(text: string): Ip | undefined {
     return `${digits.slice(0, 4)}:${digits.slice(4)}`;
   });
   return String.fromCharCode(...ipaddr.IPv6.parse(hexadecimal).toByteArray()) as Ip;
+}
+
+/** For text known to be valid. A large cluster has 150,000 addresses, and splitting them took half its indexing. */
+function packIpv4(text: string): Ip {
+  let address = 0;
+  let octet = 0;
+  for (let at = 0; at < text.length; at++) {
+    if (text[at] === ".") {
+      address = (address + octet) * 256;
+      octet = 0;
+    } else octet = octet * 10 + text.charCodeAt(at) - 48;
+  }
+  return uint32(address + octet) as Ip;
 }
 
 /** The canonical text of RFC 5952. */
