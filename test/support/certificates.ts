@@ -6,7 +6,7 @@ import { scratchFolder } from "./scratch.ts";
 
 export const describeWithOpenssl = describeWith(["openssl"], "install Debian's openssl");
 
-let files;
+let files = null;
 
 /**
  * PEM texts by file name: NAME.crt and NAME.key. "ca" has signed "server" and "renewed" (both for dns.example and

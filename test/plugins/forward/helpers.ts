@@ -20,7 +20,7 @@ export function questionsTo(upstream) {
 
 /** An upstream that keeps its replies back until `release` is called. */
 export async function startHeldUpstream(answer = says("192.0.2.1")) {
-  let release;
+  let release = null;
   const released = new Promise((resolve) => {
     release = resolve;
   });
