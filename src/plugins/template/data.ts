@@ -1,6 +1,8 @@
 import type { Regex } from "../../corefile/regex.ts";
-import { CLASSES, Flag, TYPES } from "../../dns/codes.ts";
-import { formatIp } from "../../dns/ip.ts";
+import { readUint16, toBuffer } from "../../dns/bytes.ts";
+import { CLASSES, Flag, OptionCode, TYPES } from "../../dns/codes.ts";
+import { formatIp, type Ip } from "../../dns/ip.ts";
+import type { Edns, EdnsOption } from "../../dns/message.ts";
 import { formatName, type LowerName } from "../../dns/name.ts";
 import type { Query } from "../../server/query.ts";
 import { asText, Struct } from "./go/values.ts";
@@ -49,5 +51,26 @@ function messageOf(query: Query): Struct {
     AuthenticatedData: has(Flag.AD),
     CheckingDisabled: has(Flag.CD),
     Question: () => [questionOf(query)],
+    IsEdns0: () => query.edns && ednsOf(query.edns),
   });
+}
+
+function ednsOf({ udpSize, version, dnssecOk, options }: Edns): Struct {
+  return new Struct({
+    UDPSize: () => BigInt(udpSize),
+    Version: () => BigInt(version),
+    Do: () => dnssecOk,
+    Option: () =>
+      options.map((option) => new Struct({ Option: () => BigInt(option.code), String: () => optionText(option) })),
+  });
+}
+
+/** As Go's DNS library shows the common options; any other is shown as a local one. */
+function optionText({ code, data }: EdnsOption): string {
+  const hex = toBuffer(data).toString("hex");
+  if (code === OptionCode.NSID || code === OptionCode.COOKIE) return hex;
+  if (code !== OptionCode.SUBNET || data.length < 4) return `${code}:0x${hex}`;
+  const bytes = readUint16(data, 0) === 2 ? 16 : 4;
+  const address = formatIp(data.slice(4, 4 + bytes).padEnd(bytes, "\0") as Ip);
+  return `${bytes === 4 ? address : `[${address}]`}/${data.charCodeAt(2)}/${data.charCodeAt(3)}`;
 }
