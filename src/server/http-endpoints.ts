@@ -1,4 +1,5 @@
 import type { Server, ServerResponse } from "node:http";
+import type { Server as HttpsServer } from "node:https";
 import type { TlsOptions } from "node:tls";
 import type { HostPort } from "../corefile/arguments.ts";
 import { listenTcp } from "../net/tcp.ts";
@@ -49,6 +50,8 @@ export class HttpEndpoints {
     routes.push(route);
     const withdraw = (): void => {
       if (routes.includes(route)) routes.splice(routes.indexOf(route), 1);
+      const tls = routes[0]?.tls;
+      if (tls) port.server.then((server) => renewTls(server, tls)).catch(() => {});
       if (routes.length > 0 || this.ports.get(key) !== port) return;
       this.ports.delete(key);
       port.server.then(
@@ -87,6 +90,14 @@ export class HttpEndpoints {
     await listenTcp(server, address);
     return server;
   }
+}
+
+/** The port outlives a reload, and its certificate and its demands on clients must not. */
+function renewTls(server: Server | HttpsServer, tls: TlsOptions): void {
+  if (!("setSecureContext" in server)) return;
+  server.setSecureContext(tls);
+  Object.assign(server, { requestCert: tls.requestCert, rejectUnauthorized: tls.rejectUnauthorized });
+  server.closeIdleConnections();
 }
 
 function write(response: ServerResponse, { status, body, headers }: HttpAnswer): void {

@@ -28,6 +28,7 @@ export const errors: Plugin<ErrorsOptions> = {
     const { readRegex } = await import("../../corefile/regex.ts");
     return { consolidations: readEach(lines, (line) => readConsolidation(line, readRegex)), stackTraces };
   },
+  settings: ({ stackTraces }) => ({ stackTraces }),
   create({ consolidations }, context) {
     const { log } = context;
     const consolidators = consolidations.map((consolidation) => new Consolidator(consolidation, log));

@@ -10,6 +10,7 @@ import {
 import { readEach } from "../../corefile/config-error.ts";
 import type { Plugin } from "../../server/plugin.ts";
 import { formatDuration } from "../../text/duration.ts";
+import { READY_ENDPOINT } from "../ready/endpoint.ts";
 import { checkOwnHealth } from "./self-check.ts";
 
 interface HealthOptions {
@@ -34,6 +35,8 @@ export const health: Plugin<HealthOptions> = {
     checkOwnHealth(address, context);
     context.onShutdown(async () => {
       if (lameduckMs === 0) return;
+      // A later block's `ready` would have its turn only after this sleep.
+      for (const endpoint of context.findEverywhere(READY_ENDPOINT)) endpoint.withdraw();
       context.log.info(`Going into lameduck mode for ${formatDuration(lameduckMs)}`);
       await sleep(lameduckMs);
     });

@@ -37,7 +37,7 @@ export const loop: Plugin = {
 
 function describeLoop({ client, nameText }: Query, { label, zone }: Target): string {
   return [
-    `Loop (${formatSocketAddress(client)} -> ${label}) detected for zone "${formatName(zone)}",`,
+    `plugin/loop: Loop (${formatSocketAddress(client)} -> ${label}) detected for zone "${formatName(zone)}",`,
     `see https://coredns.io/plugins/loop#troubleshooting. Query: "HINFO ${nameText}"`,
     "An upstream of forward sends queries back to this server. Most often /etc/resolv.conf names a local stub, such as",
     "systemd-resolved's 127.0.0.53, or the cluster's own DNS address. Name a real upstream in forward, or point the",

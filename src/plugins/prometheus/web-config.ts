@@ -9,7 +9,7 @@ import { MIB, readText } from "../../text/read-text.ts";
 
 const TLS_VERSIONS = { TLS10: "TLSv1", TLS11: "TLSv1.1", TLS12: "TLSv1.2", TLS13: "TLSv1.3" } as const;
 const CLIENT_AUTH = {
-  NoClientCert: { requestCert: false },
+  NoClientCert: { requestCert: false, rejectUnauthorized: false },
   RequestClientCert: { requestCert: true, rejectUnauthorized: false },
   RequireAndVerifyClientCert: { requestCert: true, rejectUnauthorized: true },
 } as const;

@@ -10,6 +10,7 @@ import {
 import { capability, READINESS } from "../../server/capabilities.ts";
 import type { HttpAnswer } from "../../server/http-endpoints.ts";
 import type { Plugin } from "../../server/plugin.ts";
+import { READY_ENDPOINT } from "./endpoint.ts";
 
 interface ReadyOptions {
   readonly address: HostPort;
@@ -49,6 +50,7 @@ export const ready: Plugin<ReadyOptions> = {
       return names || !isServing ? { status: 503, body: names || "starting" } : { status: 200, body: "OK" };
     };
     const endpoint = await context.serveHttp(address, { path: "/ready", answer });
+    context.provide(READY_ENDPOINT, endpoint);
     context.onShutdown(() => endpoint.withdraw());
     return undefined;
   },

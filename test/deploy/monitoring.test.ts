@@ -1,0 +1,128 @@
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { parse } from "yaml";
+import { startPortolan } from "../support/process.ts";
+import { describeWith, findProgram } from "../support/programs.ts";
+import { freePort } from "../support/scratch.ts";
+import { startUpstream } from "../support/upstream.ts";
+
+const fileOf = (name) => fileURLToPath(new URL(`../../deploy/monitoring/${name}`, import.meta.url));
+const read = (name) => parse(readFileSync(fileOf(name), "utf8"));
+const rules = read("alerts.yaml").groups.flatMap((group) => group.rules);
+const dashboard = read("dashboard.json");
+const WAIT = { timeout: 60_000, interval: 250 };
+
+test("every alert has a test in which it fires, and a line in the manual", () => {
+  const fired = read("alerts.test.yaml")
+    .tests.flatMap((each) => each.alert_rule_test)
+    .filter((each) => each.exp_alerts.length > 0);
+  const manual = readFileSync(new URL("../../docs/monitoring.md", import.meta.url), "utf8");
+  const alerts = rules.map(({ alert }) => alert);
+  expect(fired.map(({ alertname }) => alertname)).toEqual(alerts);
+  expect(manual.match(/(?<=^\| `)Portolan\w+/gm)).toEqual(alerts);
+});
+
+describeWith(["prometheus", "promtool"], "install Debian's prometheus package")("with Prometheus", () => {
+  const promtool = (args, input) => execFileSync(findProgram("promtool"), args, { input, encoding: "utf8" });
+
+  test("the alerts pass their tests", () => {
+    expect(promtool(["test", "rules", fileOf("alerts.test.yaml")])).toContain("SUCCESS");
+  });
+
+  describe("scraping a server", () => {
+    const cleanUps = [];
+    const live = {};
+
+    async function query(expression) {
+      const variables = { $job: "dns", $instance: ".+", $__rate_interval: "5m", $__range: "1h" };
+      const body = new URLSearchParams({ query: expression.replace(/\$\w+/g, (name) => variables[name]) });
+      const reply = await (await fetch(`http://127.0.0.1:${live.port}/api/v1/query`, { method: "POST", body })).json();
+      if (reply.status !== "success") throw new Error(reply.error);
+      return reply.data.result.filter(({ value }) => value[1] !== "NaN");
+    }
+
+    /** Something of everything that a panel or an alert can show. */
+    async function makeTraffic({ ask }) {
+      const unique = `n${Date.now()}`;
+      const names = ["web.default.svc.cluster.local", "cached.test", "cached.test", `${unique}.dead`];
+      for (const name of names) await ask(name);
+      await Promise.all(["a", "b", "c"].map((label) => ask(`${label}.${unique}.narrow`)));
+    }
+
+    beforeAll(async () => {
+      const upstream = await startUpstream();
+      const slow = await startUpstream(() => new Promise((resolve) => setTimeout(resolve, 100, {})));
+      const service = {
+        apiVersion: "v1",
+        kind: "Service",
+        metadata: { name: "web" },
+        spec: { clusterIP: "10.96.0.5" },
+      };
+      const server = await startPortolan(
+        `prometheus 127.0.0.1:{$METRICS_PORT}
+        health 127.0.0.1:{$HEALTH_PORT}
+        reload
+        cache
+        kubernetes cluster.local {
+          manifests cluster.json
+        }
+        forward dead 127.0.0.1:{$CLOSED_PORT}
+        forward narrow ${slow.address} {
+          max_concurrent 1
+        }
+        forward . ${upstream.address}`,
+        { files: { "cluster.json": JSON.stringify(service) } },
+      );
+      const targets = [`127.0.0.1:${server.ports.METRICS_PORT}`];
+      const config = {
+        global: { scrape_interval: "1s" },
+        rule_files: [fileOf("alerts.yaml")],
+        scrape_configs: [{ job_name: "dns", static_configs: [{ targets }] }],
+      };
+      server.write("prometheus.yml", JSON.stringify(config));
+      Object.assign(live, { server, port: await freePort() });
+      const prometheus = spawn(
+        findProgram("prometheus"),
+        ["--config.file=prometheus.yml", "--storage.tsdb.path=data", `--web.listen-address=127.0.0.1:${live.port}`],
+        { cwd: server.directory, stdio: "ignore" },
+      );
+      const exited = once(prometheus, "exit");
+      cleanUps.push(() => prometheus.kill("SIGKILL") && exited, server.close, upstream.close, slow.close);
+
+      await vi.waitFor(async () => {
+        await makeTraffic(server);
+        expect(await query("changes(coredns_dns_requests_total[5m]) > 2")).not.toEqual([]);
+      }, WAIT);
+    });
+    afterAll(async () => {
+      for (const cleanUp of cleanUps) await cleanUp();
+    });
+
+    test("the metrics pass promtool's lint", async () => {
+      expect(promtool(["check", "metrics"], (await live.server.get("METRICS_PORT", "/metrics")).body)).toBe("");
+    });
+
+    test.for(dashboard.panels)("the panel $title has data, with the labels of its legend", async ({ targets }) => {
+      for (const { expr, legendFormat = "" } of targets) {
+        const labels = (await query(expr)).flatMap(({ metric }) => ["", ...Object.keys(metric)]);
+        expect(labels, expr).toEqual(expect.arrayContaining(["", ...(legendFormat.match(/(?<={{)\w+/g) ?? [])]));
+      }
+    });
+
+    test.for(dashboard.templating.list.filter(({ type }) => type === "query"))(
+      "$name has choices",
+      async (variable) => {
+        const [, selector, label] = /^label_values\((.*), (\w+)\)$/.exec(variable.query);
+        expect(await query(selector)).toMatchObject([{ metric: { [label]: expect.any(String) } }]);
+      },
+    );
+
+    test.for(rules)("$alert reads series that the server has", async ({ expr }) => {
+      const selectors = expr.match(/\b(coredns|portolan|nodejs)_\w+(\{.*?\})?/g);
+      for (const selector of selectors) expect(await query(selector), selector).not.toEqual([]);
+    });
+  });
+});
