@@ -1,11 +1,12 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { MAX_COREFILE_BYTES } from "../../src/corefile/files.ts";
 import { parseCorefile } from "../../src/corefile/parse.ts";
 import { expose } from "../../src/metrics/exposition.ts";
 import { BUILT_IN_PLUGINS } from "../../src/plugins/index.ts";
 import { thisHost } from "../../src/server/host.ts";
 import { Server } from "../../src/server/server.ts";
 import { LineLogger } from "../../src/text/logger.ts";
+import { readText } from "../../src/text/read-text.ts";
 import { atTestEnd } from "./scratch.ts";
 import { metricIn, prepareSetting } from "./setting.ts";
 
@@ -24,7 +25,7 @@ export async function serve(corefile, { plugins = [], host = {}, ...options } = 
     host: { ...thisHost(), env, directory, resolvConf: join(directory, "resolv.conf"), ...host },
     plugins: [...BUILT_IN_PLUGINS, ...plugins.map((plugin) => ({ name: plugin.name, load: async () => plugin }))],
     log: new LineLogger((line) => log.push(line)),
-    readCorefile: () => parseCorefile(readFileSync(file, "utf8"), file, { env }),
+    readCorefile: () => parseCorefile(readText(file, MAX_COREFILE_BYTES), file, { env }),
     exit: () => log.push("exit 1"),
   });
   const close = () => server.shutDown(0).finally(setting.remove);
