@@ -8,7 +8,7 @@ import {
   parseDaemonJson,
   type Run,
 } from "../pod/docker.ts";
-import { kubeletSettings } from "../pod/kubelet.ts";
+import { kubeletSettings, omissions } from "../pod/kubelet.ts";
 import { readPod } from "../pod/pod.ts";
 import { entries, formatResolvConf, KEYWORDS, LIST_NAMES, Notes, type Settings, valuesOf } from "../pod/settings.ts";
 import { SYSTEM_RESOLV_CONF } from "../server/host.ts";
@@ -105,7 +105,7 @@ function ofPod(options: Options, docker: Docker | undefined, notes: Notes): Prom
     const pod = readPod(manifest, source.namespace);
     const kubelet = kubeletOf(options, await source.kubelet(manifest));
     requireClusterDns(options, pod, kubelet);
-    notes.warnings.push(...source.warnings);
+    notes.warnings.push(...source.warnings, ...omissions(pod, kubelet));
     return docker ? dockerPodSettings(pod, kubelet, docker, notes) : kubeletSettings(pod, kubelet, notes);
   });
 }

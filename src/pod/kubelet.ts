@@ -39,7 +39,15 @@ export function effectiveBase(pod: Pod, { clusterDns }: Kubelet): ReturnType<typ
   return baseOf(pod) === "cluster" && clusterDns.length === 0 ? "node" : baseOf(pod);
 }
 
-export function clusterSearches(namespace: string, clusterDomain: string): string[] {
+/** What the result lacks because the node's file was not seen. */
+export function omissions(pod: Pod, kubelet: Kubelet): string[] {
+  const base = effectiveBase(pod, kubelet);
+  if (kubelet.nodeFile !== "unknown" || base === "none") return [];
+  const missing = base === "node" ? "nameservers, search domains and options" : "search domains";
+  return [`the node's ${missing} are left out; give its file with --node-resolv-conf`];
+}
+
+function clusterSearches(namespace: string, clusterDomain: string): string[] {
   return clusterDomain ? [`${namespace}.svc.${clusterDomain}`, `svc.${clusterDomain}`, clusterDomain] : [];
 }
 
@@ -54,10 +62,6 @@ function baseSettings(pod: Pod, kubelet: Kubelet, notes: Notes): Settings {
   }
   if (base !== baseOf(pod)) {
     notes.warnings.push("with no cluster DNS address the kubelet falls back to the node's settings; see --cluster-dns");
-  }
-  if (nodeFile === "unknown") {
-    const missing = base === "node" ? "nameservers, search domains and options are" : "search domains, if any, are";
-    notes.warnings.push(`the node's ${missing} left out; give its file with --node-resolv-conf`);
   }
   if (base === "cluster") {
     notes.dropAll({ ...node, searches: [] }, `${policy} takes only search domains from the node`);

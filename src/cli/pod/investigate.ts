@@ -3,7 +3,7 @@ import { formatIp, parseIp, type SocketAddress } from "../../dns/ip.ts";
 import { fieldAt, type Manifest } from "../../kube/manifest.ts";
 import { readManifests } from "../../kube/manifests.ts";
 import { dnsServiceAddress, USUAL_CLUSTER_DNS } from "../../pod/dns-service.ts";
-import { effectiveBase, type Kubelet, kubeletSettings } from "../../pod/kubelet.ts";
+import { effectiveBase, type Kubelet, kubeletSettings, omissions } from "../../pod/kubelet.ts";
 import { absentNameserver, type Nameserver } from "../../pod/lookup/nameserver.ts";
 import type { Resolver } from "../../pod/lookup/resolver.ts";
 import { socketNameserver } from "../../pod/lookup/socket-nameserver.ts";
@@ -34,6 +34,8 @@ export interface Investigation extends Evidence {
   readonly nameservers: readonly string[];
   /** The lookup of a made-up name, if one was needed to tell a wildcard. */
   readonly probe?: Walk | undefined;
+  /** What the settings lack. Unlike a warning, this is the usual case. */
+  readonly omissions?: readonly string[];
   readonly warnings: readonly string[];
 }
 
@@ -123,6 +125,7 @@ async function fromPod({ name, resolver, options }: Request, setting: Setting): 
   return {
     ...describe(client, [...source.warnings, ...notes.warnings]),
     viewpoint: `from ${manifest ? `${manifest.kind} ${manifest.name}` : "a Pod with default settings"} in ${pod.namespace}`,
+    omissions: omissions(pod, kubelet),
     walk: lookup,
     probe,
     isWildcard: probe?.result === "found" || (isDenied ? false : undefined),

@@ -15,7 +15,7 @@ const OUTCOME_STYLES: Partial<Record<Exchange["outcome"], Style>> = {
 const RESULT_STYLES = { found: "green", failed: "red", unknown: "yellow" } as const;
 
 export function asText(investigation: Investigation, verdicts: readonly Verdict[]): string[] {
-  const { walk, probe, resolver, config, nameservers, viewpoint } = investigation;
+  const { walk, probe, resolver, config, nameservers, viewpoint, omissions = [] } = investigation;
   const settings = [
     ["  search", config.searches.map((domain) => domain || ".").join(" ") || "(none)"],
     ["  nameserver", nameservers.join(" ")],
@@ -30,6 +30,7 @@ export function asText(investigation: Investigation, verdicts: readonly Verdict[
   return [
     printable(`Looking up ${walk.name} as ${resolver.name} would, ${viewpoint}`),
     ...table(settings.map((row) => row.map(printable))),
+    ...omissions.map((omission) => paint("dim", `  (${omission})`)),
     "",
     ...(walk.steps.length > 0 ? [...table(rows), ""] : []),
     paint(RESULT_STYLES[walk.result], ending?.text ?? ""),
@@ -68,7 +69,7 @@ function formatTime(ms: number): string {
 
 /** Field by field, because scripts rely on these. */
 export function asJson(investigation: Investigation, verdicts: readonly Verdict[]): object {
-  const { walk, probe, resolver, config, nameservers, warnings } = investigation;
+  const { walk, probe, resolver, config, nameservers, warnings, omissions = [] } = investigation;
   return {
     name: walk.name,
     resolver: resolver.name,
@@ -81,7 +82,7 @@ export function asJson(investigation: Investigation, verdicts: readonly Verdict[
     steps: walk.steps.map(stepAsJson),
     probes: probe?.steps.map(stepAsJson) ?? [],
     verdicts,
-    warnings,
+    warnings: [...warnings, ...omissions],
   };
 }
 

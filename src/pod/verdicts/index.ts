@@ -43,7 +43,7 @@ function ending({ name, result, addresses, steps }: Walk): Verdict {
   }
   if (result === "unknown") {
     const known = target ? `is an alias of ${target}` : "gets no address from the cluster.";
-    return { id: result, text: `${name} ${known} The rest depends on servers that were not asked.` };
+    return { id: result, text: `${name} ${known}` };
   }
   const isDenied = steps.every(({ outcome }) => outcome === "NXDOMAIN");
   const denial = steps.length === 1 ? "there is no such name" : `none of the ${steps.length} names tried exists`;
