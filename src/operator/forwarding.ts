@@ -29,6 +29,8 @@ export const CA_FILE_NAME = /^ca-[\da-f]{16}\.crt$/;
 const POLICIES = { Random: "random", RoundRobin: "round_robin", Sequential: "sequential" } as const;
 const RESOLV_CONF = "/etc/resolv.conf";
 const CA_KEY = "ca-bundle.crt";
+/** Many servers may share a bundle, and parsing it for each could hold up the renewal of the Lease. */
+const BUNDLES = new WeakMap<ConfigMap, CaBundle>();
 const HOST_NAME = /^(?=.{1,253}$)(?:[a-z\d](?:[a-z\d-]{0,61}[a-z\d])?(?:\.(?!$)|$))+$/i;
 
 export function readForwardPlugin(
@@ -113,11 +115,15 @@ function readTls(
 function readCaBundle(name: string, field: string, surroundings: Surroundings): CaBundle {
   const configMap = surroundings.configMap(name);
   if (!configMap) throw new SpecError(field, `there is no ConfigMap ${quote(name)} in the namespace of the DNS Pods`);
+  const known = BUNDLES.get(configMap);
+  if (known) return known;
   const pem = configMap.data?.[CA_KEY] ?? "";
   if (!holdsCertificates(pem)) {
     throw new SpecError(field, `ConfigMap ${quote(name)} must hold valid PEM certificates under the key ${CA_KEY}`);
   }
-  return { fileName: `ca-${createHash("sha256").update(pem).digest("hex").slice(0, 16)}.crt`, pem };
+  const bundle = { fileName: `ca-${createHash("sha256").update(pem).digest("hex").slice(0, 16)}.crt`, pem };
+  BUNDLES.set(configMap, bundle);
+  return bundle;
 }
 
 function holdsCertificates(pem: string): boolean {
