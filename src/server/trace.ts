@@ -34,6 +34,8 @@ export class Trace {
   plugin = "";
   /** Filled by `metadata`, and undefined without it. A value is worked out only when it is read. */
   metadata: Map<string, () => string> | undefined = undefined;
+  /** The query as `rewrite` passed it on, if a rule matched. */
+  rewritten: Query | undefined = undefined;
   /** Lowers the UDP size that the client offered. */
   maxUdpBytes = 0xffff;
   /** Set by `cancel`: no upstream is tried after this, on the clock of `performance.now()`. */

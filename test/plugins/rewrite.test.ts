@@ -84,6 +84,13 @@ test("type and class change the question for the upstream alone", async () => {
   expect(reply.message.question).toMatchObject({ type: 255, class: 3 });
 });
 
+test("log shows the name that was asked, with the type and class that were answered", async () => {
+  const rules = ["name a.test b.test", "type MX A", "class CH IN"].map((rule) => `rewrite continue ${rule}`);
+  const { ask, log } = await rewriting(`${rules.join("\n")}\nlog . "{name} {class} {type}"`);
+  await ask("a.test CH MX");
+  await expect.poll(() => log).toEqual(["[INFO] a.test. IN A"]);
+});
+
 test.for([
   ["a.test 7", [7, 7]],
   ["a.test 0", [0, 0]],

@@ -19,8 +19,8 @@ const FLAG_NAMES = (["QR", "AA", "TC", "RD", "RA", "Z", "AD", "CD"] as const).ma
 
 const FIELDS = new Map<string, Field>([
   ["{name}", (query) => query.nameText],
-  ["{type}", (query) => TYPES.format(query.type)],
-  ["{class}", (query) => CLASSES.format(query.queryClass)],
+  ["{type}", (query) => TYPES.format((query.trace.rewritten ?? query).type)],
+  ["{class}", (query) => CLASSES.format((query.trace.rewritten ?? query).queryClass)],
   ["{remote}", ({ client }) => bracketed(client.address)],
   ["{port}", ({ client }) => client.port],
   ["{local}", ({ client }) => bracketed(client.localAddress)],

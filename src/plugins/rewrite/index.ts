@@ -22,6 +22,7 @@ export const rewrite: Plugin<RewriteOptions> = {
         if (stops) break;
       }
       if (!edits) return next(query);
+      query.trace.rewritten = query;
       if (query.edns !== asked.edns) edits.push(echoOptions(query, localCodes));
       return editOutcome(next(query), query, edits);
     };
