@@ -1,6 +1,5 @@
 import { describe, expect, test } from "vitest";
 import { startPortolan } from "../support/process.ts";
-import { serve } from "../support/serve.ts";
 import { startUpstream } from "../support/upstream.ts";
 
 describe.for([
@@ -23,10 +22,17 @@ describe.for([
     const { ask } = await startPortolan(`forward . ${upstream.address}`, { env });
     expect((await ask("example.org. A")).answer).toEqual(["example.org. 60 IN A 192.0.2.1"]);
   });
-});
 
-test("replies from the address that was asked", async () => {
-  const { ask } = await serve("whoami");
-  // The client's socket is connected, so it would not see a reply from any other.
-  expect((await ask("example.org. A", { server: "127.0.0.9" })).rcode).toBe("NOERROR");
+  test("replies from the address that was asked", async () => {
+    const { ask } = await startPortolan("whoami", { env });
+    // The client's socket is connected, so it would not see a reply from any other.
+    expect((await ask("example.org. A", { server: "127.0.0.9" })).rcode).toBe("NOERROR");
+  });
+
+  test("exits 1 if its port is taken", async () => {
+    const { port } = await startUpstream();
+    const { exited, log } = await startPortolan(`.:${port} {\nwhoami\n}`, { env, wait: false });
+    expect(await exited).toBe(1);
+    expect(log.join("\n")).toContain(`cannot listen on dns://:${port}: address already in use`);
+  });
 });

@@ -1,0 +1,138 @@
+import { createSocket, type RemoteInfo, type Socket, type SocketOptions } from "node:dgram";
+import { networkInterfaces } from "node:os";
+import { encodeMessage } from "../dns/encode.ts";
+import { ANY_IPV4, type Ip, parseIp } from "../dns/ip.ts";
+import type { Message } from "../dns/message.ts";
+import { addressAskedBy } from "./asked-address.ts";
+import type { OnQuery, UdpListener } from "./datagrams.ts";
+import { isEveryAddress, lacksIpv6 } from "./local-address.ts";
+import type { Peer } from "./peer.ts";
+
+const RECEIVE_BYTES = 2 ** 20;
+const MAX_SOCKETS = 256;
+const MAX_KNOWN_CLIENTS = 10_000;
+const RESCAN_MS = 1000;
+
+/** Every address is numeric. Node's own lookup would put off each bind and each datagram until the next tick. */
+export const lookup: SocketOptions["lookup"] = (address, _family, done) => done(null, address, 0);
+
+interface Bound {
+  readonly socket: Socket;
+  readonly ip: Ip;
+}
+
+/** A client, with what is needed to write back to it. */
+interface Sender extends Peer {
+  readonly socket: Socket;
+  readonly addressText: string;
+}
+
+/**
+ * A reply must leave from the address that was asked, and `node:dgram` cannot choose it on a wildcard socket.
+ * So each of the machine's addresses gets a socket of its own, and the wildcard catches only those not yet known.
+ */
+export class NodeListener implements UdpListener {
+  private readonly sockets = new Map<string, Bound>();
+  private readonly clients = new Map<string, Ip>();
+  private scannedAtMs = -Infinity;
+
+  constructor(
+    address: string,
+    private readonly port: number,
+    private readonly onQuery: OnQuery,
+  ) {
+    const error = isEveryAddress(address) ? this.bindEverywhere() : this.bind(address);
+    if (!error) return;
+    this.close();
+    throw error;
+  }
+
+  send(message: Message, maxBytes: number, client: Peer): void {
+    const { socket, port, addressText } = client as Sender;
+    if (this.sockets.size > 0 && port !== 0) socket.send(encodeMessage(message, maxBytes), port, addressText);
+  }
+
+  pause(): void {
+    for (const { socket } of this.sockets.values()) socket.removeAllListeners("message");
+  }
+
+  close(): void {
+    for (const { socket } of this.sockets.values()) socket.close();
+    this.sockets.clear();
+  }
+
+  private bindEverywhere(): Error | undefined {
+    const error = this.bind("0.0.0.0") ?? this.bind("::");
+    if (error && !lacksIpv6(error)) return error;
+    this.bindInterfaces();
+    return undefined;
+  }
+
+  /** An address that cannot be bound is still served by the wildcard. */
+  private bindInterfaces(): void {
+    if (performance.now() - this.scannedAtMs < RESCAN_MS) return;
+    this.scannedAtMs = performance.now();
+    for (const [name, addresses = []] of Object.entries(networkInterfaces())) {
+      for (const { address, scopeid } of addresses) this.bind(scopeid ? `${address}%${name}` : address);
+    }
+  }
+
+  private bind(address: string): Error | undefined {
+    if (this.sockets.has(address) || this.sockets.size >= MAX_SOCKETS) return undefined;
+    const type = address.includes(":") ? "udp6" : "udp4";
+    const socket = createSocket({
+      type,
+      lookup,
+      reuseAddr: true,
+      ipv6Only: type === "udp6",
+      recvBufferSize: RECEIVE_BYTES,
+    });
+    let failure: Error | undefined;
+    // After binding, an error is a datagram lost like any other.
+    socket.on("error", (error) => (failure = error));
+    socket.bind({ address, port: this.port, exclusive: true });
+    if (failure) {
+      socket.close();
+      return failure;
+    }
+    const bound = { socket, ip: readIp(address) };
+    const isWildcard = isEveryAddress(address);
+    socket.on("message", (datagram, from) =>
+      this.receive(datagram, from, (isWildcard && this.findAsked(from)) || bound),
+    );
+    this.sockets.set(address, bound);
+    return undefined;
+  }
+
+  private findAsked({ address, port }: RemoteInfo): Bound | undefined {
+    this.bindInterfaces();
+    const asked = address.startsWith("127.") ? addressAskedBy(port, this.port) : undefined;
+    if (asked === undefined) return undefined;
+    this.bind(asked);
+    return this.sockets.get(asked);
+  }
+
+  private receive(datagram: Buffer, { address: addressText, port }: RemoteInfo, { socket, ip }: Bound): void {
+    let address = this.clients.get(addressText);
+    if (!address) {
+      if (this.clients.size === MAX_KNOWN_CLIENTS) this.clients.clear();
+      address = readIp(addressText);
+      this.clients.set(addressText, address);
+    }
+    const client: Sender = {
+      transport: "udp",
+      address,
+      port,
+      localAddress: ip,
+      localPort: this.port,
+      scope: 0,
+      socket,
+      addressText,
+    };
+    this.onQuery(datagram, 0, datagram.length, client, performance.now());
+  }
+}
+
+function readIp(text: string): Ip {
+  return parseIp(text.replace(/%.*/, "")) ?? ANY_IPV4;
+}
