@@ -1,7 +1,7 @@
 import { formatName, type LowerName } from "../../dns/name.ts";
 import type { Prefilter } from "./prefilter.ts";
 
-/** For all the rules of a block together: about 2 MiB, and under 10 MiB with the longest names. */
+/** For all the rules of a block together, so that more rules take no more memory. */
 const MAX_REMEMBERED = 10_000;
 
 /** Spares names that come again and again the way through text and a regular expression. */
