@@ -8,7 +8,7 @@ import {
   readOptions,
 } from "../../corefile/arguments.ts";
 import { EXPOSITION_TYPE, expose } from "../../metrics/exposition.ts";
-import { capability, REFUSAL_OBSERVER } from "../../server/capabilities.ts";
+import { capability, FOUND_ZONES, REFUSAL_OBSERVER } from "../../server/capabilities.ts";
 import type { Context, Plugin } from "../../server/plugin.ts";
 import { describeServer } from "./info.ts";
 import { measureHeapSpaces, measureProcess } from "./process.ts";
@@ -37,9 +37,8 @@ export const prometheus: Plugin<Readonly<PrometheusOptions>> = {
   },
   async create(options, context) {
     if (context.role === "primary") await serveMetrics(options, context);
-    const count = countQueries(context.metrics);
-    context.provide(REFUSAL_OBSERVER, count);
-    return count;
+    context.provide(REFUSAL_OBSERVER, countQueries(context.metrics));
+    return (next) => countQueries(context.metrics, context.find(FOUND_ZONES)[0])(next);
   },
 };
 

@@ -1,6 +1,6 @@
 import { RCODES, Rcode, RecordType, TYPES } from "../../dns/codes.ts";
 import { isIpv4 } from "../../dns/ip.ts";
-import { formatName } from "../../dns/name.ts";
+import { formatName, type LowerName } from "../../dns/name.ts";
 import type { Metric, Registry } from "../../metrics/registry.ts";
 import { type Counter, type Histogram, QUERY_SECONDS_BUCKETS } from "../../metrics/series.ts";
 import { type Middleware, observe, perRoute } from "../../server/handler.ts";
@@ -20,10 +20,21 @@ const TYPE_SLOTS = Uint8Array.from({ length: RecordType.ANY + 1 }, (_, type) =>
 
 type QueryMetrics = ReturnType<typeof defineMetrics>;
 
-export function countQueries(registry: Registry): Middleware {
+/** `findZone` knows zones that are not in the Corefile. One that is longer than the block's own takes its place. */
+export function countQueries(registry: Registry, findZone?: (name: LowerName) => LowerName | undefined): Middleware {
   const metrics = defineMetrics(registry);
   const seriesOf = perRoute((route) => new RouteSeries(metrics, route));
-  return observe((query, outcome) => seriesOf(query).count(query, outcome));
+  if (!findZone) return observe((query, outcome) => seriesOf(query).count(query, outcome));
+
+  const seriesByZone = perRoute(() => new Map<LowerName, RouteSeries>());
+  return observe((query, outcome) => {
+    const { route } = query.trace;
+    const zone = findZone(query.name);
+    if (!zone || zone.length <= (route.zone?.length ?? 0)) return seriesOf(query).count(query, outcome);
+    const known = seriesByZone(query);
+    if (!known.has(zone)) known.set(zone, new RouteSeries(metrics, { ...route, zone }));
+    known.get(zone)?.count(query, outcome);
+  });
 }
 
 function defineMetrics(registry: Registry) {
