@@ -22,7 +22,8 @@ export class ZoneDirectory {
     private readonly zoneOf: (fileName: string) => string | undefined,
   ) {}
 
-  async scan(log: Logger, needsNewSerial: boolean): Promise<void> {
+  /** If `afresh`, every file is taken as it is now, whatever its serial. */
+  async scan(log: Logger, afresh: boolean): Promise<void> {
     const files = this.list(log);
     if (!files) return;
     const sources = new Map<LowerName, ZoneSource>();
@@ -31,8 +32,9 @@ export class ZoneDirectory {
       const origin = name && lowerName(name);
       if (!origin || sources.has(origin)) continue;
       const known = this.sources.get(origin);
-      if (known?.path === path) await known.refresh(log, needsNewSerial);
-      sources.set(origin, known?.path === path ? known : await insert(new ZoneSource(path, origin), known, log));
+      const isKept = !afresh && known?.path === path;
+      if (isKept) await known.refresh(log, true);
+      sources.set(origin, isKept ? known : await insert(new ZoneSource(path, origin), known, log));
     }
     for (const [origin, { zone }] of this.sources) {
       if (zone && !sources.has(origin)) log.info(`Deleting zone \`${formatName(origin)}'`);

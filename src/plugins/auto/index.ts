@@ -51,10 +51,10 @@ export const auto: Plugin<AutoOptions> = {
     const announceAll = (): void => {
       for (const source of directory.sources.values()) announce(source, context);
     };
-    await directory.scan(context.log, false);
+    await directory.scan(context.log, true);
     context.onServing(announceAll);
     if (options.reloadMs > 0)
-      context.every(options.reloadMs, () => directory.scan(context.log, true).then(announceAll));
+      context.every(options.reloadMs, () => directory.scan(context.log, false).then(announceAll));
 
     const zones = new ZoneSet(options.zones);
     const sourceOf = (name: LowerName): ZoneSource | undefined =>

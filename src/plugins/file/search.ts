@@ -47,12 +47,9 @@ export class Search {
     return this.query.answer(found, this.nameServers(), additional);
   }
 
-  /** The records of a type. A set that has only its signatures counts as absent. */
   private set(owner: LowerName, type: number): Records {
-    if (type === RecordType.ANY)
-      return this.zone.at(owner).filter((one) => this.signed || !ONLY_WITH_DNSSEC.has(one.type));
-    const found = this.zone.set(owner, type, this.signed);
-    return this.signed && !found.some((one) => one.type === type) ? NO_RECORDS : found;
+    if (type !== RecordType.ANY) return this.zone.set(owner, type, this.signed);
+    return this.zone.at(owner).filter((one) => this.signed || !ONLY_WITH_DNSSEC.has(one.type));
   }
 
   private nameServers(): Records {

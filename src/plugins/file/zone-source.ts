@@ -35,7 +35,11 @@ export class ZoneSource {
     if ([...this.versions].every(([file, version]) => fileVersion(file) === version)) return false;
     const label = `zone "${formatName(this.origin)}" in "${this.path}"`;
     try {
-      const zone = await this.read();
+      const reading = this.read();
+      const { versions } = this;
+      const zone = await reading;
+      // A reload of the Corefile has read the file again meanwhile.
+      if (versions !== this.versions) return false;
       const serial = serialOf(zone.soa);
       if (needsNewSerial && this.zone && serial === serialOf(this.zone.soa)) {
         if (!hasSameRecords(zone, this.zone))
@@ -55,8 +59,12 @@ export class ZoneSource {
     const versions = new Map<string, string | undefined>();
     this.versions = versions;
     const readFile = (file: string): string => {
-      versions.set(file, fileVersion(file));
-      return readText(file, MAX_ZONE_BYTES);
+      const version = fileVersion(file);
+      // A file that is there but fails, say for want of descriptors, is worth another try.
+      versions.set(file, version && "unread");
+      const text = readText(file, MAX_ZONE_BYTES);
+      versions.set(file, version);
+      return text;
     };
     const records: ResourceRecord[] = [];
     let soa: ResourceRecord | undefined;

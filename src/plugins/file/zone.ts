@@ -52,11 +52,13 @@ export class Zone {
     return this.nodes.get(owner) ?? NO_RECORDS;
   }
 
-  /** The records of one type, and if `signed` the signatures over them. */
+  /** The records of one type, and if `signed` then the signatures over them. */
   set(owner: LowerName, type: number, signed: boolean): Records {
-    return this.at(owner).filter(
-      (record) =>
-        record.type === type || (signed && record.type === RecordType.RRSIG && readUint16(record.data, 0) === type),
+    const all = this.at(owner);
+    const found = all.filter((record) => record.type === type);
+    if (!signed || found.length === 0) return found;
+    return found.concat(
+      all.filter((record) => record.type === RecordType.RRSIG && readUint16(record.data, 0) === type),
     );
   }
 

@@ -28,26 +28,37 @@ export async function followHosts(options: HostsOptions, context: Context): Prom
     .gauge({ name: "coredns_hosts_reload_timestamp_seconds", help: "When the hosts file last read was modified." })
     .with();
 
-  const load = (): HostsTable => {
+  let versionRead: string | undefined;
+  let lastProblem: string | undefined;
+  /** Returns whether there are new entries. A file that fails is tried again each time, but complained of once. */
+  const read = (): boolean => {
+    const version = fileVersion(path);
+    if (version !== undefined && version === versionRead) return false;
     try {
       lastGood.entries = readEntries(path, lastGood.entries, context);
       modifiedAt.set(statSync(path).mtimeMs / 1000);
+      versionRead = version;
+      lastProblem = undefined;
+      return true;
     } catch (error) {
-      context.log.warning(isMissingFile(error) ? `File does not exist: ${path}` : messageOf(error));
+      const problem = isMissingFile(error) ? `File does not exist: ${path}` : messageOf(error);
+      if (problem !== lastProblem) context.log.warning(problem);
+      lastProblem = problem;
+      return false;
     }
+  };
+  const index = (): HostsTable => {
     const sources = [lastGood.entries, options.inline].map((all) => all.filter(({ name }) => zones.covers(name)));
     const table = new HostsTable(sources, !options.noReverse);
     entryCount.set(table.size);
     return table;
   };
 
-  let version = fileVersion(path);
-  const current = { table: load() };
+  read();
+  const current = { table: index() };
   if (options.reloadMs > 0) {
     context.every(options.reloadMs, () => {
-      const latest = fileVersion(path);
-      if (latest !== version) current.table = load();
-      version = latest;
+      if (read()) current.table = index();
     });
   }
   return current;
