@@ -9,8 +9,10 @@ export function suggest(word: string, known: readonly string[]): string {
 /** The word of `known` that `word` is probably a misspelling of. */
 export function closest(word: string, known: readonly string[]): string | undefined {
   const tolerance = word.length < 4 ? 1 : 2;
+  // Of equally near words the one of the same length wins, since two swapped letters count as two edits.
+  const gap = (candidate: string): number => Math.abs(candidate.length - word.length);
   return known
     .map((candidate) => ({ candidate, edits: distance(word.toLowerCase(), candidate.toLowerCase()) }))
     .filter(({ edits }) => edits <= tolerance)
-    .sort((a, b) => a.edits - b.edits)[0]?.candidate;
+    .sort((a, b) => a.edits - b.edits || gap(a.candidate) - gap(b.candidate))[0]?.candidate;
 }
