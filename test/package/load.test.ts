@@ -1,0 +1,95 @@
+import { expect, test } from "vitest";
+import { checkCorefile } from "../../src/check/index.ts";
+import { SILENCE } from "../../src/index.ts";
+import { withUserPlugins } from "../../src/plugins/load.ts";
+import { mount } from "../../src/testing.ts";
+import { startPortolan } from "../support/process.ts";
+import { scratchFolder } from "../support/scratch.ts";
+
+const plugin = (fields) => `{ parse() {}, create() {}, ${fields} }`;
+const load = (source, module = "./a.mjs", file = "a.mjs") =>
+  withUserPlugins([module], scratchFolder({ [file]: source }).directory);
+
+test.for([
+  { source: plugin('name: "a", before: "cache"'), order: "acl a cache" },
+  { source: plugin('name: "a", after: "cache"'), order: "cache a header" },
+  { source: `[${plugin('name: "a", after: "cache"')}, ${plugin('name: "b", after: "a"')}]`, order: "cache a b header" },
+  { source: plugin('name: "dnstap"'), order: "log dnstap local" },
+  { source: plugin('name: "dnstap", before: "log"'), order: "errors dnstap log local" },
+])("gives the order $order", async ({ source, order }) => {
+  const entries = await load(`export default ${source}`);
+  expect(entries.flatMap(({ name, load }) => (load ? name : [])).join(" ")).toContain(order);
+});
+
+test.for([
+  { kind: "a bare file name", module: "a.mjs", file: "a.mjs", opening: "export default" },
+  { kind: "CommonJS", module: "./a.cjs", file: "a.cjs", opening: "module.exports =" },
+  {
+    kind: "compiled CommonJS",
+    module: "./a.cjs",
+    file: "a.cjs",
+    opening: "exports.__esModule = true; exports.default =",
+  },
+  { kind: "a package", module: "@me/a", file: "node_modules/@me/a/index.js", opening: "module.exports =" },
+])("loads $kind", async ({ module, file, opening }) => {
+  const plugins = await load(`${opening} ${plugin('name: "a", after: "log"')}`, module, file);
+  expect(await checkCorefile(". {\na\n}", { plugins })).toEqual([]);
+});
+
+test.for([
+  ["export const a = 1", "no default export"],
+  ["export default () => {}", "not a plugin"],
+  ["export default {", 'cannot load "./a.mjs"'],
+  ['throw new Error("no licence")', "no licence"],
+  [`export default ${plugin('name: "a b", after: "log"')}`, 'needs a "name"'],
+  [`export default ${plugin('name: "a"')}`, "names no place"],
+  [`export default ${plugin('name: "a", after: "cahce"')}`, 'did you mean "cache"'],
+  [`export default ${plugin('name: "a", after: "log", before: "cache"')}`, "keep one"],
+  [`export default ${plugin('name: "log", after: "cache"')}`, "already a plugin"],
+  ['export default { name: "a", after: "log", parse() {} }', 'no "create" function'],
+])("refuses %s", async ([source, message]) => {
+  await expect(load(source)).rejects.toThrow(message);
+});
+
+test.for([
+  ["./absent.js", "there is no file"],
+  ["absent", "no such file or installed package"],
+  ["./", "it is a folder"],
+])("says why %s is not found", async ([module, message]) => {
+  await expect(load("", module)).rejects.toThrow(message);
+});
+
+test("every thread loads the plugin", async () => {
+  const source = `import { threadId } from "node:worker_threads";
+    export default { name: "a", after: "log", parse() {}, create: () => () => (query) => query.reply({ rcode: threadId ? 3 : 0 }) };`;
+  const { ask } = await startPortolan("multisocket 2\na", {
+    files: { "a #1.mjs": source },
+    args: ["-load", "a #1.mjs"],
+  });
+  const seen = new Set();
+  await expect
+    .poll(async () => [...seen.add((await ask("a.")).rcode)].sort(), { interval: 1, timeout: 20_000 })
+    .toEqual(["NOERROR", "NXDOMAIN"]);
+});
+
+test("mount shows what a plugin passes on, logs and leaves unanswered", async () => {
+  const { ask, passedOn, log, close } = await mount(
+    {
+      name: "udp_only",
+      before: "cache",
+      parse: () => undefined,
+      create(_, context) {
+        context.onStop(() => context.log.info("stopped"));
+        return (next) => (query) => (query.client.transport === "tcp" ? SILENCE : next(query));
+      },
+    },
+    "udp_only",
+    { zone: "example.org" },
+  );
+  expect((await ask("A.example.org MX")).rcode).toBe("NXDOMAIN");
+  expect((await ask("example.net")).rcode).toBe("REFUSED");
+  await expect(ask("example.org", { transport: "tcp" })).rejects.toThrow("no reply");
+  expect(passedOn).toMatchObject([{ nameText: "a.example.org.", type: 15 }]);
+  await close();
+  expect(log).toEqual(["[INFO] plugin/udp_only: stopped"]);
+});
