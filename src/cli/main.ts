@@ -15,6 +15,8 @@ try {
   } else {
     // Left alone, the young generation grows to 32 MiB on Node 20 and to 128 MiB on Node 24.
     setFlagsFromString("--semi-space-growth-factor=1");
+    // Queries that wait for an upstream die in the old generation, which would grow to four times what is alive.
+    setFlagsFromString("--heap-growing-percent=30");
     await (await import("./serve.ts")).run(args);
   }
 } catch (error) {
