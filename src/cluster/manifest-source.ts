@@ -1,6 +1,8 @@
+import { statSync } from "node:fs";
 import type { Manifest } from "../kube/manifest.ts";
 import { manifestFiles, readManifests } from "../kube/manifests.ts";
 import { fileVersion } from "../text/file-version.ts";
+import { InputError } from "../text/input-error.ts";
 import type { Logger } from "../text/logger.ts";
 import { messageOf } from "../text/printable.ts";
 import { ClusterIndex } from "./cluster-index.ts";
@@ -73,16 +75,24 @@ export class ManifestSource implements Source {
   }
 
   private read(): void {
-    const readFile = (file: string): Candidate[] =>
-      candidatesOf(readManifests([file]), this.selection, (text) => this.log.warning(text));
     this.files = new Map(
       manifestFiles(this.path).map((file) => {
         const [known, version] = [this.files.get(file), fileVersion(file)];
-        return [file, known && known.version === version ? known : { version, candidates: readFile(file) }];
+        return [file, known && known.version === version ? known : { version, candidates: this.readFile(file) }];
       }),
     );
     const candidates = [...this.files.values()].flatMap((file) => file.candidates);
+    if (candidates.length === 0) this.log.warning(`${this.path} has no Namespace, Service or EndpointSlice`);
     replaceAll(this.index, selectEntries(candidates, this.selection));
+  }
+
+  private readFile(file: string): Candidate[] {
+    const manifests = readManifests([file]);
+    // `kubectl get > FILE` leaves it so while it runs, and for good if it fails.
+    if (manifests.length === 0 && this.files.get(file)?.candidates.length && statSync(file).size === 0) {
+      throw new InputError(`${file} has become empty; to remove its objects, leave a comment in it`);
+    }
+    return candidatesOf(manifests, this.selection, (text) => this.log.warning(text));
   }
 }
 

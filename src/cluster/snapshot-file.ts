@@ -2,7 +2,7 @@
 // The gzip trailer holds a checksum and the length, so a torn or damaged file cannot pass for a whole one.
 import { randomUUID } from "node:crypto";
 import { createReadStream } from "node:fs";
-import { mkdir, open, readdir, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, open, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGunzip, createGzip } from "node:zlib";
@@ -53,6 +53,8 @@ export async function writeSnapshot(path: string, header: SnapshotHeader, entrie
     }
     yield chunk;
   }
+  // Renaming would replace a device such as /dev/null as readily as a file.
+  if ((await stat(path).catch(() => undefined))?.isFile() === false) throw new Error("it is not a file");
   await mkdir(dirname(path), { recursive: true });
   const draft = `${path}.${randomUUID()}.tmp`;
   const file = await open(draft, "wx", 0o600);

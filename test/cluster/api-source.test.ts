@@ -140,7 +140,7 @@ describeWithApiServer("kubernetes on an API server", () => {
   ])("answers hold through $after, and are right within 10 s of its end", { timeout: 180_000 }, async (row) => {
     const [changed, deleted, created] = ["changed", "deleted", "created"].map((what) => `${row.name}-${what}`);
     await api.apply(service(changed, "None"), slice(changed, ["10.244.4.1"]), service(deleted, `${row.net}.1`));
-    const [server, proxy] = await behindProxy();
+    const [server, proxy] = await behindProxy({ plugins: "debug" });
     await caughtUp(server);
     const state = () => Promise.all([changed, deleted, created].map((name) => resolve(server, inShop(name))));
 
@@ -162,6 +162,7 @@ describeWithApiServer("kubernetes on an API server", () => {
       .poll(caughtUpState, { timeout: 10_000 })
       .toEqual(["NOERROR 10.244.4.2", "NXDOMAIN", `NOERROR ${row.net}.2`]);
     await expect.poll(() => server.metric(AGE), PATIENT).toBeLessThan(4);
+    expect(server.log.some((line) => line.includes("the version of services has expired"))).toBe(row.expires);
   });
 
   test("a connection that goes silent is replaced within 60 s", { timeout: 90_000 }, async () => {

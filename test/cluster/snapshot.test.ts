@@ -1,4 +1,5 @@
-import { existsSync, readdirSync, readFileSync, watch, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync, statSync, watch, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, test } from "vitest";
@@ -127,6 +128,14 @@ describeWithApiServer("snapshots", () => {
     const [server] = await startCutOff(path);
     expect(await repliesOf(server)).toEqual(goodReplies);
     expect(readdirSync(directory)).toEqual(["snapshot"]);
+  });
+
+  test("what is not a regular file is neither read nor replaced", async () => {
+    const path = join(scratchFolder().directory, "pipe");
+    execFileSync("mkfifo", [path]);
+    const server = await start(path);
+    await server.logged(/WARNING.*cannot save the snapshot .*not a file/);
+    expect(statSync(path).isFIFO()).toBe(true);
   });
 
   test("a disk that takes no more costs only a warning", async () => {

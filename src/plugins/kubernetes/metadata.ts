@@ -5,34 +5,40 @@ import type { ZoneSet } from "../../dns/zone-map.ts";
 import type { Query } from "../../server/query.ts";
 import type { Cluster } from "./cluster.ts";
 
+type Metadata = Map<string, () => string>;
+
 /** Describes the Pod that asks, and the parts of the name that it asks for. */
-export function describeQuery(cluster: Cluster, zones: ZoneSet, query: Query, labels: Map<string, () => string>): void {
-  const setAll = (prefix: string, values: Readonly<Record<string, string>>): void => {
-    for (const [name, value] of Object.entries(values)) labels.set(prefix + name, () => value);
-  };
+export function describeQuery(cluster: Cluster, zones: ZoneSet, query: Query, metadata: Metadata): void {
   const [pod] = cluster.index.podsAt(query.client.address);
   if (pod) {
     const [name = "", namespace = ""] = unpack(pod.key);
-    setAll("kubernetes/client-", { namespace, "pod-name": name });
-    setAll("kubernetes/client-label/", JSON.parse(pod.labels));
+    metadata.set("kubernetes/client-namespace", () => namespace).set("kubernetes/client-pod-name", () => name);
+    for (const [key, value] of Object.entries<string>(JSON.parse(pod.labels))) {
+      metadata.set(`kubernetes/client-label/${key}`, () => value);
+    }
   }
   const zone = zones.match(query.name);
-  if (!zone) return;
-  const parts = partsOf(unpack(query.name.slice(0, -zone.length)).map(labelText), cluster.options.zonal);
-  setAll("kubernetes/", parts ?? { "parse-error": "invalid query name" });
+  if (zone) describeName(unpack(query.name.slice(0, -zone.length)), cluster.options.zonal, metadata);
 }
 
-function labelText(label: Bytes): string {
-  return formatName(joinLabels([label])).slice(0, -1);
+function describeName(labels: Bytes[], zonal: boolean, metadata: Metadata): void {
+  const [kind = "", namespace = "", service = "", first = "", second = "", ...rest] = labels.reverse();
+  const isZonal = zonal && first === "_zone" && (second === "pin" || second === "prefer") && rest.length > 0;
+  if (!["", "svc", "pod"].includes(kind) || (rest.length > 0 && !isZonal)) {
+    metadata.set("kubernetes/parse-error", () => "invalid query name");
+    return;
+  }
+  const isPort = second !== "" && !isZonal;
+  metadata
+    .set("kubernetes/kind", () => kind)
+    .set("kubernetes/namespace", () => textOf(namespace))
+    .set("kubernetes/service", () => textOf(service))
+    .set("kubernetes/endpoint", () => (second ? "" : textOf(first)))
+    .set("kubernetes/port-name", () => (isPort ? textOf(second).replace(/^_/, "") : ""))
+    .set("kubernetes/protocol", () => (isPort ? textOf(first).replace(/^_/, "") : ""));
+  if (zonal) metadata.set("kubernetes/zone", () => rest.map(textOf).reverse().join("."));
 }
 
-function partsOf(labels: readonly string[], zonal: boolean): Record<string, string> | undefined {
-  const [kind = "", namespace = "", service = "", ...rest] = labels.toReversed();
-  if (!["", "svc", "pod"].includes(kind)) return undefined;
-  const parts = { kind, namespace, service, endpoint: "", "port-name": "", protocol: "", ...(zonal && { zone: "" }) };
-  const [first = "", second = ""] = rest;
-  if (rest.length < 2) return { ...parts, endpoint: first };
-  if (rest.length === 2) return { ...parts, protocol: first.replace(/^_/, ""), "port-name": second.replace(/^_/, "") };
-  const isZonal = zonal && first === "_zone" && (second === "pin" || second === "prefer");
-  return isZonal ? { ...parts, zone: rest.slice(2).reverse().join(".") } : undefined;
+function textOf(label: Bytes): string {
+  return label && formatName(joinLabels([label])).slice(0, -1);
 }

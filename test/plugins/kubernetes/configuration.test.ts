@@ -76,6 +76,15 @@ describe("manifests", () => {
     await expect.poll(() => resolve(server, WEB), PATIENT).toBe("NXDOMAIN");
   });
 
+  test("a file that a failed export has emptied changes nothing, but one with only a comment does", async () => {
+    const server = await serve(block("manifests m"), { files: { m: web("10.96.0.1") } });
+    server.write("m", "");
+    await expect.poll(() => server.log.join("\n"), PATIENT).toMatch(/ERROR.*has become empty/);
+    expect(await resolve(server, WEB)).toBe("NOERROR 10.96.0.1");
+    server.write("m", "# Nothing for now.\n");
+    await expect.poll(() => resolve(server, WEB), PATIENT).toBe("NXDOMAIN");
+  });
+
   test("a ConfigMap volume is followed when it swaps its link", async () => {
     const { directory } = scratchFolder({ "..1/web.json": web("10.96.0.1"), "..2/web.json": web("10.96.0.2") });
     const at = (name) => join(directory, name);
