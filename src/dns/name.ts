@@ -26,6 +26,12 @@ const LABEL_PART = /\\(\d{3})|\\(\D)|([^.\\]+)|(\.)|\\/gs;
 export function parseName(text: string, origin: Name = ROOT): Name {
   if (text === ".") return ROOT;
   if (text === "") throw new NameError("the name is empty");
+  const labels = /[^!-[\]-~]/.test(text) ? unescapeLabels(text) : text.split(".");
+  return labels.at(-1) === "" ? joinLabels(labels.slice(0, -1)) : joinLabels(labels, origin);
+}
+
+/** Like `text.split(".")`, for text with escapes or beyond ASCII. */
+function unescapeLabels(text: string): Bytes[] {
   const labels: Bytes[] = [];
   let label = "";
   for (const [, decimal, escaped, plain, dot] of utf8(text).matchAll(LABEL_PART)) {
@@ -36,7 +42,7 @@ export function parseName(text: string, origin: Name = ROOT): Name {
     else if (escaped ?? plain) label += escaped ?? plain;
     else throw new NameError("a backslash must be followed by a character, or by three digits up to 255");
   }
-  return label === "" ? joinLabels(labels) : joinLabels([...labels, label], origin);
+  return [...labels, label];
 }
 
 /** Like `parseName`, for text that may well not be a name. */

@@ -4,6 +4,8 @@ import { ipOfReverseName } from "../../dns/reverse.ts";
 import type { HostEntry } from "./entries.ts";
 
 const WILDCARD_LABEL = "\x01*";
+/** A block list gives one address to every name. More records than this fit in no message. */
+const MAX_NAMES_IN_REPLY = 5100;
 
 type Addresses = Map<LowerName, Ip[]>;
 
@@ -45,7 +47,7 @@ export class HostsTable {
 
   namesAt(reverseName: LowerName): readonly LowerName[] | undefined {
     const address = this.names.size > 0 ? ipOfReverseName(reverseName) : undefined;
-    return address && this.names.get(address);
+    return address && this.names.get(address)?.slice(0, MAX_NAMES_IN_REPLY);
   }
 }
 
