@@ -40,7 +40,8 @@ Examples:
 
 export function command(): Command {
   const command = new ServerFlagsCommand("portolan explain")
-    .argument("<name>", "the host name to look up")
+    .usage("<name> [options]")
+    .argument("[name]", "the host name to look up")
     .addOption(
       new Option("--resolver <name>", "whose rules to follow").choices(Object.keys(RESOLVERS)).default("glibc"),
     )
@@ -57,7 +58,13 @@ export function command(): Command {
     .addOption(new Option("--conf <file>", "its Corefile, upstreams and all; also written -conf").conflicts("server"))
     .option("--load <module>", "a plugin of your own for that Corefile; may be repeated", collect)
     .addHelpText("after", EXAMPLES)
-    .action(run);
+    .action((name: string | undefined, options: Options) => {
+      if (name !== undefined) return run(name, options);
+      // In `-f cluster.yaml web` the name has been taken for a second file.
+      const [last, ...files] = options.filename?.toReversed() ?? [];
+      if (last === undefined || files.length === 0) throw new InputError("give the name to look up, such as web.shop");
+      return run(last, { ...options, filename: files.toReversed() });
+    });
 }
 
 async function run(name: string, options: Options): Promise<void> {

@@ -19,7 +19,8 @@ interface Line {
 
 const LATER_LINE = "a later line replaces it";
 
-function linesOf({ name, text }: NodeFile): Line[] {
+function linesOf({ name, text }: NodeFile, notes: Notes): Line[] {
+  if (/\r[^\r\n]/.test(text)) notes.warnings.push(`${name} has lines that end in CR alone, which are read as one line`);
   return text.split("\n").map((line, index) => {
     const [keyword = "", ...values] = line.trim().split(/\s+/);
     const origin = `${name}:${index + 1}`;
@@ -41,7 +42,7 @@ function lastLine(list: "searches" | "options", lines: readonly Line[], notes: N
 }
 
 export function readAsKubelet(file: NodeFile, notes: Notes): Settings {
-  const lines = linesOf(file);
+  const lines = linesOf(file, notes);
   const nameservers = withKeyword(lines, "nameserver").map(({ values: [first], origin }) => {
     if (first) return first;
     throw new InputError(
@@ -60,7 +61,7 @@ export function readAsKubelet(file: NodeFile, notes: Notes): Settings {
 }
 
 export function readAsDocker(file: NodeFile, notes: Notes): Settings {
-  const lines = linesOf(file).filter(({ values }) => values.length > 0);
+  const lines = linesOf(file, notes).filter(({ values }) => values.length > 0);
   const written = withKeyword(lines, "nameserver").flatMap(({ values }) => values.slice(0, 1));
   return {
     nameservers: onlyAddresses(written, notes).map(({ value, origin }) => {
@@ -73,7 +74,7 @@ export function readAsDocker(file: NodeFile, notes: Notes): Settings {
 }
 
 export function readAsLegacyDocker({ name, text }: NodeFile, notes: Notes): Settings {
-  const lines = linesOf({ name, text: text.replace(/#.*/g, "") });
+  const lines = linesOf({ name, text: text.replace(/#.*/g, "") }, notes);
   // The rest of the line counts as the address, so a line with two gives none.
   const written = withKeyword(lines, "nameserver").map(({ values, origin }) => ({
     value: valuesOf(values).join(" "),

@@ -67,12 +67,14 @@ test.for(["resolv-conf", "env", "explain"])("%s --help has examples", async (com
 test.for([
   ["resolv-conf", "no Pod is named"],
   ["resolv-conf -f absent.yaml", "cannot read absent.yaml"],
+  ["resolv-conf -f lower.yaml", 'only the kinds "pod"'],
   ["resolv-conf -f pods.yaml", "--pod pod/app -n shop, --pod pod/job -n default"],
   ["resolv-conf -f pods.yaml --pod job --cluster-dns dns.example", "Give an IP address"],
   ["env -f pods.yaml --pod app", 'no Pod "app" in namespace "default"; try -n shop'],
   ["env -f pods.yaml --pod deploymnet/app", 'did you mean "deployment"?'],
   ["env --pod app", "kubeconfig: no such file"],
   ["explain http://web:80/ -f pods.yaml", "leave out the scheme"],
+  ["explain -f pods.yaml", "give the name to look up"],
   ["explain a..b -f pods.yaml", "is not a host name"],
   ["explain web --resolv-conf absent.conf", "cannot read absent.conf"],
   ["explain web --resolv-conf node.conf -f pods.yaml", "cannot be used with"],
@@ -80,6 +82,7 @@ test.for([
 ])("portolan %s is refused in one line", async ([args, words]) => {
   const files = {
     "pods.yaml": [pod({}, { namespace: "shop" }), pod({}, { name: "job" })],
+    "lower.yaml": { ...pod(), kind: "pod" },
     Corefile: ". {\nkubernets\n}\n",
   };
   const { status, stdout, stderr } = await portolan(args, files);

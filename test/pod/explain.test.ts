@@ -83,12 +83,12 @@ describe("by a resolv.conf", () => {
   });
 
   test.for([
-    ["glibc", "ndots:5", ["found", "wasted-queries"]],
-    ["go", "ndots:5", ["found", "wasted-queries"]],
-    ["musl", "ndots:5", ["failed", "musl-stopped"]],
-  ])("%s meets a NODATA", async ([resolver, options, ids]) => {
+    ["glibc", ["found", "wasted-queries"]],
+    ["go", ["found", "wasted-queries"]],
+    ["musl", ["failed", "musl-stopped"]],
+  ])("%s meets a NODATA", async ([resolver, ids]) => {
     const server = await serving({ "*.dc3.ocp.com.": "NOERROR", "example.com.": "192.0.2.1" });
-    expect((await byFile(`example.com --resolver ${resolver}`, server, options)).ids).toEqual(ids);
+    expect((await byFile(`example.com --resolver ${resolver}`, server)).ids).toEqual(ids);
   });
 
   test.for([
@@ -135,10 +135,14 @@ describe("on the example cluster", () => {
     expect(ids.map(report.words).join("\n")).toContain(words);
   });
 
+  test("takes the name after the files too", async () => {
+    expect((await explain(["-f", EXAMPLE_CLUSTER, "web.shop"])).addresses).toEqual(["10.96.12.34"]);
+  });
+
   test("prints a row for each name, and no colour into a pipe", async () => {
     const { stdout } = await portolan(["explain", "web.shop", "-n", "analytics", "-f", EXAMPLE_CLUSTER]);
-    expect(stdout.replace(/[\d.]+ m?s +|(?<=TIME) +/g, "")).toContain(`
-#  NAME                                   SERVER      A            AAAA      TIMETHEN
+    expect(stdout.replace(/([\d.]+ m?s|TIME) +/g, "")).toContain(`
+#  NAME                                   SERVER      A            AAAA      THEN
 1  web.shop.analytics.svc.cluster.local.  10.96.0.10  NXDOMAIN     NXDOMAIN  next name
 2  web.shop.svc.cluster.local.            10.96.0.10  10.96.12.34  NODATA    found
 

@@ -71,6 +71,16 @@ describe("the node's file", () => {
   });
 });
 
+test("line ends that the kubelet does not know are pointed out", () => {
+  const warningsFor = (text) => {
+    const notes = new Notes();
+    kubeletSettings(read({ dnsPolicy: "Default" }), kubelet(text), notes);
+    return notes.warnings;
+  };
+  expect(warningsFor("nameserver 10.0.0.1\rsearch a\r")).toEqual([expect.stringContaining("CR alone")]);
+  expect(warningsFor("nameserver 10.0.0.1\r\nsearch a\r\n")).toEqual([]);
+});
+
 describe("Docker", () => {
   test.for([
     ["docker", "search x; nameserver 127.0.0.11; options ndots:2"],

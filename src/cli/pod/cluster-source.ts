@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import * as v from "valibot";
 import { parseIp } from "../../dns/ip.ts";
 import { ApiError, isFault } from "../../kube/api-error.ts";
@@ -77,12 +78,12 @@ class ClusterSource implements Source {
     const config = typeof node === "string" ? await this.#kubeletConfig(node) : undefined;
     if (!config) return { nodeIp, clusterDns: await this.#dnsService() };
     const { clusterDNS, clusterDomain, resolvConf } = config;
-    const isThisMachine = nodeIp !== undefined && thisHost().addresses().includes(nodeIp);
+    const isAtHand = resolvConf && nodeIp && thisHost().addresses().includes(nodeIp) && existsSync(resolvConf);
     return {
       nodeIp,
       clusterDns: entries(clusterDNS, `the kubelet of ${node}`),
       clusterDomain,
-      nodeFile: resolvConf === "" || (resolvConf && isThisMachine) ? readNodeFile(resolvConf) : undefined,
+      nodeFile: resolvConf === "" || isAtHand ? readNodeFile(resolvConf) : undefined,
     };
   }
 

@@ -6,7 +6,7 @@ import { printable, quote } from "../../text/printable.ts";
 import { closest } from "../../text/suggest.ts";
 import { parseReference, referenceTo, type Source } from "./source.ts";
 
-const MAX_LISTED_PODS = 5;
+const MAX_LISTED = 5;
 
 /** A cluster as `kubectl apply` would make it of these manifests. */
 export class ManifestSource implements Source {
@@ -51,7 +51,9 @@ export class ManifestSource implements Source {
     if (first && others.length > 0) throw this.#ambiguity([first, ...others]);
     if (first) return first;
     const where = this.#chosenNamespace === undefined ? "" : ` in namespace "${this.namespace}"`;
-    throw new InputError(`the manifests have no Pod, and no workload with a Pod template${where}`);
+    const kinds = [...new Set(this.manifests.map(({ kind }) => quote(kind)))].slice(0, MAX_LISTED).join(", ");
+    const seen = where || (kinds ? `, only the kinds ${kinds}` : "; they are empty");
+    throw new InputError(`the manifests have no Pod, and no workload with a Pod template${seen}`);
   }
 
   async services(namespace?: string): Promise<Manifest[]> {
@@ -70,7 +72,7 @@ export class ManifestSource implements Source {
   }
 
   #ambiguity(pods: readonly Manifest[]): InputError {
-    const listed = pods.slice(0, MAX_LISTED_PODS).map((pod) => `--pod ${referenceTo(pod)} -n ${pod.namespace}`);
+    const listed = pods.slice(0, MAX_LISTED).map((pod) => `--pod ${referenceTo(pod)} -n ${pod.namespace}`);
     const more = pods.length > listed.length ? ", ..." : "";
     return new InputError(printable(`${pods.length} Pods could be meant; choose one: ${listed.join(", ")}${more}`));
   }
