@@ -1,5 +1,6 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { advise } from "../check/advise.ts";
+import { ConfigError } from "../corefile/config-error.ts";
 import { MAX_COREFILE_BYTES } from "../corefile/files.ts";
 import { parseCorefile } from "../corefile/parse.ts";
 import type { Corefile } from "../corefile/syntax.ts";
@@ -77,7 +78,12 @@ async function serve(flags: Flags): Promise<void> {
 }
 
 function corefileReader({ conf }: Flags): () => Corefile {
-  const parse = (text: string, file: string): Corefile => parseCorefile(text, file, { env: process.env });
+  const parse = (text: string, file: string): Corefile => {
+    const corefile = parseCorefile(text, file, { env: process.env });
+    // A file caught while it is being written is empty, and loading it would close every port.
+    if (corefile.blocks.length > 0) return corefile;
+    throw new ConfigError({ file, line: 1 }, "there is no server block", 'add one, such as ". { … }"');
+  };
   if (conf === "stdin") {
     const text = readText(STANDARD_INPUT, MAX_COREFILE_BYTES);
     return () => parse(text, "stdin");

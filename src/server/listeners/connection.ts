@@ -7,13 +7,15 @@ import type { Site } from "./listener.ts";
 
 /** Further queries of the connection wait unread. */
 const MAX_IN_FLIGHT = 256;
-/** Replies are gathered into writes of about this size. */
-const WRITE_BYTES = 8 * 1024;
+/** A connection that has more to do than this lets everybody else go first. */
+const TURN_QUERIES = 32;
+const TURN_BYTES = 8 * 1024;
 /** Longer than `forward` takes to give up. */
 const PATIENCE_MS = 10_000;
 
 export interface ConnectionOwner {
   readonly site: Site;
+  askForTurn(connection: Connection): void;
   noteReply(connection: Connection): void;
   noteHeld(connection: Connection, bytes: number): void;
   noteClosed(connection: Connection): void;
@@ -28,6 +30,7 @@ export class Connection implements Channel {
   private queries = 0;
   private inFlight = 0;
   private isWriting = false;
+  private awaitsTurn = false;
   private isOverdue = false;
   /** `ended`: the client has sent all. `finishing`: no more queries are taken, whatever it has sent. */
   private state: "reading" | "ended" | "finishing" | "closed" = "reading";
@@ -65,6 +68,11 @@ export class Connection implements Channel {
     this.transfers.push(messages[Symbol.iterator]());
   }
 
+  takeTurn(): void {
+    this.awaitsTurn = false;
+    this.advance();
+  }
+
   /** Answers the queries that have been taken, and closes. */
   finish(): void {
     if (this.state !== "closed") this.state = "finishing";
@@ -81,23 +89,25 @@ export class Connection implements Channel {
 
   private advance(): void {
     if (this.state === "closed") return;
-    const wantsMore = !this.isWriting && this.produce();
+    const wantsMore = !this.isWriting && !this.awaitsTurn && this.produce();
     if (!this.isWriting && this.replyBytes > 0) this.write();
     if (wantsMore) this.socket.resume();
     else this.socket.pause();
-    if (this.state !== "reading" && !this.isWriting && this.inFlight === 0) this.destroy();
+    if (this.state !== "reading" && !this.isWriting && !this.awaitsTurn && this.inFlight === 0) this.destroy();
     else this.owner.noteHeld(this, this.frames.heldBytes + this.replyBytes + this.socket.writableLength);
   }
 
-  /** Works until there is enough to write. Returns whether it stopped for want of input. */
+  /** Works for one turn at most. Returns whether it stopped for want of input. */
   private produce(): boolean {
-    while (this.replyBytes < WRITE_BYTES) {
+    for (let count = 0; count < TURN_QUERIES && this.replyBytes < TURN_BYTES; count++) {
       const part = this.transfers[0]?.next();
       if (part?.done) this.transfers.shift();
       else if (part) this.send(part.value);
       else if (this.state === "finishing" || this.inFlight >= MAX_IN_FLIGHT) return false;
       else if (!this.takeQuery()) return true;
     }
+    this.awaitsTurn = true;
+    this.owner.askForTurn(this);
     return false;
   }
 

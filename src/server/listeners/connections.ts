@@ -16,6 +16,7 @@ export class Connections implements ConnectionOwner {
   private readonly open = new Set<Connection>();
   /** The one that has held memory longest comes first. */
   private readonly holders = new Map<Connection, number>();
+  private readonly awaitingTurn: Connection[] = [];
   private heldBytes = 0;
   private readonly unclosed = new InFlight();
 
@@ -35,6 +36,17 @@ export class Connections implements ConnectionOwner {
     this.open.add(new Connection(socket, client, this));
     this.unclosed.enter();
   }
+
+  askForTurn(connection: Connection): void {
+    if (this.awaitingTurn.push(connection) === 1) setImmediate(this.giveTurn);
+  }
+
+  /** One for each pass of the event loop, so that clients with long pipelines together get no more than UDP does. */
+  private readonly giveTurn = (): void => {
+    const connection = this.awaitingTurn.shift();
+    if (this.awaitingTurn.length > 0) setImmediate(this.giveTurn);
+    connection?.takeTurn();
+  };
 
   noteReply(connection: Connection): void {
     if (this.open.delete(connection)) this.open.add(connection);

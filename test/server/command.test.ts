@@ -1,0 +1,50 @@
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { PORTOLAN, startPortolan } from "../support/process.ts";
+import { scratchFolder } from "../support/scratch.ts";
+
+test.for([
+  { args: ["-version"], status: 0, says: /^Portolan-\d+\.\d+\.\d+\n\w+\/\w+, node v/ },
+  { args: ["--plugins"], status: 0, says: /\ncache\n[\s\S]*\nkubernetes\n[\s\S]*\n\n$/ },
+  { args: ["-h"], status: 0, says: /-dns.port N[\s\S]*explain/ },
+  { args: ["-cnf", "x"], status: 2, says: /flag provided but not defined: "-cnf"\nUsage/ },
+  { args: ["-conf"], status: 2, says: /flag needs an argument: -conf/ },
+  { args: ["-p=70000"], status: 2, says: /invalid value "70000" for flag -p/ },
+  { args: ["chek"], status: 1, says: /extra command line arguments: \[chek\]; did you mean "portolan check"/ },
+  { args: ["-conf=absent"], status: 1, says: /^cannot read absent: no such file or directory\n$/ },
+  {
+    args: ["-conf", "stdin"],
+    input: ". {\n  etcd\n}",
+    status: 1,
+    says: /^stdin:2: Portolan does not have CoreDNS's plugin "etcd"/,
+  },
+  { args: ["-conf", "stdin"], input: "# nothing\n", status: 1, says: /^stdin:1: .*no server block/ },
+])("portolan $args exits $status", ({ args, input, status, says }) => {
+  const { directory } = scratchFolder();
+  const env = { ...process.env, PORTOLAN_NO_NATIVE: "" };
+  const run = spawnSync(process.execPath, [PORTOLAN, ...args], { cwd: directory, input, env, encoding: "utf8" });
+  expect(run.stdout + run.stderr).toMatch(says);
+  expect(run.status).toBe(status);
+});
+
+test("prints its zones, and writes its pid", async () => {
+  const corefile = "b.example a.example _x.example {\nwhoami\n}\n10.0.0.0/8:{$OTHER_PORT} {\nbind 127.0.0.1\nwhoami\n}";
+  const { log, port, ports, directory, child } = await startPortolan(corefile, { args: ["-pidfile", "pid"] });
+  expect(log.filter((line) => /example|arpa/.test(line))).toEqual([
+    'Warning: Domain "_x.example." does not follow RFC1035 preferred syntax',
+    `_x.example.:${port}`,
+    `a.example.:${port}`,
+    `b.example.:${port}`,
+    `10.in-addr.arpa.:${ports.OTHER_PORT} on 127.0.0.1`,
+  ]);
+  expect(readFileSync(join(directory, "pid"), "utf8")).toBe(`${child.pid}\n`);
+});
+
+test("-quiet prints neither zones nor version", async () => {
+  const { ask, log, logged } = await startPortolan("log\nwhoami", { args: ["-quiet"], wait: false });
+  await expect.poll(async () => (await ask("a. A", { tcp: true })).rcode, { timeout: 20_000 }).toBe("NOERROR");
+  await logged(/"A IN a\./);
+  expect(log.filter((line) => !line.startsWith("["))).toEqual([]);
+});

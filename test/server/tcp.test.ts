@@ -1,0 +1,83 @@
+import { once } from "node:events";
+import { connect } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect, onTestFinished, test } from "vitest";
+import { frame } from "../../src/net/frames.ts";
+import { packetsOn, queryFor, readReply } from "../support/client.ts";
+import { CLUSTER_NAME, memoryMiB, openFiles, startStock, stockCorefile } from "../support/stock.ts";
+
+const queryWith = (id, name = CLUSTER_NAME) => frame(queryFor(`${name} A`, { id }));
+
+async function open(port) {
+  const socket = connect({ port, host: "127.0.0.1", noDelay: true }).on("error", () => {});
+  onTestFinished(() => socket.destroy());
+  await once(socket, "connect");
+  return socket;
+}
+
+async function idsOn(socket, count = Infinity) {
+  const ids = [];
+  for await (const packet of packetsOn(socket)) if (ids.push(readReply(packet).message.id) === count) break;
+  return ids;
+}
+
+test("answers thousands of pipelined queries after the client has closed its half", async () => {
+  const socket = await open((await startStock()).port);
+  const ids = Array.from({ length: 5000 }, (_, id) => id);
+  socket.end(Buffer.concat(ids.map((id) => queryWith(id, id % 10 ? CLUSTER_NAME : `n${id}.example.`))));
+  expect((await idsOn(socket)).sort((a, b) => a - b)).toEqual(ids);
+});
+
+test("a query does not wait for the one before it", async () => {
+  const { port, upstream } = await startStock();
+  upstream.answer = () => sleep(300, {});
+  const socket = await open(port);
+  socket.end(Buffer.concat([queryWith(1, "slow.example."), queryWith(2)]));
+  expect(await idsOn(socket)).toEqual([2, 1]);
+});
+
+test("serves a query that comes byte by byte", async () => {
+  const socket = await open((await startStock()).port);
+  for (const byte of queryWith(7)) await sleep(2, socket.write(Buffer.of(byte)));
+  expect(await idsOn(socket, 1)).toEqual([7]);
+});
+
+test("closes after maxtcpqueries", async () => {
+  const socket = await open((await startStock(stockCorefile("timeouts {\nmaxtcpqueries 2\n}"))).port);
+  socket.write(Buffer.concat([1, 2, 3].map((id) => queryWith(id))));
+  expect(await idsOn(socket)).toEqual([1, 2]);
+});
+
+test("idle, dripping and never-reading clients are dropped, cost little and hold up nobody", {
+  timeout: 90_000,
+}, async () => {
+  const { port, ask, child } = await startStock();
+  const filesBefore = openFiles(child);
+  const burst = Buffer.concat(Array.from({ length: 4000 }, (_, id) => queryWith(id)));
+  const sockets = await Promise.all(Array.from({ length: 1500 }, () => open(port)));
+  const [idle, dripping, deaf] = [0, 1, 2].map((kind) => sockets.filter((_, at) => at % 3 === kind));
+  for (const socket of idle.slice(250)) socket.write(queryWith(1));
+  for (const socket of dripping) socket.write(Buffer.concat([queryWith(1), Buffer.of(0xff, 0xff)]));
+  for (const socket of deaf) socket.pause().write(burst);
+  const drip = setInterval(() => dripping.map((socket) => socket.write("x")), 500);
+  onTestFinished(() => clearInterval(drip));
+
+  for (const tcp of [true, false]) expect((await ask(`${CLUSTER_NAME} A`, { tcp })).answer).toHaveLength(1);
+  await expect.poll(() => openFiles(child), { timeout: 60_000, interval: 250 }).toBeLessThan(filesBefore + 5);
+  expect(memoryMiB(child, "VmHWM")).toBeLessThan(130);
+});
+
+test("survives running out of file descriptors", async () => {
+  const { port, ask, get, child } = await startStock(undefined, { prefix: ["prlimit", "--nofile=64:64"] });
+  const sockets = await Promise.all(Array.from({ length: 200 }, () => open(port)));
+  await expect.poll(() => openFiles(child)).toBeGreaterThan(60);
+  expect((await ask(`${CLUSTER_NAME} A`)).answer).toHaveLength(1);
+  expect((await ask("during.example. A")).rcode).toMatch(/SERVFAIL|NOERROR/);
+
+  for (const socket of sockets) socket.destroy();
+  await expect
+    .poll(async () => (await ask(`${CLUSTER_NAME} A`, { tcp: true })).rcode, { timeout: 10_000 })
+    .toBe("NOERROR");
+  expect((await ask("after.example. A")).rcode).toBe("NOERROR");
+  expect((await get("HEALTH_PORT", "/health")).status).toBe(200);
+});
