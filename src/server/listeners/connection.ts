@@ -135,13 +135,15 @@ export class Connection implements Channel {
     this.replyBytes = 0;
     this.isWriting = true;
     this.isOverdue = false;
-    this.allow(this.owner.site.timeouts.idleMs);
     this.owner.noteReply(this);
     this.socket.write(bytes, this.written);
+    if (this.socket.writableLength > 0) this.allow(this.owner.site.timeouts.writeMs);
   }
 
   private readonly written = (): void => {
+    if (this.state === "closed") return;
     this.isWriting = false;
+    this.allow(this.owner.site.timeouts.idleMs);
     this.advance();
   };
 
