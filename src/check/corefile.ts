@@ -29,6 +29,10 @@ export async function examineCorefile(source: Source, settings: ServerSettings):
   const plan = corefile && (await planCorefile(corefile, { plugins, dnsPort, host: podHost(source) }));
   const warnings = plan ? [...plan.warnings, ...(await lint(plan, { nameservers, addresses }))] : [];
 
+  if (plan?.blocks.length === 0 && unseenFiles.length + plan.warnings.length === 0) {
+    return { findings: [findingOf("error", emptiness(source.file))], plan: undefined, skipped: [] };
+  }
+
   const skipped = new Set(unseenFiles.map((file) => `the imported file ${file}, which is not here`));
   const isCertain = ({ at }: Complaint): boolean => {
     const variable = unknownVariableAt(at);
@@ -40,6 +44,11 @@ export async function examineCorefile(source: Source, settings: ServerSettings):
     ...warnings.filter((warning) => warning.rule && isCertain(warning)).map((warning) => findingOf("warning", warning)),
   ];
   return { findings, plan: unseenFiles.length === 0 ? plan : undefined, skipped: [...skipped] };
+}
+
+function emptiness(file: string): Complaint {
+  const problem = "the Corefile has no server block, so nothing would be served";
+  return { at: { file, line: 1 }, problem, suggestion: 'add one, such as ".:53 { … }"' };
 }
 
 /** Tells nothing of this machine. Any interface may exist in the Pod, and its name stands in for its addresses. */

@@ -19,6 +19,7 @@ const RULES = {
       [block("forward . 192.0.2.1 {;max_fail 2;}"), 3, 'did you mean "max_fails"'],
       [block("dnstap /tmp/socket"), 2, 'plugin "dnstap"'],
       [".:53{;whoami;}", 1, "put a space"],
+      ["# nothing", 1, "no server block"],
       [block("hosts {;fallthrough;192.0.2.1 db.example.org;}"), 4, "fallthrough"],
       [`(common) {;errors;};${block("import comon")}`, 5, 'snippet "common"'],
       [block("bind 192.0.2.300"), 2, "192.0.2.300"],
@@ -106,6 +107,7 @@ const RULES = {
     ],
     quiet: [
       block("forward example.org 192.0.2.2;forward . 192.0.2.1"),
+      block(`forward . 192.0.2.1 {;except ${[..."abcdefghijklmnopqrstuvwxyz"].join(" ")};};forward a.z 192.0.2.2`),
       block("forward ample.org 192.0.2.2;forward example.org 192.0.2.1"),
       ...["next NXDOMAIN", "next_on_nodata", "except org", "except a.example.org"].map((option) =>
         block(`forward . 192.0.2.1 {;${option};};forward example.org 192.0.2.2`),

@@ -3,7 +3,8 @@
 import { complaintsOf } from "../../corefile/config-error.ts";
 import { readZone } from "../../corefile/keys.ts";
 import type { Directive, Line, Position, Token } from "../../corefile/syntax.ts";
-import { formatName, isWithin, type LowerName, parseLowerName, ROOT } from "../../dns/name.ts";
+import { formatName, isWithin, type LowerName, parentName, parseLowerName, ROOT } from "../../dns/name.ts";
+import { ZoneSet } from "../../dns/zone-map.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
 
 export type Zones = readonly LowerName[];
@@ -20,6 +21,12 @@ const ZONE_ARGUMENTS: ReadonlyMap<string, readonly [start: number, end?: number]
   ["whoami", [0, 0]],
 ]);
 const REVERSE_ZONES = ["in-addr.arpa", "ip6.arpa"].map(parseLowerName);
+
+// Generated Corefiles have thousands of directives or zones, and the rules compare them in pairs.
+const SERVED = new WeakMap<Directive, Zones>();
+const EXCEPTED = new WeakMap<Directive, Zones>();
+const INDEXES = new WeakMap<Zones, ZoneSet>();
+const MAX_UNINDEXED_ZONES = 16;
 
 export function directivesOf({ source }: PlannedBlock, ...names: readonly string[]): Directive[] {
   return source.directives.filter(({ name }) => names.includes(name.text));
@@ -49,13 +56,15 @@ export function zonesIn(tokens: readonly Token[], fallback: Zones): Zones {
 
 /** The zones whose queries reach the block and are the directive's business. */
 export function servedZones(directive: Directive, block: PlannedBlock): Zones {
-  const tokens = directive.args.slice(...(ZONE_ARGUMENTS.get(directive.name.text) ?? [0]));
-  const excepted = exceptedZones(directive);
-  return intersect(zonesIn(tokens, block.zones), block.zones).filter((zone) => !covers(excepted, zone));
+  return remembered(SERVED, directive, () => {
+    const tokens = directive.args.slice(...(ZONE_ARGUMENTS.get(directive.name.text) ?? [0]));
+    const excepted = exceptedZones(directive);
+    return intersect(zonesIn(tokens, block.zones), block.zones).filter((zone) => !covers(excepted, zone));
+  });
 }
 
 export function exceptedZones(directive: Directive): Zones {
-  return optionsOf(directive, "except").flatMap(({ args }) => zonesIn(args, []));
+  return remembered(EXCEPTED, directive, () => optionsOf(directive, "except").flatMap(({ args }) => zonesIn(args, [])));
 }
 
 export function fallthroughZones(directive: Directive): Zones {
@@ -63,13 +72,32 @@ export function fallthroughZones(directive: Directive): Zones {
 }
 
 export function covers(zones: Zones, name: LowerName): boolean {
-  return zones.some((zone) => isWithin(name, zone));
+  if (zones.length <= MAX_UNINDEXED_ZONES) return zones.some((zone) => isWithin(name, zone));
+  return remembered(INDEXES, zones, () => new ZoneSet(zones)).covers(name);
 }
 
 /** The zones of the names that lie in both. */
 export function intersect(some: Zones, others: Zones): Zones {
   const shared = [...some.filter((zone) => covers(others, zone)), ...others.filter((zone) => covers(some, zone))];
   return [...new Set(shared)];
+}
+
+/** Directives by the zones that they serve, to find those that cover a name without trying each. */
+export class ZoneIndex {
+  private readonly byZone = new Map<LowerName, Directive[]>();
+
+  add(directive: Directive, zones: Zones): void {
+    for (const zone of zones)
+      this.byZone
+        .set(zone, this.byZone.get(zone) ?? [])
+        .get(zone)
+        ?.push(directive);
+  }
+
+  /** Those of the shortest zone come first. */
+  covering(name: LowerName): Directive[] {
+    return [...(name === ROOT ? [] : this.covering(parentName(name))), ...(this.byZone.get(name) ?? [])];
+  }
 }
 
 export function isForwardZone(zone: LowerName): boolean {
@@ -82,4 +110,10 @@ export function describeZone(zone: LowerName): string {
 
 export function where({ file, line }: Position): string {
   return `${file}:${line}`;
+}
+
+function remembered<Key extends object, Value>(memory: WeakMap<Key, Value>, key: Key, compute: () => Value): Value {
+  const value = memory.get(key) ?? compute();
+  memory.set(key, value);
+  return value;
 }

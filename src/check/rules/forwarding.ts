@@ -2,14 +2,14 @@ import type { Complaint, Directive } from "../../corefile/syntax.ts";
 import type { LowerName } from "../../dns/name.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
 import { quote } from "../../text/printable.ts";
-import { covers, directivesOf, exceptedZones, intersect, optionsOf, servedZones, where, type Zones } from "./block.ts";
+import { directivesOf, exceptedZones, intersect, optionsOf, servedZones, where, ZoneIndex } from "./block.ts";
 
 export function* forwardShadowed(block: PlannedBlock): Iterable<Complaint> {
-  const earlier: { forward: Directive; served: Zones; excepted: Zones }[] = [];
+  const earlier = new ZoneIndex();
   for (const forward of directivesOf(block, "forward")) {
     const served = servedZones(forward, block);
     const takerOf = (zone: LowerName): Directive | undefined =>
-      earlier.find((other) => covers(other.served, zone) && intersect(other.excepted, [zone]).length === 0)?.forward;
+      earlier.covering(zone).find((other) => intersect(exceptedZones(other), [zone]).length === 0);
     const takers = served.map(takerOf);
     if (takers[0] && takers.every(Boolean)) {
       yield {
@@ -18,9 +18,7 @@ export function* forwardShadowed(block: PlannedBlock): Iterable<Complaint> {
         problem: `the first forward that covers a name is used, and the one at ${where(takers[0].name)} covers ${quote(forward.args[0]?.text ?? ".")}, so this upstream is never asked`,
         suggestion: "move this line above that one, or give its zone a server block of its own",
       };
-    }
-    const passesOn = optionsOf(forward, "next", "next_on_nodata").length > 0;
-    if (!passesOn) earlier.push({ forward, served, excepted: exceptedZones(forward) });
+    } else if (optionsOf(forward, "next", "next_on_nodata").length === 0) earlier.add(forward, served);
   }
 }
 

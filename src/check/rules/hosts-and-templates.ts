@@ -14,6 +14,7 @@ import {
   optionsOf,
   servedZones,
   where,
+  ZoneIndex,
 } from "./block.ts";
 
 const AFTER_TEMPLATE = ["hosts", "k8s_external", "kubernetes", "file", "auto", "forward", "whoami"];
@@ -42,6 +43,7 @@ export function* hostsNoFallthrough(block: PlannedBlock): Iterable<Complaint> {
 
 export function* templateNoFallthrough(block: PlannedBlock): Iterable<Complaint> {
   const templates = directivesOf(block, "template");
+  const plugins = directivesOf(block, ...AFTER_TEMPLATE);
   for (const [index, template] of templates.entries()) {
     const patterns = patternsOf(template);
     if (patterns.length === 0 || patterns.some(({ text }) => MATCHES_EVERYTHING.test(text))) continue;
@@ -49,10 +51,9 @@ export function* templateNoFallthrough(block: PlannedBlock): Iterable<Complaint>
     const [queryClass = "", type = ""] = template.args.map(({ text }) => text);
     const claimed = servedZones(template, block);
     const released = fallthroughZones(template);
-    const rivals = templates.slice(index + 1).filter((other) => takes(other, queryClass, type));
-    for (const later of [...rivals, ...directivesOf(block, ...AFTER_TEMPLATE)]) {
+    for (const later of [...templates.slice(index + 1), ...plugins]) {
       const zone = intersect(claimed, servedZones(later, block)).find((shared) => !covers(released, shared));
-      if (!zone) continue;
+      if (!zone || (later.name.text === "template" && !takes(later, queryClass, type))) continue;
       yield {
         at: template.name,
         rule: "template-no-fallthrough",
@@ -66,26 +67,25 @@ export function* templateNoFallthrough(block: PlannedBlock): Iterable<Complaint>
 
 export async function templateHidesHosts(block: PlannedBlock): Promise<Complaint[]> {
   const templates = directivesOf(block, "template");
-  let entries = directivesOf(block, "hosts").flatMap(inlineEntries);
-  if (templates.length === 0 || entries.length === 0) return [];
+  const entries = templates.length === 0 ? [] : directivesOf(block, "hosts").flatMap(inlineEntries);
+  if (entries.length === 0) return [];
   // The library is large, and a server without templates has no other use for it.
   const { readRegex } = await import("../../corefile/regex.ts");
-  return templates.flatMap((template) => {
-    const zones = servedZones(template, block);
-    const regexes = patternsOf(template).map((pattern) => ifValid(() => readRegex(pattern)));
-    const matches = (name: string): boolean => regexes.length === 0 || regexes.some((regex) => regex?.test(name));
-    const hidden = new Set(
-      entries.filter(
-        ({ name, type }) => takes(template, "IN", type) && covers(zones, name) && matches(formatName(name)),
-      ),
-    );
-    entries = entries.filter((entry) => !hidden.has(entry));
-    return [...hidden].map(({ token, type }) => ({
+  const index = new ZoneIndex();
+  for (const template of templates) index.add(template, servedZones(template, block));
+  const regexes = new Map(templates.flatMap(patternsOf).map((pattern) => [pattern, ifValid(() => readRegex(pattern))]));
+  const matches = (patterns: readonly Token[], name: LowerName): boolean =>
+    patterns.length === 0 || patterns.some((pattern) => regexes.get(pattern)?.test(formatName(name)));
+
+  return entries.flatMap(({ token, name, type }) => {
+    const template = index.covering(name).find((one) => takes(one, "IN", type) && matches(patternsOf(one), name));
+    if (!template) return [];
+    return {
       at: template.name,
       rule: "template-hides-hosts",
       problem: `template runs before hosts and answers ${type} queries for ${quote(token.text)}, so the entry at ${where(token)} is never used`,
       suggestion: 'tighten its "match", or serve both from a zone file with a wildcard',
-    }));
+    };
   });
 }
 

@@ -9,7 +9,8 @@ import {
   parseSocketAddress,
   type SocketAddress,
 } from "../../dns/ip.ts";
-import { isWithin, type LowerName, ROOT } from "../../dns/name.ts";
+import { type LowerName, ROOT } from "../../dns/name.ts";
+import { ZoneMap } from "../../dns/zone-map.ts";
 import { SYSTEM_RESOLV_CONF } from "../../server/host.ts";
 import { endpointsOf, type PlannedBlock } from "../../server/plan.ts";
 import { covers, directivesOf, exceptedZones, servedZones } from "./block.ts";
@@ -38,15 +39,15 @@ export function* forwardLoop(blocks: readonly PlannedBlock[], network: Network):
     const served =
       listeners.get(listenerKey(scheme, port, address)) ??
       (isOwn ? listeners.get(listenerKey(scheme, port)) : undefined);
-    return served?.find((candidate) => isWithin(zone, candidate.zone))?.block;
+    return served?.match(zone);
   };
 
   const leadsTo = (goal: PlannedBlock, first: Target, zone: LowerName): boolean => {
     // A Set's iterator also visits what is added on the way.
     const reached = new Set([receiverOf(first, zone)]);
     for (const block of reached) {
-      // A view may turn the forwarded query away, and a new name may belong to another block.
-      if (!block || block.settings.view !== undefined || (zone !== ROOT && rewritesNames(block))) continue;
+      // A new name may belong to another block.
+      if (!block || (zone !== ROOT && rewritesNames(block))) continue;
       if (block === goal) return true;
       const forward = directivesOf(block, "forward").find(
         (directive) => covers(servedZones(directive, block), zone) && !covers(exceptedZones(directive), zone),
@@ -90,21 +91,18 @@ function targetsOf({ args }: Directive, { nameservers }: Network): Target[] {
   });
 }
 
-/** The zones of each listener, longest first. */
-function listenersOf(blocks: readonly PlannedBlock[]): Map<string, { zone: LowerName; block: PlannedBlock }[]> {
-  const listeners = new Map<string, { zone: LowerName; block: PlannedBlock }[]>();
+function listenersOf(blocks: readonly PlannedBlock[]): Map<string, ZoneMap<PlannedBlock>> {
+  const listeners = new Map<string, Map<LowerName, PlannedBlock>>();
+  // A view may well turn the forwarded query away.
   for (const block of blocks.filter(({ settings }) => settings.view === undefined)) {
     for (const key of block.keys) {
       for (const { scheme, port, address } of endpointsOf(key, block.settings)) {
         const id = listenerKey(scheme, port, parseIp(address) ?? address);
-        const served = listeners.get(id) ?? [];
-        served.push({ zone: key.zone, block });
-        listeners.set(id, served);
+        listeners.set(id, (listeners.get(id) ?? new Map()).set(key.zone, block));
       }
     }
   }
-  for (const served of listeners.values()) served.sort((a, b) => b.zone.length - a.zone.length);
-  return listeners;
+  return new Map(Array.from(listeners, ([id, zones]) => [id, new ZoneMap(zones)]));
 }
 
 function listenerKey(scheme: string, port: number, address = ""): string {
