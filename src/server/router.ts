@@ -65,6 +65,7 @@ export class Router implements Entrance {
   }
 
   lookUp(from: Query, name: Name, type: number): Result {
+    from.trace.hasLookedUp = true;
     let depth = 0;
     for (let trace = from.trace.parent; trace; trace = trace.parent) depth++;
     if (depth >= MAX_LOOKUP_DEPTH) return TOO_DEEP;

@@ -46,6 +46,8 @@ export class Trace {
   clusterReads = 0;
   /** Replaced, never changed, so that a cache can tell which were added below it. */
   assumptions = NO_ASSUMPTIONS;
+  /** Set by an internal lookup, which any block may have answered. */
+  hasLookedUp = false;
 
   constructor(
     readonly entrance: Entrance,

@@ -114,7 +114,11 @@ export class Cache {
       !(outcome.flags & Flag.TC) &&
       (outcome.rcode === Rcode.NOERROR || outcome.rcode === Rcode.NXDOMAIN);
     const mustAnswer = prefersPositive && entry.nature === Nature.Answer;
-    if (isSettled && (!mustAnswer || natureOf(query, outcome) === Nature.Answer)) return outcome;
+    if (isSettled && (!mustAnswer || natureOf(query, outcome) === Nature.Answer)) {
+      // The new reply may be one that is not stored, such as the cluster's.
+      this.store.remove(entry);
+      return outcome;
+    }
     entry.restsUntilMs = performance.now() + (stale?.recheckMs ?? 0);
     return undefined;
   }

@@ -12,6 +12,8 @@ export const cache: Plugin<CacheOptions> = {
     const capacities = { success: options.success.capacity, denial: options.denial.capacity };
     // Entries outlive a reload unless what produced them has changed.
     const store = await context.shared(context.block.fingerprint, () => new Store(capacities));
+    // The fingerprint says nothing of the other blocks, one of which may now serve the cluster.
+    context.onServing(() => store.removeBorrowed());
     const seriesOf = cacheSeries(context.metrics, options.zones);
     return (next) => {
       const cached = new Cache(options, store, seriesOf, next);

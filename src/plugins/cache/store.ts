@@ -21,6 +21,8 @@ export class Entry {
   readonly type: number;
   readonly variant: number;
   readonly kind: Kind;
+  /** Whether a part of it came from an internal lookup, and so perhaps from another block. */
+  readonly isBorrowed: boolean;
   /** The next older entry of the same name. */
   next: Entry | undefined = undefined;
   hits = 0;
@@ -42,6 +44,7 @@ export class Entry {
     this.type = query.type;
     this.variant = variantOf(query);
     this.kind = kindOf(nature);
+    this.isBorrowed = query.trace.hasLookedUp;
   }
 }
 
@@ -101,6 +104,11 @@ export class Store {
 
   remove(entry: Entry | undefined): void {
     if (entry) this.byUse[entry.kind].delete(entry);
+  }
+
+  removeBorrowed(): void {
+    const entries = [...this.byUse.success.keys(), ...this.byUse.denial.keys()];
+    for (const entry of entries) if (entry.isBorrowed) this.remove(entry);
   }
 
   private unlink(entry: Entry): void {

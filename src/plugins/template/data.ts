@@ -34,8 +34,14 @@ export function dataOf({ query, zone, queryClass, type, pattern, groups }: Match
       ]),
     Question: () => questionOf(query),
     Message: () => messageOf(query),
-    Meta: (label) => query.trace.label(asText(label)) ?? "",
+    Meta: (label) => metadataOf(query, asText(label)),
   });
+}
+
+function metadataOf({ trace }: Query, label: string): string {
+  // These come from the cluster's Pods, and so does their absence.
+  if (label.startsWith("kubernetes/client-")) trace.readCluster();
+  return trace.label(label) ?? "";
 }
 
 function questionOf({ askedName, type, queryClass }: Query): Struct {
