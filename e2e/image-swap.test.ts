@@ -1,0 +1,31 @@
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { IMAGE, kubectl, rolledOut, run } from "./cluster.ts";
+import { dnsAnswers, processStatus, testLookups, testRollout } from "./lookups.ts";
+
+const DEPLOYMENT = "deployment/coredns";
+let manifests = "";
+
+beforeAll(async () => {
+  const phase = ["init", "phase", "addon", "coredns", "--print-manifest", "--kubernetes-version", "v1.34.0"];
+  const stock = await run("kubeadm", phase);
+  manifests = stock.replace(/(?<=image: )\S+coredns:\S+/, IMAGE);
+  await run("kubectl", ["apply", "-f", "-"], manifests);
+  await rolledOut("kube-system", DEPLOYMENT);
+  await dnsAnswers();
+});
+
+afterAll(() => run("kubectl", ["delete", "--ignore-not-found", "--cascade=foreground", "-f", "-"], manifests));
+
+test("in kubeadm's Deployment the server is not root, gains no privilege, and has one capability", async () => {
+  const NET_BIND_SERVICE = "0000000000000400";
+  const expected = { Uid: "65532", NoNewPrivs: "1", CapBnd: NET_BIND_SERVICE, CapPrm: NET_BIND_SERVICE };
+  expect(await processStatus("kube-system", DEPLOYMENT)).toMatchObject(expected);
+  expect(await kubectl("logs", "-n", "kube-system", DEPLOYMENT)).not.toMatch(/dgram|WARNING|ERROR/);
+});
+
+test("portolan's other commands run in the Pod", async () => {
+  await kubectl("exec", "-n", "kube-system", DEPLOYMENT, "--", "portolan", "check", "-conf", "/etc/coredns/Corefile");
+});
+
+testLookups();
+testRollout("kube-system", DEPLOYMENT, "k8s-app=kube-dns");

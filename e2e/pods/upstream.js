@@ -1,0 +1,22 @@
+// A mock resolver. Every name under .example has one address, whose last byte tells which port was asked.
+import { createSocket } from "node:dgram";
+
+const HEADER_BYTES = 12;
+const [A, NXDOMAIN] = [1, 3];
+
+for (const [port, lastByte] of [
+  [53, 53],
+  [5301, 1],
+  [5302, 2],
+]) {
+  const socket = createSocket("udp4", (query, client) => {
+    const nameEnd = query.indexOf(0, HEADER_BYTES);
+    const exists = query.toString("latin1", HEADER_BYTES, nameEnd).endsWith("\x07example");
+    const hasAnswer = exists && query.readUInt16BE(nameEnd + 1) === A;
+    const header = [query[0], query[1], 0x81, exists ? 0x80 : 0x80 | NXDOMAIN, 0, 1, 0, Number(hasAnswer), 0, 0, 0, 0];
+    const answer = hasAnswer ? [0xc0, HEADER_BYTES, 0, A, 0, 1, 0, 0, 0, 30, 0, 4, 192, 0, 2, lastByte] : [];
+    const reply = Buffer.from([...header, ...query.subarray(HEADER_BYTES, nameEnd + 5), ...answer]);
+    socket.send(reply, client.port, client.address);
+  });
+  socket.bind(port, process.env.NODE_IP);
+}
