@@ -32,7 +32,8 @@ labels:
 .:5353 {
     errors
     health {
-        lameduck 5s
+        {{- /* Outlasts three failed readiness probes, after which kube-proxy forgets the UDP flows to this Pod. */}}
+        lameduck 20s
     }
     ready
     prometheus :9153
