@@ -6,7 +6,7 @@ const DEPLOYMENT = "deployment/coredns";
 let manifests = "";
 
 beforeAll(async () => {
-  const phase = ["init", "phase", "addon", "coredns", "--print-manifest", "--kubernetes-version", "v1.34.0"];
+  const phase = ["init", "phase", "addon", "coredns", "--print-manifest", "--config", "e2e/kubeadm.yaml"];
   const stock = await run("kubeadm", phase);
   manifests = stock.replace(/(?<=image: )\S+coredns:\S+/, IMAGE);
   await run("kubectl", ["apply", "-f", "-"], manifests);
@@ -16,10 +16,15 @@ beforeAll(async () => {
 
 afterAll(() => run("kubectl", ["delete", "--ignore-not-found", "--cascade=foreground", "-f", "-"], manifests));
 
-test("in kubeadm's Deployment the server is not root, gains no privilege, and has one capability", async () => {
+test("in kubeadm's Deployment the server is not root, gains no privilege, and has one capability", async ({
+  annotate,
+}) => {
   const NET_BIND_SERVICE = "0000000000000400";
   const expected = { Uid: "65532", NoNewPrivs: "1", CapBnd: NET_BIND_SERVICE, CapPrm: NET_BIND_SERVICE };
-  expect(await processStatus("kube-system", DEPLOYMENT)).toMatchObject(expected);
+  const status = await processStatus("kube-system", DEPLOYMENT);
+  expect(status).toMatchObject(expected);
+  // Some runtimes open all ports to all users, and then the capability is never raised.
+  await annotate(`effective capabilities: ${status.CapEff}`);
   expect(await kubectl("logs", "-n", "kube-system", DEPLOYMENT)).not.toMatch(/dgram|WARNING|ERROR/);
 });
 
@@ -28,4 +33,6 @@ test("portolan's other commands run in the Pod", async () => {
 });
 
 testLookups();
-testRollout("kube-system", DEPLOYMENT, "k8s-app=kube-dns");
+// kubeadm's lameduck ends before its readiness probe has failed. Until the kubelet reports the exit, conntrack then
+// sends a reused source port to the dead Pod, whatever server it ran.
+testRollout("kube-system", DEPLOYMENT, "k8s-app=kube-dns", { sourcePorts: "unique" });

@@ -57,11 +57,11 @@ export function testLookups() {
   });
 }
 
-export function testRollout(namespace, workload, selector) {
-  test("a rollout loses no lookup", async ({ annotate }) => {
+export function testRollout(namespace, workload, selector, { sourcePorts = "random" } = {}) {
+  test(`a rollout loses no lookup from ${sourcePorts} ports`, async ({ annotate }) => {
     const pods = async () => (await kubectl("get", "pods", "-n", namespace, "-l", selector, "-o", "name")).match(/.+/g);
     const oldPods = await pods();
-    const client = startKubectl(...IN_CLIENT, ...script("steady"), "web.e2e-shop.svc.cluster.local");
+    const client = startKubectl(...IN_CLIENT, ...script("steady"), "web.e2e-shop.svc.cluster.local", sourcePorts);
     onTestFinished(() => client.kill());
     const lines = createInterface(client.stdout)[Symbol.asyncIterator]();
     await lines.next();

@@ -11,7 +11,7 @@ const NAMESPACE = "portolan-dns";
 const DAEMON_SET = "daemonset/dns-default";
 const DNS_PODS = "app.kubernetes.io/instance=dns-default";
 const HEALTHY = "Available=True Progressing=False Degraded=False Upgradeable=True";
-const CONDITIONS = "jsonpath={range .status.conditions[*]}{.type}={.status} {end}{'\\n'}";
+const CONDITIONS = 'go-template={{range .status.conditions}}{{.type}}={{.status}} {{end}}{{"\\n"}}';
 const overlay = mkdtempSync(join(tmpdir(), "portolan-e2e-"));
 
 const isHealthy = async () => expect((await kubectl("get", "dns/default", "-o", CONDITIONS)).trim()).toBe(HEALTHY);

@@ -1,12 +1,28 @@
-// Asks for a name 50 times a second until standard input ends, then prints how often each result came.
-import { Resolver } from "node:dns/promises";
+// Asks for a name's address 50 times a second until standard input ends, then prints how often each result came.
+// Each lookup has its own socket, as in glibc, but no second try: one lost packet is a lost lookup.
+import { createSocket } from "node:dgram";
+import { getServers } from "node:dns";
+import { once } from "node:events";
+
+const [name, sourcePorts] = process.argv.slice(1);
+const labels = name.split(".").flatMap((label) => [label.length, ...Buffer.from(label)]);
+const query = Buffer.from([0, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0, 0, ...labels, 0, 0, 1, 0, 1]);
+
+async function lookUp(port) {
+  const socket = createSocket("udp4").bind(port);
+  socket.send(query, 53, getServers()[0]);
+  try {
+    const [reply] = await once(socket, "message", { signal: AbortSignal.timeout(5000) });
+    return reply.readUInt16BE(6) === 1 ? reply.subarray(-4).join(".") : `rcode ${reply[3] & 15}`;
+  } catch {
+    return "no reply";
+  } finally {
+    socket.close();
+  }
+}
 
 const lookups = [];
-const timer = setInterval(() => {
-  // A new socket each time, as glibc has it, but no second try: one lost packet is a lost lookup.
-  const lookup = new Resolver({ tries: 1, timeout: 5000 }).resolve4(process.argv[1]);
-  lookups.push(lookup.then(String, ({ code }) => code));
-}, 20);
+const timer = setInterval(() => lookups.push(lookUp(sourcePorts === "unique" ? 2000 + lookups.length : 0)), 20);
 console.log("asking");
 
 await process.stdin.toArray();
