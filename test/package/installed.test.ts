@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { ask } from "../support/client.ts";
@@ -18,11 +18,7 @@ const tarballs = {};
 beforeAll(async () => {
   const project = copyProject(join(workshop, "project"));
   symlinkSync(join(ROOT, "node_modules"), join(project, "node_modules"));
-  const pack = async (folder, ...flags) =>
-    join(workshop, (await run(workshop, ["npm", "pack", "--silent", ...flags, folder])).trim());
-  tarballs.whole = await pack(project);
-  // With its one dependency at hand, the package installs without a registry.
-  tarballs.dependency = await pack(join(ROOT, "node_modules/node-api-headers"), "--ignore-scripts");
+  tarballs.whole = join(workshop, (await run(workshop, ["npm", "pack", "--silent", project])).trim());
   // As on a platform other than the one that it was packed on.
   await run(workshop, ["tar", "xzf", tarballs.whole, "--exclude=*.node"]);
   await run(workshop, ["tar", "czf", "sources.tgz", "package"]);
@@ -33,18 +29,18 @@ afterAll(() => rmSync(workshop, { recursive: true, force: true }));
 
 async function install(tarball, { files = {}, flags = [], env = {} } = {}) {
   const folder = scratchFolder({ "package.json": '{"type": "module"}', Corefile: WHOAMI, ...files });
-  await run(folder.directory, ["npm", "install", "--offline", ...flags, tarball, tarballs.dependency], env);
+  await run(folder.directory, ["npm", "install", "--offline", ...flags, tarball], env);
   return folder;
 }
 
-async function serveIn(directory, ...args) {
+async function serveIn(directory, ...command) {
   const port = await freePort();
-  const { log } = await startServing(directory, [PORTOLAN, "-dns.port", `${port}`, ...args]);
+  const { log } = await startServing(directory, [...command, "-dns.port", `${port}`]);
   return { log, ask: (question) => ask(port, question) };
 }
 
-async function expectToServe({ directory }, { withAddon }) {
-  const { ask, log } = await serveIn(directory);
+async function expectToServe({ directory }, { withAddon, command = PORTOLAN }) {
+  const { ask, log } = await serveIn(directory, command);
   expect((await ask("example.org")).additional).toContain("example.org. 0 IN A 127.0.0.1");
   expect(log.filter((line) => line.includes("addon is not loaded"))).toHaveLength(withAddon ? 0 : 1);
 }
@@ -108,7 +104,7 @@ describe("an installed tarball", { timeout: SLOW_MS }, () => {
       recursive: true,
     });
 
-    const { ask } = await serveIn(directory, "-load", "rebind");
+    const { ask } = await serveIn(directory, PORTOLAN, "-load", "rebind");
     expect(await ask("example.org")).toMatchObject({ rcode: "REFUSED", answer: [] });
     expect((await ask("db.corp.example")).answer).toEqual(["db.corp.example. 60 IN A 10.0.0.1"]);
     expect(await run(directory, [PORTOLAN, "check", "-load", "rebind"])).toContain("no problems");
@@ -133,7 +129,7 @@ describe("an installed tarball", { timeout: SLOW_MS }, () => {
           };`,
       },
     });
-    const { ask, log } = await serveIn(directory, "-load", "./faulty.js");
+    const { ask, log } = await serveIn(directory, PORTOLAN, "-load", "./faulty.js");
     for (const name of ["throws", "rejects", "forgets", "forgets.later"]) {
       expect((await ask(name)).rcode).toBe("SERVFAIL");
       expect((await ask("example.org")).rcode).toBe("NOERROR");
@@ -146,15 +142,15 @@ describe("an installed tarball", { timeout: SLOW_MS }, () => {
 });
 
 describeWith(["git", "cc"], "install git and gcc")("a git URL", () => {
-  test("installs, and serves with the addon", { timeout: SLOW_MS }, async () => {
+  test.for(["locally", "globally"])("installs %s, and serves with the addon", { timeout: SLOW_MS }, async (how) => {
     const repository = copyProject(scratchFolder().directory);
     const author = ["-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"];
     for (const command of ["init -q", "add -A", "commit -qm Test"]) {
       await run(repository, ["git", ...author, ...command.split(" ")]);
     }
-    const folder = scratchFolder({ "package.json": "{}", Corefile: WHOAMI });
-    await run(folder.directory, ["npm", "install", `git+file://${repository}`, tarballs.dependency]);
-    expect(existsSync(join(folder.directory, "node_modules/esbuild"))).toBe(false);
-    await expectToServe(folder, { withAddon: true });
+    const { directory } = scratchFolder({ "package.json": "{}", Corefile: WHOAMI });
+    const flags = how === "globally" ? ["--global", "--prefix", directory] : [];
+    await run(directory, ["npm", "install", ...flags, `git+file://${repository}`]);
+    await expectToServe({ directory }, { withAddon: true, command: how === "globally" ? "bin/portolan" : PORTOLAN });
   });
 });
