@@ -20,6 +20,9 @@ typedef struct {
   int epoll;
   uv_poll_t *poll;
   int watched;
+  // The sockets that are being read in this turn.
+  struct epoll_event ready[BATCH];
+  int ready_count;
   Batch inbox, outbox;
 } Thread;
 
@@ -74,16 +77,18 @@ static void deliver(Thread *thread, int count) {
 // Reads each socket once and returns, so that a flood on one starves neither the others nor the rest of the process.
 static void on_readable(uv_poll_t *poll, int status, int events) {
   Thread *thread = uv_handle_get_data(poll);
-  struct epoll_event ready[BATCH];
-  int sockets = epoll_wait(thread->epoll, ready, BATCH, 0);
+  thread->ready_count = epoll_wait(thread->epoll, thread->ready, BATCH, 0);
   int count = 0;
-  for (int at = 0; at < sockets; at++) {
-    count = receive_into(&thread->inbox, count, ready[at].data.fd);
-    if (count == BATCH || (count > 0 && at == sockets - 1)) {
+  for (int at = 0; at < thread->ready_count; at++) {
+    int fd = thread->ready[at].data.fd;
+    if (fd >= 0) count = receive_into(&thread->inbox, count, fd);
+    if (count == BATCH) {
       deliver(thread, count);
       count = 0;
     }
   }
+  thread->ready_count = 0;
+  if (count > 0) deliver(thread, count);
 }
 
 static napi_value watch(Thread *thread, int fd) {
@@ -143,14 +148,21 @@ static napi_value js_send(napi_env env, napi_callback_info info) {
 
 static napi_value js_pause(napi_env env, napi_callback_info info) {
   Call call = read_call(env, info);
-  epoll_ctl(call.thread->epoll, EPOLL_CTL_DEL, read_int(env, call.args[0]), NULL);
+  int fd = read_int(env, call.args[0]);
+  if (!stop_listening(fd)) epoll_ctl(call.thread->epoll, EPOLL_CTL_DEL, fd, NULL);
   return NULL;
 }
 
 static napi_value js_close(napi_env env, napi_callback_info info) {
   Call call = read_call(env, info);
-  close(read_int(env, call.args[0]));
-  if (--call.thread->watched == 0) uv_poll_stop(call.thread->poll);
+  Thread *thread = call.thread;
+  int fd = read_int(env, call.args[0]);
+  // Its number may be given to another socket, even another thread's, before this turn comes to read it.
+  for (int at = 0; at < thread->ready_count; at++) {
+    if (thread->ready[at].data.fd == fd) thread->ready[at].data.fd = -1;
+  }
+  close(fd);
+  if (--thread->watched == 0) uv_poll_stop(thread->poll);
   return NULL;
 }
 

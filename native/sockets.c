@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <linux/capability.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -81,6 +80,14 @@ int listen_udp(const Address *local) {
   if (local->ip_bytes == 4) ok = ok && set(fd, IPPROTO_IP, IP_PKTINFO, is_wildcard(local));
   else ok = ok && set(fd, IPPROTO_IPV6, IPV6_V6ONLY, 1) && set(fd, IPPROTO_IPV6, IPV6_RECVPKTINFO, is_wildcard(local));
   return socket_or_error(fd, ok && bind_to(fd, local));
+}
+
+// A socket that is merely left unread goes on taking its share of the port's datagrams from the sockets that remain.
+// One that is connected to itself takes none, keeps those that wait, and can still send to anyone.
+bool stop_listening(int fd) {
+  SystemAddress address;
+  socklen_t length = sizeof address;
+  return getsockname(fd, &address.any, &length) == 0 && connect(fd, &address.any, length) == 0;
 }
 
 int listen_tcp(const Address *local) {

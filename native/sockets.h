@@ -1,4 +1,5 @@
 #include <netinet/in.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
@@ -21,3 +22,5 @@ void from_system_address(const SystemAddress *from, Address *to);
 int listen_udp(const Address *local);
 int listen_tcp(const Address *local);
 int connect_udp(const Address *remote, const Address *source);
+
+bool stop_listening(int fd);

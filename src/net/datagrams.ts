@@ -8,7 +8,7 @@ export type OnQuery = (buffer: Buffer, start: number, end: number, client: Peer,
 export interface UdpListener {
   /** Encodes at once, within `maxBytes`, and sends with the rest of the batch. */
   send(message: Message, maxBytes: number, client: Peer): void;
-  /** Takes no more queries, but still sends. */
+  /** Takes no more queries, except perhaps those that have arrived already, but still sends. */
   pause(): void;
   close(): void;
 }

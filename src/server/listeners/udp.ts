@@ -1,9 +1,12 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import type { UdpListener } from "../../net/datagrams.ts";
 import { udp } from "../../net/udp.ts";
 import { respond } from "../respond.ts";
 import { InFlight } from "./in-flight.ts";
 import type { Listener, Site } from "./listener.ts";
+
+/** Time to read the queries that had reached a socket when it was paused. */
+const LAST_QUERIES_MS = 10;
 
 export async function openUdp(site: Site): Promise<Listener> {
   const { address, port } = site.endpoint;
@@ -21,6 +24,7 @@ export async function openUdp(site: Site): Promise<Listener> {
     },
     async close(drainMs) {
       socket.pause();
+      await sleep(LAST_QUERIES_MS);
       await inFlight.drain(drainMs);
       socket.close();
       // The last replies leave, and the port is free, at the end of the batch.
