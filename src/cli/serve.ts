@@ -7,11 +7,11 @@ import type { Corefile } from "../corefile/syntax.ts";
 import { loadAddon } from "../net/addon.ts";
 import { withUserPlugins } from "../plugins/load.ts";
 import { thisHost } from "../server/host.ts";
+import { surviveStrayErrors } from "../server/panics.ts";
 import { Server } from "../server/server.ts";
 import type { StartThread } from "../server/threads.ts";
 import { InputError } from "../text/input-error.ts";
 import { LineLogger, type Logger } from "../text/logger.ts";
-import { messageOf } from "../text/printable.ts";
 import { describeSystemError, readText, STANDARD_INPUT } from "../text/read-text.ts";
 import { VERSION_LINES, zoneLines } from "./banner.ts";
 import { type Flags, readFlags, USAGE, UsageError } from "./flags.ts";
@@ -55,8 +55,6 @@ async function serve(flags: Flags): Promise<void> {
   });
   const droppedLines = server.metrics.dropped("log_lines");
   output.onDrop = () => droppedLines.add();
-  // A plugin's forgotten promise must not take the cluster's DNS down.
-  process.on("unhandledRejection", (error) => log.error(`unhandled rejection: ${messageOf(error)}`));
   obeySignals(server, log, exit);
 
   const loaded = loadAddon();
@@ -65,12 +63,12 @@ async function serve(flags: Flags): Promise<void> {
   const announce = (lines: readonly string[]): void => {
     if (!flags.quiet) lines.forEach(output.write);
   };
+  surviveStrayErrors(log, server.metrics);
   try {
     await server.start((plan) => announce(zoneLines(plan)));
   } catch (error) {
-    if (!(error instanceof InputError)) throw error;
     await output.flush();
-    console.error(error.message);
+    console.error(error instanceof InputError ? error.message : error);
     process.exit(1);
   }
   if (flags.pidfile) writePid(flags.pidfile, log);

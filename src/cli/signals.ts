@@ -6,11 +6,15 @@ import { messageOf } from "../text/printable.ts";
 export function obeySignals(server: Server, log: Logger, exit: (status: number) => void): void {
   let isEnding = false;
   let wasInterrupted = false;
+  const failToStop = (error: unknown): void => {
+    log.error(`cannot shut down in good order: ${messageOf(error)}`);
+    exit(3);
+  };
   const end = (drainMs: number): void => {
     if (isEnding) return;
     isEnding = true;
     // Before it serves there is nothing to finish, and the wait for a cluster could be long.
-    if (server.isServing) server.shutDown(drainMs).then(() => exit(0));
+    if (server.isServing) server.shutDown(drainMs).then(() => exit(0), failToStop);
     else exit(0);
   };
 

@@ -72,7 +72,7 @@ export class NodeListener implements UdpListener {
   private bindInterfaces(): void {
     if (performance.now() - this.scannedAtMs < RESCAN_MS) return;
     this.scannedAtMs = performance.now();
-    for (const [name, addresses = []] of Object.entries(networkInterfaces())) {
+    for (const [name, addresses = []] of Object.entries(interfacesIfKnown())) {
       for (const { address, scopeid } of addresses) this.bind(scopeid ? `${address}%${name}` : address);
     }
   }
@@ -130,6 +130,15 @@ export class NodeListener implements UdpListener {
       addressText,
     };
     this.onQuery(datagram, 0, datagram.length, client, performance.now());
+  }
+}
+
+/** Listing them takes a file descriptor, and there may be none left. */
+function interfacesIfKnown(): ReturnType<typeof networkInterfaces> {
+  try {
+    return networkInterfaces();
+  } catch {
+    return {};
   }
 }
 

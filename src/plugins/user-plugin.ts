@@ -1,8 +1,9 @@
 // Nothing has type-checked a user's plugin, and it may be built on another copy of this package.
 import { ConfigErrors } from "../corefile/config-error.ts";
 import type { Handler, Middleware } from "../server/handler.ts";
-import type { Outcome } from "../server/outcome.ts";
+import type { Outcome, Result } from "../server/outcome.ts";
 import type { Plugin, PluginEntry } from "../server/plugin.ts";
+import { withinTime } from "../server/time-limit.ts";
 import { quote } from "../text/printable.ts";
 import { closest } from "../text/suggest.ts";
 
@@ -13,7 +14,9 @@ export interface Placement {
   readonly after?: string;
 }
 
-const OUTCOME_KINDS: ReadonlySet<unknown> = new Set<Outcome["kind"]>(["reply", "failure", "transfer", "silence"]);
+/** Loads take turns, so one that never ends would be the last. */
+const LOAD_LIMIT_MS = 60_000;
+const OUTCOME_KINDS: ReadonlySet<unknown> = new Set<Outcome["kind"]>(["reply", "failure", "silence"]);
 
 /** Puts a plugin in the place that it names. Throws an Error that says what is wrong with it. */
 export function withUserPlugin(entries: readonly PluginEntry[], candidate: unknown): readonly PluginEntry[] {
@@ -63,9 +66,14 @@ export function validated(candidate: unknown): Plugin & Placement {
 export function guarded(plugin: Plugin): Plugin {
   return {
     name: plugin.name,
-    parse: (directives, block) => adoptingErrors(() => plugin.parse(directives, block)),
+    parse: (directives, block) =>
+      adoptingErrors(() => withinTime(LOAD_LIMIT_MS, "parse", plugin.parse(directives, block))),
     async create(options, context) {
-      const middleware = await adoptingErrors(() => plugin.create?.(options, context));
+      const onStart = (hook: () => unknown): void =>
+        context.onStart(() => withinTime(LOAD_LIMIT_MS, "onStart", hook()));
+      const middleware = await adoptingErrors(() =>
+        withinTime(LOAD_LIMIT_MS, "create", plugin.create?.(options, { ...context, onStart })),
+      );
       if (middleware === undefined) return undefined;
       if (typeof middleware !== "function")
         throw new Error("create must return (next) => (query) => outcome, or nothing");
@@ -84,19 +92,29 @@ async function adoptingErrors<Value>(work: () => Value): Promise<Awaited<Value>>
   }
 }
 
+/** A transfer is encoded piece by piece, when it is too late to turn a fault into a SERVFAIL. */
+function isOutcome(value: Result | undefined): value is Outcome {
+  const outcome = value as Outcome | undefined;
+  if (outcome?.kind !== "transfer") return OUTCOME_KINDS.has(outcome?.kind);
+  return outcome.records.every(({ name, data }) => typeof name === "string" && typeof data === "string");
+}
+
 /** Makes any fault a failure here, so that it is logged once and the plugins before this one see an outcome. */
 function guardedMiddleware(name: string, middleware: Middleware): Middleware {
   const checked = (value: Outcome | undefined): Outcome => {
-    if (value && OUTCOME_KINDS.has(value.kind)) return value;
+    if (isOutcome(value)) return value;
     throw new TypeError(`${name} returned no outcome; return next(query), or a reply such as query.answer(records)`);
   };
   return (next): Handler => {
     const handler = middleware(next);
-    if (typeof handler !== "function") throw new TypeError(`${name}: create must return (next) => (query) => outcome`);
+    if (typeof handler !== "function") throw new TypeError("create must return (next) => (query) => outcome");
     return (query) => {
       const result = handler(query);
-      if (!(result instanceof Promise)) return checked(result);
-      return result.then(checked).catch((error) => query.trace.entrance.recover(error, query));
+      if (isOutcome(result)) return result;
+      // Another library's promise is as good as a native one.
+      return Promise.resolve(result)
+        .then(checked)
+        .catch((error) => query.trace.entrance.recover(error, query));
     };
   };
 }

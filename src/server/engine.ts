@@ -90,8 +90,9 @@ export class Engine {
     this.next = undefined;
     for (const site of this.sites)
       for (const listener of this.listeners.get(site.endpoint.label) ?? []) listener.switchTo(site);
-    await this.retire(replaced?.load, DRAIN_MS);
+    // First, or /ready would pass to a load that says it is still starting.
     this.current?.load.lifecycle.serve();
+    await this.retire(replaced?.load, DRAIN_MS);
   }
 
   async abort(): Promise<void> {

@@ -1,7 +1,9 @@
 import type { Server, ServerResponse } from "node:http";
 import type { Server as HttpsServer } from "node:https";
+import type { Socket } from "node:net";
 import type { TlsOptions } from "node:tls";
 import type { HostPort } from "../corefile/arguments.ts";
+import { isEveryAddress } from "../net/local-address.ts";
 import { listenTcp } from "../net/tcp.ts";
 import type { Logger } from "../text/logger.ts";
 import { messageOf } from "../text/printable.ts";
@@ -42,7 +44,7 @@ export class HttpEndpoints {
   constructor(private readonly log: Logger) {}
 
   async add(address: HostPort, route: HttpRoute): Promise<HttpEndpoint> {
-    const host = address.host === "localhost" ? "127.0.0.1" : address.host;
+    const host = canonicalHost(address.host);
     const key = `${host}:${address.port}`;
     const routes = this.ports.get(key)?.routes ?? [];
     const port = this.ports.get(key) ?? { routes, server: this.open({ host, port: address.port }, routes, route.tls) };
@@ -77,7 +79,7 @@ export class HttpEndpoints {
       ? (await import("node:https")).createServer({ ...tls, ...limits, handshakeTimeout: TIMEOUT_MS })
       : (await import("node:http")).createServer(limits);
     server.timeout = TIMEOUT_MS;
-    server.maxConnections = MAX_CONNECTIONS;
+    dropOldestAtLimit(server);
     server.on("request", async ({ url = "", headers }, response: ServerResponse) => {
       const route = routes.find(({ path }) => path === url.split("?")[0]);
       try {
@@ -88,8 +90,27 @@ export class HttpEndpoints {
       }
     });
     await listenTcp(server, address);
+    server.on("error", (error) =>
+      this.log.error(`port ${address.port} cannot accept a connection: ${messageOf(error)}`),
+    );
     return server;
   }
+}
+
+/** Two sockets for one address would each get a part of the requests, and know only a part of the paths. */
+function canonicalHost(host: string): string {
+  if (isEveryAddress(host)) return "";
+  return host === "localhost" ? "127.0.0.1" : host;
+}
+
+/** Refusing the newest instead would let idle connections fail the liveness probe. */
+function dropOldestAtLimit(server: Server): void {
+  const open = new Set<Socket>();
+  server.on("connection", (socket) => {
+    open.add(socket.on("close", () => open.delete(socket)));
+    const [oldest] = open;
+    if (open.size > MAX_CONNECTIONS && oldest) open.delete(oldest.destroy());
+  });
 }
 
 /** The port outlives a reload, and its certificate and its demands on clients must not. */

@@ -1,5 +1,9 @@
 import type { Logger } from "../text/logger.ts";
 import { messageOf } from "../text/printable.ts";
+import { withinTime } from "./time-limit.ts";
+
+/** A hook that never ends would hold up every later reload, and the end of the process. */
+const STOP_LIMIT_MS = 5000;
 
 interface Hook {
   readonly run: () => unknown;
@@ -30,7 +34,8 @@ export class Lifecycle {
   /** In reverse, so that nothing is taken away from under what was built on it. */
   async stop(): Promise<void> {
     this.isStopped = true;
-    for (const hook of this.stopping.splice(0).reverse()) await attempt(hook);
+    for (const { run, log } of this.stopping.splice(0).reverse())
+      await attempt({ run: () => withinTime(STOP_LIMIT_MS, "stopping", run()), log });
   }
 
   every(intervalMs: number, work: Hook): void {

@@ -3,6 +3,7 @@ import { fingerprint } from "../corefile/syntax.ts";
 import type { Registry } from "../metrics/registry.ts";
 import { type Logger, withPrefix } from "../text/logger.ts";
 import { Block } from "./block.ts";
+import type { Middleware } from "./handler.ts";
 import type { Host } from "./host.ts";
 import type { HttpEndpoints } from "./http-endpoints.ts";
 import { Lifecycle } from "./lifecycle.ts";
@@ -38,7 +39,7 @@ export class Load {
       for (const planned of block.planned.plugins) {
         const { plugin, options } = planned;
         const middleware = await blaming(planned, () => plugin.create?.(options, this.contextFor(planned, block)));
-        if (middleware) block.links.push({ name: plugin.name, middleware });
+        if (middleware) block.links.push({ name: plugin.name, middleware: blamingMiddleware(planned, middleware) });
       }
     }
   }
@@ -98,10 +99,24 @@ function describeBlock(
   };
 }
 
-async function blaming<Value>({ directives: [first] }: PlannedPlugin, work: () => Value): Promise<Awaited<Value>> {
+function blamingMiddleware(planned: PlannedPlugin, middleware: Middleware): Middleware {
+  return (next) => {
+    try {
+      return middleware(next);
+    } catch (error) {
+      throw blamed(planned, error);
+    }
+  };
+}
+
+function blamed({ directives: [first] }: PlannedPlugin, error: unknown): unknown {
+  return first ? blame(error, first.name) : error;
+}
+
+async function blaming<Value>(planned: PlannedPlugin, work: () => Value): Promise<Awaited<Value>> {
   try {
     return await work();
   } catch (error) {
-    throw first ? blame(error, first.name) : error;
+    throw blamed(planned, error);
   }
 }

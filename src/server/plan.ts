@@ -129,7 +129,9 @@ function findDuplicateZones(blocks: readonly PlannedBlock[]): Complaint[] {
         (claim) => !claim.addresses || !addresses || claim.addresses.some((address) => addresses.includes(address)),
       );
       if (rival) {
-        const problem = `cannot serve ${served} - it is already defined at ${rival.token.file}:${rival.token.line}`;
+        const clash =
+          !rival.addresses === !addresses ? "it is already defined" : "zone overlap listener capacity with the block";
+        const problem = `cannot serve ${served} - ${clash} at ${rival.token.file}:${rival.token.line}`;
         complaints.push({
           at: token,
           rule: "duplicate-zone",

@@ -1,6 +1,7 @@
 import { formatComplaint } from "../corefile/config-error.ts";
 import type { Complaint, Corefile } from "../corefile/syntax.ts";
 import { loadAddon } from "../net/addon.ts";
+import { InputError } from "../text/input-error.ts";
 import type { LineLogger } from "../text/logger.ts";
 import { messageOf } from "../text/printable.ts";
 import { DRAIN_MS, Engine } from "./engine.ts";
@@ -26,6 +27,7 @@ export class Server {
   private readonly threads: Threads;
   private lastTurn: Promise<unknown> = Promise.resolve();
   private isEnding = false;
+  private abandonLoad: (reason: Error) => void = () => {};
 
   constructor(private readonly settings: ServerSettings) {
     const { log, readCorefile, exit, startThread } = settings;
@@ -75,22 +77,19 @@ export class Server {
   /** Answers through lameduck, then lets the queries in flight finish for at most `drainMs`. */
   shutDown(drainMs = DRAIN_MS): Promise<void> {
     this.isEnding = true;
+    this.abandonLoad(new InputError("the server is shutting down"));
     return this.inTurn(async () => {
-      await this.engine.windDown();
+      await Promise.all([this.engine.windDown(), this.threads.tell("windDown")]);
       await Promise.all([this.engine.stop(drainMs), this.threads.stop(drainMs)]);
     });
   }
 
   private async load(corefile: Corefile, onListening: (plan: Plan) => void): Promise<void> {
     const { engine, threads } = this;
-    const { log, host, advise } = this.settings;
-    const plan = await engine.plan(corefile);
-    const warnings = [...plan.warnings, ...((await advise?.(plan, host)) ?? [])];
-    const lines = warnings.map((warning) => formatComplaint(warning) + (warning.rule ? ` [${warning.rule}]` : ""));
-    for (const line of new Set(lines)) log.warning(line);
+    const plan = await this.unlessEnding(this.plan(corefile));
     try {
-      await engine.create(plan);
-      await allEnded([engine.start(), threads.prepare(corefile, this.threadsFor(plan))]);
+      await this.unlessEnding(engine.create(plan));
+      await this.unlessEnding(allEnded([engine.start(), threads.prepare(corefile, this.threadsFor(plan))]));
       await allEnded([engine.listen(), threads.tell("listen")]);
     } catch (error) {
       await Promise.all([engine.abort(), threads.tell("abort")]);
@@ -98,6 +97,23 @@ export class Server {
     }
     onListening(plan);
     await Promise.all([engine.commit(), threads.tell("commit")]);
+  }
+
+  private async plan(corefile: Corefile): Promise<Plan> {
+    const { log, host, advise } = this.settings;
+    const plan = await this.engine.plan(corefile);
+    const warnings = [...plan.warnings, ...((await advise?.(plan, host)) ?? [])];
+    const lines = warnings.map((warning) => formatComplaint(warning) + (warning.rule ? ` [${warning.rule}]` : ""));
+    for (const line of new Set(lines)) log.warning(line);
+    return plan;
+  }
+
+  /** A load may wait long, for a cluster say, and a Pod that is told to end has only its grace period. */
+  private unlessEnding<Value>(step: Promise<Value>): Promise<Value> {
+    return new Promise((resolve, reject) => {
+      this.abandonLoad = reject;
+      step.then(resolve, reject);
+    });
   }
 
   private threadsFor({ blocks }: Plan): number {

@@ -4,6 +4,7 @@ import type { Block } from "./block.ts";
 import { ANNOTATOR, REFUSAL_OBSERVER, SELECTOR, TLS_CREDENTIALS } from "./capabilities.ts";
 import type { ListenerServices, Site } from "./listeners/listener.ts";
 import { type Failure, failure } from "./outcome.ts";
+import { panicCounter, stackOf } from "./panics.ts";
 import { endpointsOf } from "./plan.ts";
 import type { Endpoint, Timeouts } from "./plugin.ts";
 import type { Query } from "./query.ts";
@@ -64,10 +65,10 @@ function recovery(
   withStack: boolean,
   { log, metrics }: ListenerServices,
 ): (error: unknown, query: Query) => Failure {
-  const panics = metrics.counter({ name: "coredns_panics_total", help: "Errors thrown by plugins." }).with();
+  const panics = panicCounter(metrics);
   return (error, query) => {
     panics.add();
-    const detail = (withStack && error instanceof Error && error.stack) || messageOf(error);
+    const detail = withStack ? stackOf(error) : messageOf(error);
     log.error(
       `Recovered from panic in server: "${label}" plugin/${query.trace.plugin}: ${detail} (asked for ${query.nameText})`,
     );

@@ -9,10 +9,12 @@ import { allEnded } from "./lifecycle.ts";
 /** Starts a thread that calls `serveAsWorker`. They count from 1. */
 export type StartThread = (thread: number) => Promise<Worker>;
 
+type Step = "listen" | "commit" | "abort" | "windDown";
+
 export type Order =
   | { readonly step: "prepare"; readonly corefile: Corefile }
   | { readonly step: "stop"; readonly drainMs: number }
-  | { readonly step: "listen" | "commit" | "abort" | "metrics" };
+  | { readonly step: Step | "metrics" };
 
 export type Report =
   | { readonly kind: "done"; readonly id: number; readonly value?: unknown; readonly error?: string }
@@ -23,10 +25,8 @@ const NOTHING_TO_SERVE: Corefile = { blocks: [], warnings: [] };
 
 /** The main thread's side of the further threads under `multisocket`. */
 export class Threads {
-  /** One that is no longer wanted idles rather than ends, so that the sums of metrics never fall. */
-  private readonly workers: Worker[] = [];
-  private readonly waiting = new Map<number, (report: Extract<Report, { kind: "done" }>) => void>();
-  private lastId = 0;
+  /** By number. One that is no longer wanted idles rather than ends, so that the sums of metrics never fall. */
+  private readonly threads = new Map<number, Thread>();
 
   constructor(
     private readonly startThread: StartThread | undefined,
@@ -36,43 +36,72 @@ export class Threads {
 
   /** `count` includes the main thread. */
   async prepare(corefile: Corefile, count: number): Promise<void> {
-    while (this.startThread && this.workers.length + 1 < count)
-      this.adopt(await this.startThread(this.workers.length + 1));
+    const { threads, startThread, log, fatal } = this;
+    for (let number = 1; startThread && number < count; number++) {
+      if (threads.has(number)) continue;
+      threads.set(number, new Thread(await startThread(number), log, fatal, () => threads.delete(number)));
+    }
     await allEnded(
-      this.workers.map((worker, at) =>
-        this.ask(worker, { step: "prepare", corefile: at + 1 < count ? corefile : NOTHING_TO_SERVE }),
+      [...threads].map(([number, thread]) =>
+        thread.ask({ step: "prepare", corefile: number < count ? corefile : NOTHING_TO_SERVE }),
       ),
     );
   }
 
-  tell(step: "listen" | "commit" | "abort"): Promise<void> {
-    return allEnded(this.workers.map((worker) => this.ask(worker, { step })));
+  tell(step: Step): Promise<void> {
+    return allEnded(this.askStarted({ step }));
   }
 
   async gatherMetrics(): Promise<MetricSnapshot[]> {
-    const snapshots = await Promise.all(this.workers.map((worker) => this.ask(worker, { step: "metrics" })));
-    return snapshots.flat() as MetricSnapshot[];
+    return (await Promise.all(this.askStarted({ step: "metrics" }))).flat() as MetricSnapshot[];
   }
 
   stop(drainMs: number): Promise<void> {
-    return allEnded(this.workers.map((worker) => this.ask(worker, { step: "stop", drainMs })));
+    return allEnded(this.askStarted({ step: "stop", drainMs }));
   }
 
-  private adopt(worker: Worker): void {
-    this.workers.push(worker);
-    worker.on("error", (error) => this.fatal(`a thread has failed: ${messageOf(error)}`));
+  /** One that is still loading its code has nothing to count or close, and must hold up no scrape and no shutdown. */
+  private askStarted(order: Order): Promise<unknown>[] {
+    return [...this.threads.values()].filter(({ hasStarted }) => hasStarted).map((thread) => thread.ask(order));
+  }
+}
+
+/** If it ends before it has carried out an order, only the load that wanted it fails. Later, the process ends. */
+class Thread {
+  hasStarted = false;
+  private readonly waiting = new Map<number, (value: unknown, error: string | undefined) => void>();
+  private lastId = 0;
+
+  constructor(
+    private readonly worker: Worker,
+    log: LineLogger,
+    fatal: (text: string) => void,
+    onFailedStart: () => void,
+  ) {
+    let cause: string | undefined;
+    worker.on("error", (error) => (cause = messageOf(error)));
+    worker.on("exit", (status) => {
+      const problem = `a thread has failed: ${cause ?? `it ended with status ${status}`}`;
+      // Its sockets stay open, and would swallow their share of the queries.
+      if (this.hasStarted) fatal(problem);
+      else onFailedStart();
+      for (const settle of this.waiting.values()) settle(undefined, problem);
+    });
     worker.on("message", (report: Report) => {
-      if (report.kind === "done") this.waiting.get(report.id)?.(report);
-      else if (report.kind === "fatal") this.fatal(report.text);
-      else for (const line of report.lines) this.log.write(line);
+      if (report.kind === "log") for (const line of report.lines) log.write(line);
+      else if (report.kind === "fatal") fatal(report.text);
+      else {
+        this.hasStarted = true;
+        this.waiting.get(report.id)?.(report.value, report.error);
+      }
     });
   }
 
-  private ask(worker: Worker, order: Order): Promise<unknown> {
+  ask(order: Order): Promise<unknown> {
     const id = ++this.lastId;
-    worker.postMessage({ id, order });
+    this.worker.postMessage({ id, order });
     return new Promise((resolve, reject) => {
-      this.waiting.set(id, ({ value, error }) => {
+      this.waiting.set(id, (value, error) => {
         this.waiting.delete(id);
         if (error === undefined) resolve(value);
         else reject(new InputError(error));

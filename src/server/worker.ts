@@ -2,17 +2,24 @@ import type { MessagePort } from "node:worker_threads";
 import { LineLogger } from "../text/logger.ts";
 import { messageOf } from "../text/printable.ts";
 import { Engine } from "./engine.ts";
+import { surviveStrayErrors } from "./panics.ts";
 import type { PlanSettings } from "./plan.ts";
 import type { Order, Report } from "./threads.ts";
 
 /** Carries out the main thread's orders. */
 export function serveAsWorker(port: MessagePort, thread: number, settings: PlanSettings): void {
-  const report = (what: Report): void => port.postMessage(what);
   const lines: string[] = [];
+  const sendLines = (): void => {
+    if (lines.length > 0) port.postMessage({ kind: "log", lines: lines.splice(0) } satisfies Report);
+  };
+  const report = (what: Report): void => {
+    // The process may end on this report.
+    sendLines();
+    port.postMessage(what);
+  };
   const log = new LineLogger((line) => {
-    if (lines.push(line) === 1) setImmediate(() => report({ kind: "log", lines: lines.splice(0) }));
+    if (lines.push(line) === 1) setImmediate(sendLines);
   });
-  process.on("unhandledRejection", (error) => log.error(`unhandled rejection: ${messageOf(error)}`));
   const onlyInPrimary = (): never => {
     throw new Error("only the main thread can do this");
   };
@@ -28,6 +35,7 @@ export function serveAsWorker(port: MessagePort, thread: number, settings: PlanS
       fatal: (text) => report({ kind: "fatal", text }),
     },
   });
+  surviveStrayErrors(log, engine.metrics);
 
   async function carryOut(order: Order): Promise<unknown> {
     if (order.step === "metrics") return engine.metrics.snapshot();

@@ -14,5 +14,10 @@ export function quote(text: string): string {
 }
 
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  try {
+    return String(error instanceof Error ? error.message : error);
+  } catch {
+    // Anything can be thrown, such as an object without a prototype.
+    return "a value that is not an Error";
+  }
 }

@@ -36,7 +36,8 @@ export const errors: Plugin<ErrorsOptions> = {
     return observe((query, outcome) => {
       if (outcome.kind !== "failure" || outcome.error === undefined) return;
       const { rcode, error } = outcome;
-      const line = `${rcode} ${query.nameText} ${TYPES.format(query.type)}: ${error}`;
+      const { nameText, type } = query.trace.rewritten ?? query;
+      const line = `${rcode} ${nameText} ${TYPES.format(type)}: ${error}`;
       for (const consolidator of consolidators) if (consolidator.absorb(error, line)) return;
       log.error(line);
     });
