@@ -131,7 +131,7 @@ describeWithOpenssl("encrypted upstreams", () => {
     { error: "no reply to the query", handle: (response) => response.end("<html></html>") },
     { error: "no reply to the query", handle: (response, reply) => response.write(Buffer.concat([reply], 70_000)) },
     { error: "i/o timeout", handle: (response) => response.write("x") },
-    { error: "read tcp", handle: (response) => response.destroy() },
+    { error: /reset the stream|EOF/, handle: (response) => response.destroy() },
   ];
   test.for(versions.flatMap((each) => faults.map((fault) => ({ ...each, ...fault }))))(
     "reports $error over HTTP $version",
@@ -139,7 +139,7 @@ describeWithOpenssl("encrypted upstreams", () => {
       const { target } = await startWebServer(create, handle);
       const server = await forwardTo(target, ["tls ca.crt", "max_connect_attempts 1"]);
       expect(gist(await server.ask("a.example A"))).toBe("SERVFAIL");
-      expect(server.log.join("\n")).toContain(error);
+      expect(server.log.join("\n")).toMatch(error);
     },
   );
 });

@@ -108,6 +108,19 @@ describe.for([
     expect(new Set(steps).size).toBeGreaterThan(570);
   });
 
+  test("running out of file descriptors fails queries only while it lasts", async () => {
+    const upstream = await startHeldUpstream();
+    const server = await startPortolan(stock([upstream], "read_timeout 20s"), {
+      files: { "service.json": SERVICE },
+      env,
+      prefix: ["sh", "-c", 'ulimit -n 80 && exec "$@"', "sh"],
+    });
+    await pour(server, 1000, (n) => encodeMessage(queryFor(`n${n}.example A`)));
+    await server.logged(/too many open files/);
+    upstream.release();
+    await expect.poll(async () => gist(await server.ask("after.example A")), WAIT).toBe("192.0.2.1");
+  });
+
   test("a reload lets queries in flight finish, and leaves no socket behind", async () => {
     const upstream = await startHeldUpstream();
     const server = await start([upstream], "read_timeout 20s", env);

@@ -68,7 +68,10 @@ export class HttpsConnection extends StreamConnection {
       setImmediate(() => this.onLost("EOF"));
     } else if (this.session) {
       const stream = this.session.request({ ":method": method, ":path": path, ...headers });
-      stream.on("response", (head) => this.onResponse(exchange, head[":status"], stream).catch(onError));
+      const onReset = () => this.onRequestLost(exchange, "the server reset the stream");
+      stream.once("close", onReset).on("response", (head) => {
+        this.onResponse(exchange, head[":status"], stream.off("close", onReset)).catch(onError);
+      });
       stream.on("error", onError).end(body);
     } else {
       request({ agent: this.agent, method, path, headers: { host: authority, ...headers } })
