@@ -8,7 +8,7 @@ function setting(name, meaning) {
 }
 
 // The tests install and remove cluster DNS, so they never fall back on KUBECONFIG or a current context.
-const KUBECONFIG = setting("PORTOLAN_E2E_KUBECONFIG", "the kubeconfig of a disposable cluster");
+export const KUBECONFIG = setting("PORTOLAN_E2E_KUBECONFIG", "the kubeconfig of a disposable cluster");
 export const IMAGE = setting("PORTOLAN_E2E_IMAGE", "the Portolan image, as that cluster's node knows it");
 export const DNS_ADDRESS = "10.96.0.10";
 
