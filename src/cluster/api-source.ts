@@ -16,8 +16,8 @@ export interface ApiSourceOptions {
   /** Gives the same object again for as long as nothing has changed. */
   readCredentials(): Promise<Credentials>;
   readonly snapshot: SnapshotKeeper | undefined;
-  /** Told of each change that a watch, rather than a list, has brought. */
-  onEvent(entry: Entry, object: KubeObject, index: ClusterIndex): void;
+  /** Told of each change to endpoints that a watch, rather than a list, has brought. */
+  onSliceEvent(slice: KubeObject, index: ClusterIndex): void;
 }
 
 interface Feed {
@@ -112,12 +112,12 @@ export class ApiSource implements Source {
   private follow(feed: Feed, client: KubeClient, signal: AbortSignal): void {
     const { index } = this;
     const { kind, resource, labelSelector, fieldSelector } = feed;
-    const { log, onEvent } = this.options;
+    const { log, onSliceEvent } = this.options;
     /** What the index held when the latest list began, and has not been named since. */
     let unseen = new Set<Key>();
     let isListing = false;
 
-    const remove = (key: Key): unknown => index.apply({ type: "remove", kind, key });
+    const remove = (key: Key): boolean => index.apply({ type: "remove", kind, key });
     const sink = {
       listStarted(): void {
         unseen.clear();
@@ -130,8 +130,8 @@ export class ApiSource implements Source {
         unseen.delete(key);
         // As in CoreDNS, a terminating Pod stays as it was last seen.
         if (kind === "pod" && object.metadata.deletionTimestamp) return;
-        if (!entry) remove(key);
-        else if (index.apply({ type: "put", entry }) && !isListing) onEvent(entry, object, index);
+        const isNews = entry ? index.apply({ type: "put", entry }) : remove(key);
+        if (isNews && kind === "slice" && !isListing) onSliceEvent(object, index);
       },
       remove: (object: KubeObject): void => void remove(keyOf(object)),
       listed: async (): Promise<void> => {

@@ -53,6 +53,12 @@ export function keyOf({ metadata: { name, namespace } }: ClusterObject): Key {
   return pack(namespace ? [name, namespace] : [name]);
 }
 
+/** The key of the Service that a slice belongs to, if any. */
+export function serviceKeyOf({ metadata: { namespace, labels } }: ClusterObject): Key | undefined {
+  const name = labels?.[SERVICE_NAME_LABEL];
+  return name ? keyOf({ metadata: { name, namespace } }) : undefined;
+}
+
 export function namespaceEntry({ metadata }: ClusterObject): NamespaceEntry {
   return { kind: "namespace", key: intern(pack([metadata.name])) };
 }
@@ -75,8 +81,7 @@ export function serviceEntry(service: ServiceObject): ServiceEntry {
 
 /** Undefined for a slice that belongs to no Service or has no ready endpoint. */
 export function sliceEntry(slice: SliceObject, usePodNames: boolean): SliceEntry | undefined {
-  const { namespace, labels } = slice.metadata;
-  const service = labels?.[SERVICE_NAME_LABEL];
+  const service = serviceKeyOf(slice);
   const items: Bytes[] = [];
   for (const { addresses, conditions, hostname, targetRef, zone } of slice.endpoints ?? []) {
     if (conditions?.ready === false) continue;
@@ -90,7 +95,7 @@ export function sliceEntry(slice: SliceObject, usePodNames: boolean): SliceEntry
   return {
     kind: "slice",
     key: intern(keyOf(slice)),
-    service: intern(keyOf({ metadata: { name: service, namespace } })),
+    service: intern(service),
     ports: packPorts(slice.ports),
     endpoints: pack(items),
   };

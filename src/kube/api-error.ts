@@ -16,6 +16,8 @@ export type ApiFault =
 export class ApiError extends Error {
   override readonly name = "ApiError";
   readonly fault: ApiFault;
+  /** How long the server has asked to be left alone. */
+  retryAfterMs = 0;
 
   constructor(fault: ApiFault, action: string, problem: string, options?: ErrorOptions) {
     super(printable(`cannot ${action}: ${problem}`), options);

@@ -2,7 +2,11 @@ const FIRST_DELAY_MS = 200;
 /** With the time to connect and to list, this keeps recovery within 10 s of the end of an outage. */
 const MAX_DELAY_MS = 3000;
 
-/** The wait after `failures` in a row. It is jittered so that replicas do not return to the API server in step. */
-export function backoffMs(failures: number): number {
-  return Math.min(FIRST_DELAY_MS * 2 ** (failures - 1), MAX_DELAY_MS) * (0.5 + Math.random() / 2);
+/**
+ * The wait after `failures` in a row, of which the last may have asked for one.
+ * It is jittered so that replicas do not return to the API server in step.
+ */
+export function backoffMs(failures: number, askedMs = 0): number {
+  const ownMs = Math.min(FIRST_DELAY_MS * 2 ** (failures - 1), MAX_DELAY_MS) * (0.5 + Math.random() / 2);
+  return Math.min(askedMs + ownMs, MAX_DELAY_MS);
 }

@@ -117,6 +117,7 @@ export class KubeClient {
       return readItems<WatchEvent<T> | ErrorEvent>(body, new JsonSplitter("watch"), scope, (event) => {
         if (!event.object) throw new SyntaxError("it is not a watch event");
         if (event.type === "ERROR") throw refusal(request.action, event.object.code ?? 500, event.object.message ?? "");
+        if (!(event.object as Partial<KubeObject>).metadata) throw new SyntaxError("an object has no metadata");
         onEvent(event);
       });
     });

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "../text/logger.ts";
-import { isFault } from "./api-error.ts";
+import { ApiError, isFault } from "./api-error.ts";
 import { backoffMs } from "./backoff.ts";
 import type { KubeClient } from "./client.ts";
 import { FailureLog } from "./failure-log.ts";
@@ -75,8 +75,11 @@ export async function listAndWatch<T extends KubeObject>(
   }
 
   while (!scope.signal.aborted) {
+    let isResuming = false;
+    let askedMs = 0;
     try {
       if (version !== undefined && setbacks > 0 && (await wentBack(version))) version = undefined;
+      isResuming = version !== undefined;
       version ??= await list();
       setbacks = (await watch(version)) ? 0 : setbacks + 1;
     } catch (error) {
@@ -84,9 +87,14 @@ export async function listAndWatch<T extends KubeObject>(
       setbacks++;
       if (isFault(error, "expired")) {
         log.debug(`the version of ${name} has expired; listing again`);
+        // The server is back, and the data is known to be behind: this is no time to wait out an outage's backoff.
+        if (isResuming) setbacks = 1;
         version = undefined;
       } else failureLog.failed(error);
+      // A watch from the same version would stop at the same event.
+      if (isResuming && isFault(error, "malformed")) version = undefined;
+      if (error instanceof ApiError) askedMs = error.retryAfterMs;
     }
-    if (setbacks > 0) await sleep(backoffMs(setbacks), undefined, { signal: scope.signal }).catch(() => {});
+    if (setbacks > 0) await sleep(backoffMs(setbacks, askedMs), undefined, { signal: scope.signal }).catch(() => {});
   }
 }

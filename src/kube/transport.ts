@@ -82,8 +82,10 @@ export class Transport {
         });
       }
       const code = response.statusCode ?? 0;
-      if (code >= 300) throw refusal(request.action, code, statusMessage(await readWhole(response)));
-      return await read(response);
+      if (code < 300) return await read(response);
+      const error = refusal(request.action, code, statusMessage(await readWhole(response)));
+      error.retryAfterMs = Number(response.headers["retry-after"]) * 1000 || 0;
+      throw error;
     } catch (cause) {
       request.signal?.throwIfAborted();
       throw this.#explain(request, cause, response);

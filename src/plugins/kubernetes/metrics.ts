@@ -1,4 +1,5 @@
 import type { ApiSourceOptions } from "../../cluster/api-source.ts";
+import { serviceKeyOf } from "../../cluster/objects.ts";
 import type { RequestReport } from "../../kube/client.ts";
 import type { Registry } from "../../metrics/registry.ts";
 import { exponentialBuckets } from "../../metrics/series.ts";
@@ -32,7 +33,7 @@ export function requestObserver(metrics: Registry): (report: RequestReport) => v
   };
 }
 
-export function programmingObserver(metrics: Registry): ApiSourceOptions["onEvent"] {
+export function programmingObserver(metrics: Registry): ApiSourceOptions["onSliceEvent"] {
   const duration = metrics.histogram({
     name: "coredns_kubernetes_dns_programming_duration_seconds",
     help: "Time from a change to a Pod or Service until its endpoints were served.",
@@ -40,9 +41,9 @@ export function programmingObserver(metrics: Registry): ApiSourceOptions["onEven
     buckets: exponentialBuckets(0.001, 2, 20),
   });
   const [clusterIp, headless] = [duration.with("cluster_ip"), duration.with("headless_with_selector")];
-  return (entry, { metadata }, index) => {
-    const service = entry.kind === "slice" && index.service(entry.service);
-    const triggeredAtMs = Date.parse(metadata.annotations?.[TRIGGER_TIME] ?? "");
+  return (slice, index) => {
+    const service = index.service(serviceKeyOf(slice) ?? "");
+    const triggeredAtMs = Date.parse(slice.metadata.annotations?.[TRIGGER_TIME] ?? "");
     if (!service || Number.isNaN(triggeredAtMs)) return;
     (service.entry.type === "headless" ? headless : clusterIp).observe(Math.max(0, Date.now() - triggeredAtMs) / 1000);
   };

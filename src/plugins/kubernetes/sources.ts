@@ -68,7 +68,7 @@ async function openSource(settings: SourceSettings, { at }: KubernetesOptions, c
     selection,
     log,
     client: { ...limits, onRequest: requestObserver(metrics) },
-    onEvent: programmingObserver(metrics),
+    onSliceEvent: programmingObserver(metrics),
     readCredentials: credentialsReader(settings, context.host.env),
     snapshot:
       snapshot && new (await import("../../cluster/snapshot-keeper.ts")).SnapshotKeeper(snapshot, selection, log),
