@@ -16,6 +16,9 @@ const RESCAN_MS = 1000;
 /** Every address is numeric. Node's own lookup would put off each bind and each datagram until the next tick. */
 export const lookup: SocketOptions["lookup"] = (address, _family, done) => done(null, address, 0);
 
+/** Of two sockets on one address the newer gets the datagrams, so a wildcard listener must leave these alone. */
+const boundListeners = new Set<NodeListener>();
+
 interface Bound {
   readonly socket: Socket;
   readonly ip: Ip;
@@ -42,6 +45,7 @@ export class NodeListener implements UdpListener {
     private readonly onQuery: OnQuery,
   ) {
     const error = isEveryAddress(address) ? this.bindEverywhere() : this.bind(address);
+    if (!isEveryAddress(address)) boundListeners.add(this);
     if (!error) return;
     this.close();
     throw error;
@@ -59,6 +63,7 @@ export class NodeListener implements UdpListener {
   close(): void {
     for (const { socket } of this.sockets.values()) socket.close();
     this.sockets.clear();
+    boundListeners.delete(this);
   }
 
   private bindEverywhere(): Error | undefined {
@@ -73,8 +78,13 @@ export class NodeListener implements UdpListener {
     if (performance.now() - this.scannedAtMs < RESCAN_MS) return;
     this.scannedAtMs = performance.now();
     for (const [name, addresses = []] of Object.entries(interfacesIfKnown())) {
-      for (const { address, scopeid } of addresses) this.bind(scopeid ? `${address}%${name}` : address);
+      for (const { address, scopeid } of addresses) this.bindIfFree(scopeid ? `${address}%${name}` : address);
     }
+  }
+
+  private bindIfFree(address: string): void {
+    if (![...boundListeners].some(({ port, sockets }) => port === this.port && sockets.has(address)))
+      this.bind(address);
   }
 
   private bind(address: string): Error | undefined {
@@ -108,7 +118,7 @@ export class NodeListener implements UdpListener {
     this.bindInterfaces();
     const asked = address.startsWith("127.") ? addressAskedBy(port, this.port) : undefined;
     if (asked === undefined) return undefined;
-    this.bind(asked);
+    this.bindIfFree(asked);
     return this.sockets.get(asked);
   }
 
