@@ -1,6 +1,7 @@
 import manifest from "../../package.json" with { type: "json" };
 import { formatName } from "../dns/name.ts";
 import { endpointsOf, type Plan } from "../server/plan.ts";
+import type { Endpoint } from "../server/plugin.ts";
 
 export const VERSION_LINES = [
   `Portolan-${manifest.version}`,
@@ -10,21 +11,30 @@ export const VERSION_LINES = [
 const REVERSE_NAME = /\.(in-addr|ip6)\.arpa\.$/;
 const PREFERRED_NAME = /^(([a-z]([a-z\d-]*[a-z\d])?\.)+|\.)$/;
 
-/** What is served where, in CoreDNS's words. */
+/** What is served where, in CoreDNS's words: once for each thread that serves it. */
 export function zoneLines({ blocks }: Plan): string[] {
-  const served = blocks.flatMap(({ keys, settings }) =>
-    keys.flatMap((key) => endpointsOf(key, settings).map((endpoint) => ({ text: formatName(key.zone), endpoint }))),
-  );
-  const listeners = [...new Set(served.map(({ endpoint }) => endpoint.label))];
-  const order = (text: string, other: string): number => Number(text > other) - Number(text < other);
-  served.sort(
-    (a, b) => listeners.indexOf(a.endpoint.label) - listeners.indexOf(b.endpoint.label) || order(a.text, b.text),
-  );
-  const lines = served.flatMap(({ text, endpoint: { scheme, address, port } }) => [
-    ...(PREFERRED_NAME.test(text) || REVERSE_NAME.test(text)
-      ? []
-      : [`Warning: Domain "${text}" does not follow RFC1035 preferred syntax`]),
-    `${scheme === "dns" ? "" : `${scheme}://`}${text}:${port}${address && ` on ${address}`}`,
-  ]);
-  return [...new Set(lines)];
+  const listeners = new Map<string, { endpoint: Endpoint; threads: number; zones: Set<string> }>();
+  for (const { keys, settings } of blocks) {
+    for (const key of keys) {
+      for (const endpoint of endpointsOf(key, settings)) {
+        const listener = listeners.get(endpoint.label) ?? {
+          endpoint,
+          threads: settings.threads ?? 1,
+          zones: new Set(),
+        };
+        listeners.set(endpoint.label, listener);
+        listener.zones.add(formatName(key.zone));
+      }
+    }
+  }
+  return [...listeners.values()].flatMap(({ endpoint, threads, zones }) => {
+    const lines = [...zones].sort().flatMap((zone) => describeZone(zone, endpoint));
+    return Array.from({ length: threads }, () => lines).flat();
+  });
+}
+
+function describeZone(zone: string, { scheme, address, port }: Endpoint): string[] {
+  const line = `${scheme === "dns" ? "" : `${scheme}://`}${zone}:${port}${address && ` on ${address}`}`;
+  if (PREFERRED_NAME.test(zone) || REVERSE_NAME.test(zone)) return [line];
+  return [`Warning: Domain "${zone}" does not follow RFC1035 preferred syntax`, line];
 }

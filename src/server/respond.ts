@@ -13,7 +13,7 @@ import {
 import { lowerName } from "../dns/name.ts";
 import { type ResourceRecord, uncompressedBytes } from "../dns/record.ts";
 import type { Peer } from "../net/peer.ts";
-import { failure, type Outcome, type Records, type Reply } from "./outcome.ts";
+import type { Outcome, Records, Reply } from "./outcome.ts";
 import { Query } from "./query.ts";
 import type { Router } from "./router.ts";
 import { Trace } from "./trace.ts";
@@ -28,7 +28,6 @@ export interface Channel {
 /** The most that one IPv4 datagram can carry. */
 const MAX_DATAGRAM_BYTES = 65_507;
 const TRANSFER_MESSAGE_BYTES = 63_000;
-const BAD_VERSION = failure(Rcode.BADVERS);
 
 /** Takes one packet from bytes to its reply. Returns a promise, which never rejects, only if the reply must wait. */
 export function respond(
@@ -53,7 +52,7 @@ export function respond(
   const { name, type, class: queryClass } = request.question as Question;
   const trace = new Trace(router, receivedAtMs, undefined);
   const query = new Query(id, opcode, flags, lowerName(name), name, type, queryClass, edns, authority, client, trace);
-  const result = edns && edns.version !== 0 ? BAD_VERSION : router.dispatch(query);
+  const result = edns && edns.version !== 0 ? router.refuseVersion(query) : router.dispatch(query);
   if (result instanceof Promise) return deliverLater(result, request, query, channel);
   deliver(result, request, query, channel);
   return undefined;

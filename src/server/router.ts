@@ -64,6 +64,12 @@ export class Router implements Entrance {
     }
   }
 
+  /** For an EDNS version other than 0, whose options cannot be understood. The class is checked first. */
+  refuseVersion(query: Query): Result {
+    if (query.queryClass !== RecordClass.IN && !this.anyClass) return this.refuse(query);
+    return query.reply({ rcode: Rcode.BADVERS, options: [] });
+  }
+
   lookUp(from: Query, name: Name, type: number): Result {
     from.trace.hasLookedUp = true;
     let depth = 0;

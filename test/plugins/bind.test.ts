@@ -22,3 +22,10 @@ test.for([
   ["bind 127.0.0.1 {\nexcept eth9\n}", "Corefile:3: not a valid IP address"],
   ["bind dummy0 {\nexcept dummy0\n}", "no address to listen on"],
 ])("refuses %j", ([config, message]) => expect(serve(config, { host })).rejects.toThrow(message));
+
+test.for([
+  ["bind 127.0.0.1", "it is already defined at"],
+  ["", "zone overlap listener capacity"],
+])("refuses a bound zone again with %j", ([second, message]) =>
+  expect(serve(`. {\nbind 127.0.0.1\n}\n. {\n${second}\n}`)).rejects.toThrow(message),
+);

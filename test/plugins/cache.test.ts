@@ -216,3 +216,19 @@ test.for([
 ])("refuses %j", async ([config, message]) => {
   await expect(serve(config)).rejects.toThrow(message);
 });
+
+test("a stale answer goes once its name is denied, even by a reply that is not stored", async () => {
+  const { lookUp, pass, upstream } = await cached("cache {\nserve_stale\n}");
+  await lookUp();
+  upstream.answer = () => ({ rcode: "NXDOMAIN", answer: ["a.example. 60 IN CNAME gone.example."], authority: [SOA] });
+  pass(101);
+  await expect.poll(async () => (await lookUp()).rcode).toBe("NXDOMAIN");
+});
+
+test("a reply that is larger than the whole cache is not kept", async () => {
+  const name = `${"x".repeat(60)}.`.repeat(4);
+  const answer = Array.from({ length: 3500 }, (_, at) => `${name} 60 IN A 10.0.${at >> 8}.${at & 255}`);
+  const { ask, upstream } = await cached("cache {\nsuccess 10\n}", { answer });
+  for (const _ of [1, 2]) expect((await ask(`${name} A`, { tcp: true })).answer).toHaveLength(3500);
+  expect(upstream.queries).toHaveLength(2);
+});

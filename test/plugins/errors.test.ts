@@ -64,3 +64,9 @@ test.for([
   ["errors {\nconsolidate 1m a warnings\n}", 'did you mean "warning"'],
   ["errors {\nconsolidate 1m a show_first info\n}", '"show_first" is not allowed here'],
 ])("refuses %j", ([config, message]) => expect(serve(config)).rejects.toThrow(message));
+
+test("names the question as it was rewritten", async () => {
+  const { ask, log } = await serve("errors\nrewrite continue name fine.test broken.test\nrewrite type A MX");
+  await ask("fine.test A");
+  expect(log).toEqual(["[ERROR] plugin/errors: 2 broken.test. MX: it broke"]);
+});

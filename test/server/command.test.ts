@@ -48,3 +48,8 @@ test("-quiet prints neither zones nor version", async () => {
   await logged(/"A IN a\./);
   expect(log.filter((line) => !line.startsWith("["))).toEqual([]);
 });
+
+test("prints a zone once for each thread", async () => {
+  const { log, port } = await startPortolan("multisocket 2\nwhoami", { env: { PORTOLAN_NO_NATIVE: "" } });
+  expect(log.filter((line) => line === `.:${port}`)).toHaveLength(2);
+});

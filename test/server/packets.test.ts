@@ -100,3 +100,10 @@ test("aliases that chase each other through the server end", async () => {
   const { ask } = await startPortolan(`${alias("ping", "pong")}\n${alias("pong", "ping")}`);
   expect((await ask("ping. A")).answer.length).toBeLessThan(12);
 });
+
+test("an unknown EDNS version gets no options back, and is checked after the class", async () => {
+  const { ask } = await startPortolan("whoami");
+  const edns = { udpSize: 1232, version: 1, dnssecOk: false, options: [{ code: 3, data: "" }] };
+  expect(await ask("a. A", { edns })).toMatchObject({ rcode: "BADVERS", edns: { version: 0, options: [] } });
+  expect((await ask("a. CH A", { edns })).rcode).toBe("REFUSED");
+});

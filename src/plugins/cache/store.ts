@@ -11,7 +11,7 @@ import type { Kind } from "./options.ts";
 const PLACE_BYTES = 1024;
 const ENTRY_OVERHEAD_BYTES = 300;
 const RECORD_OVERHEAD_BYTES = 80;
-/** CoreDNS's smallest cache. It also leaves room for the largest reply. */
+/** CoreDNS's smallest cache. It leaves room for any reply but one that is absurdly compressed. */
 const MIN_CAPACITY = 1024;
 /** Clients choose types freely, and the search among one name's entries must stay short. */
 const MAX_ENTRIES_PER_NAME = 32;
@@ -90,12 +90,14 @@ export class Store {
   /** Returns how many entries had to make room. */
   add(entry: Entry): number {
     const { name, reply, kind } = entry;
-    entry.next = this.byName.get(name);
-    this.byName.set(name, entry);
     const records = reply.answer.length + reply.authority.length + reply.additional.length;
     const bytes = ENTRY_OVERHEAD_BYTES + reply.bytes(name) + records * RECORD_OVERHEAD_BYTES;
+    const size = Math.ceil(bytes / PLACE_BYTES);
+    if (size > this.byUse[kind].maxSize) return 0;
+    entry.next = this.byName.get(name);
+    this.byName.set(name, entry);
     const before = this.size(kind);
-    this.byUse[kind].set(entry, true, { size: Math.ceil(bytes / PLACE_BYTES) });
+    this.byUse[kind].set(entry, true, { size });
     let oldest = entry.next;
     for (let count = 1; oldest && count < MAX_ENTRIES_PER_NAME; count++) oldest = oldest.next;
     this.remove(oldest);
