@@ -1,0 +1,22 @@
+/** The Corefile that kubeadm installs, with the addresses of the lab and any `extra` directives. */
+export function stockCorefile({ port, healthPort, readyPort, metricsPort, kubeconfig, forward, extra = "", ttl = 30 }) {
+  return `.:${port} {
+    errors
+    health :${healthPort}
+    ready :${readyPort}
+    kubernetes cluster.local in-addr.arpa ip6.arpa {
+        kubeconfig ${kubeconfig}
+        pods insecure
+        fallthrough in-addr.arpa ip6.arpa
+        ttl ${ttl}
+    }
+    prometheus :${metricsPort}
+    forward . ${forward}
+    cache 30
+    loop
+    reload
+    loadbalance
+    ${extra}
+}
+`;
+}

@@ -1,0 +1,110 @@
+// Starts the servers that are measured, and ends them again.
+import { mkdirSync } from "node:fs";
+import { ApiProxy } from "./api-proxy.js";
+import { ask } from "./client.js";
+import { stockCorefile } from "./corefile.js";
+import { compiled } from "./load.js";
+import { addressesOf, lastHeadless, range, serviceName } from "./objects.js";
+import { CORES, Daemon } from "./processes.js";
+import { findProgram } from "./programs.js";
+import { secondsUntil } from "./time.js";
+import { nextPort, scratch, writeScratch } from "./workspace.js";
+
+const APEX = "@ 30 SOA ns.dns hostmaster 1 7200 1800 86400 30\n@ 30 NS ns.dns\nns.dns 30 A 192.0.2.53\n";
+
+export class Lab {
+  #cleanUps = [];
+  #upstream;
+
+  constructor(cluster, serverCores = CORES.server) {
+    this.cluster = cluster;
+    this.serverCores = serverCores;
+  }
+
+  /**
+   * Starts "Portolan" or "CoreDNS" on the stock Corefile, and waits until it resolves `probe`: by default the newest
+   * headless Service, which takes both the Services and the EndpointSlices.
+   */
+  async start(product, { env, probe = this.#newestName(), proxy, forward, extra } = {}) {
+    const settings = {
+      ...{ port: nextPort(), healthPort: nextPort(), readyPort: nextPort(), metricsPort: nextPort() },
+      kubeconfig: this.cluster.kubeconfig(proxy?.port),
+      forward: forward ?? (await this.#knotUpstream()),
+      extra,
+    };
+    const corefile = writeScratch(`Corefile-${settings.port}`, stockCorefile(settings));
+    const program =
+      product === "CoreDNS" ? [findProgram("coredns")] : [process.execPath, scratch("portolan/bin/portolan.js")];
+    const server = this.#launch(product, settings.port, [...program, "-conf", corefile], { env });
+    const readySeconds = await untilResolving(server, probe);
+    if (proxy) await secondsUntil(`${product} watches`, () => proxy.isWatching());
+    return Object.assign(server, settings, { corefile, readySeconds });
+  }
+
+  /** Knot DNS with the cluster's A records as a static zone, and an address for every name in example.com. */
+  async startKnot(cores = this.serverCores) {
+    const port = nextPort();
+    const folder = `knot-${port}`;
+    const records = range(this.cluster.services, (i) => addressesOf(i).map((ip) => `${serviceName(i)}. 30 A ${ip}\n`));
+    mkdirSync(scratch(folder));
+    const config = `server:
+  listen: 127.0.0.1@${port}
+  udp-workers: 1
+  rundir: ${scratch(folder)}
+database:
+  storage: ${scratch(folder)}
+zone:
+  - domain: cluster.local
+    file: ${writeScratch(`${folder}/cluster`, APEX + records.flat().join(""))}
+  - domain: example.com
+    file: ${writeScratch(`${folder}/outside`, `${APEX}* 300 A 192.0.2.1\n`)}
+`;
+    const command = [findProgram("knotd"), "-c", writeScratch(`${folder}/knot.conf`, config)];
+    const server = this.#launch("Knot", port, command, { cores });
+    for (const name of ["www.example.com", "ns.dns.cluster.local"]) await untilResolving(server, name);
+    return server;
+  }
+
+  async startEcho() {
+    const port = nextPort();
+    const server = this.#launch("echo", port, [compiled("echo"), port]);
+    await secondsUntil("the echo replies", async () => (await ask(server, "example.com", 50)).answer);
+    return server;
+  }
+
+  async startProxy() {
+    const proxy = await ApiProxy.start(this.cluster);
+    this.defer(() => proxy.cut());
+    return proxy;
+  }
+
+  defer(cleanUp) {
+    this.#cleanUps.push(cleanUp);
+  }
+
+  async close() {
+    for (const cleanUp of this.#cleanUps.reverse()) await cleanUp();
+  }
+
+  #newestName() {
+    return serviceName(lastHeadless(this.cluster.services));
+  }
+
+  async #knotUpstream() {
+    this.#upstream ??= this.startKnot(CORES.load);
+    return `127.0.0.1:${(await this.#upstream).port}`;
+  }
+
+  #launch(name, port, command, { cores = this.serverCores, env } = {}) {
+    const daemon = new Daemon(`${name}-${port}`, command, { cores, env });
+    this.defer(() => daemon.stop());
+    return Object.assign(daemon, { port });
+  }
+}
+
+function untilResolving(server, name) {
+  return secondsUntil(`${server.name} resolves ${name}`, async () => {
+    server.assertRunning();
+    return /^\d/.test((await ask(server, name, 30)).answer ?? "");
+  });
+}
