@@ -5,6 +5,7 @@ import { tryParseName } from "../dns/name.ts";
 import { fieldError, isBuiltIn, type Manifest, validate } from "../kube/manifest.ts";
 import { type Labels, matchesSelector, parseSelector } from "../kube/selector.ts";
 import { quote } from "../text/printable.ts";
+import { closest } from "../text/suggest.ts";
 import type { Entry } from "./entries.ts";
 import {
   type ClusterObject,
@@ -103,12 +104,20 @@ export function candidatesOf(
   { endpoints, pods, podNames }: Selection,
   warn: (text: string) => void,
 ): Candidate[] {
-  return manifests.filter(isBuiltIn).flatMap((manifest): Candidate[] => {
+  const builtIn = manifests.filter(isBuiltIn);
+  const legacy = builtIn.find(({ kind }) => kind === "Endpoints");
+  if (legacy && endpoints && !builtIn.some(({ kind }) => kind === "EndpointSlice")) {
+    warn(fieldError(legacy, ["kind"], "is not read; write an EndpointSlice in its place").message);
+  }
+  return builtIn.flatMap((manifest): Candidate[] => {
     if (manifest.kind === "Namespace") return [namespaceCandidate(validate(manifest, NAMESPACE).metadata)];
     if (manifest.kind === "Service") return [serviceCandidate(manifest, warn)];
     if (manifest.kind === "EndpointSlice" && endpoints && manifest.object.addressType !== "FQDN") {
       const slice = validate(manifest, SLICE);
-      validate(manifest, OPTIONAL_LABEL, ["metadata", "labels", SERVICE_NAME_LABEL]);
+      if (!validate(manifest, OPTIONAL_LABEL, ["metadata", "labels", SERVICE_NAME_LABEL])) {
+        const problem = `has no ${SERVICE_NAME_LABEL}, so the slice belongs to no Service; add it`;
+        warn(fieldError(manifest, ["metadata", "labels"], problem).message);
+      }
       return [{ kind: "slice", metadata: slice.metadata, entry: sliceEntry(slice, podNames) }];
     }
     // A Pod that was never scheduled, perhaps with only a `generateName`, has no address to index.
@@ -118,8 +127,20 @@ export function candidatesOf(
         { kind: "pod", metadata: pod.metadata, entry: pod.metadata.deletionTimestamp ? undefined : podEntry(pod) },
       ];
     }
+    refuseMistakenKind(manifest);
     return [];
   });
+}
+
+/** To pass over such an object would be to deny its names. */
+function refuseMistakenKind(manifest: Manifest): void {
+  const { kind, apiVersion, name, object } = manifest;
+  if (!kind && apiVersion && (name || "items" in object)) {
+    // kubectl writes a list's kind last.
+    throw fieldError(manifest, ["kind"], `is missing; ${name ? "add it" : "was the list cut short? Export it again"}`);
+  }
+  const meant = closest(kind, ["Namespace", "Service", "EndpointSlice"]);
+  if (meant && meant !== kind) throw fieldError(manifest, ["kind"], `is not a known kind; did you mean "${meant}"?`);
 }
 
 function namespaceCandidate({ name, labels }: { name: string; labels?: Labels | null }): Candidate {

@@ -28,6 +28,7 @@ export class ManifestSource implements Source {
   private readVersion: string;
   private polledVersion: string;
   private brokenSinceMs: number | undefined;
+  private faultyVersion = "";
 
   constructor(
     private readonly path: string,
@@ -63,14 +64,18 @@ export class ManifestSource implements Source {
     const isSteady = version === this.polledVersion;
     this.polledVersion = version;
     if (!isSteady || version === this.readVersion) return;
-    this.readVersion = version;
     try {
       this.read();
+      this.readVersion = version;
       this.brokenSinceMs = undefined;
+      this.faultyVersion = "";
       this.log.info(`read the manifests in ${this.path} again`);
     } catch (error) {
       this.brokenSinceMs ??= Date.now();
-      this.log.error(`${messageOf(error)} (the last good manifests are still served)`);
+      if (!mayPass(error)) this.readVersion = version;
+      if (version !== this.faultyVersion)
+        this.log.error(`${messageOf(error)} (the last good manifests are still served)`);
+      this.faultyVersion = version;
     }
   }
 
@@ -94,6 +99,12 @@ export class ManifestSource implements Source {
     }
     return candidatesOf(manifests, this.selection, (text) => this.log.warning(text));
   }
+}
+
+/** Whether reading may succeed later though the files stay as they are. */
+function mayPass(error: unknown): boolean {
+  const code = ((error as Error).cause as NodeJS.ErrnoException | undefined)?.code;
+  return ["EMFILE", "ENFILE", "ENOMEM", "EIO", "ESTALE"].includes(code ?? "");
 }
 
 function replaceAll(index: ClusterIndex, entries: readonly Entry[]): void {

@@ -16,14 +16,22 @@ export interface ParsedDocument extends Located {
 
 /** Smaller lists are parsed whole, so that their items can share anchors. */
 const LARGE_LIST_BYTES = MIB;
+/** At a `---`, or after the `...` that ends the document before. */
+const DOCUMENT_START = /^(?:%YAML.*\r?\n)?---(?=\s|$)|^(?<=^\.\.\.(?:[ \t].*)?\r?\n)/gm;
 const JSON_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"?|[{}[\]]/g;
 
 /** Fields that are `null` are left out, as the API server treats them as absent. */
-export function parseDocuments(text: string, file: string): ParsedDocument[] {
-  const starts = Array.from(text.matchAll(/^(?:%YAML.*\r?\n)?---(?=\s|$)/gm), ({ index }) => index);
+export function parseDocuments(source: string, file: string): ParsedDocument[] {
+  const text = withPlainLines(source);
+  const starts = Array.from(text.matchAll(DOCUMENT_START), ({ index }) => index);
   return cut({ file, text, firstLine: 1 }, [0, ...starts]).flatMap(
     (excerpt) => parseJsonStream(excerpt) ?? parseLargeList(excerpt) ?? located(parseYaml(excerpt), excerpt),
   );
+}
+
+/** A lone CR ends a line in YAML but not in the library, and files that were joined keep their byte order marks. */
+function withPlainLines(text: string): string {
+  return text.replace(/\r(?!\n)/g, "\n").replace(/^\uFEFF/gm, "");
 }
 
 /** One JSON object, or several in a row as jq writes them. Anything else is left to YAML, whose errors have lines. */

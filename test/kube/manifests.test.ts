@@ -14,6 +14,9 @@ const json = (value) => JSON.stringify(value, null, "\t");
 test.for([
   { form: "several and empty documents", text: `---\n# none\n---\n${yaml("a")}--- # next\n${yaml("b")}---`, line: 10 },
   { form: "CRLF", text: `${yaml("a")}---\n${yaml("b")}`.replaceAll("\n", "\r\n"), line: 7 },
+  { form: "lone CRs", text: `${yaml("a")}---\n${yaml("b")}`.replaceAll("\n", "\r"), line: 7 },
+  { form: "files joined with their BOMs", text: `${yaml("a")}\ufeff---\n${yaml("b")}`, line: 7 },
+  { form: "documents that end in dots", text: `${yaml("a")}... # end\n${yaml("b")}...\n---\n...\n`, line: 7 },
   { form: "a typed list", text: "kind: ServiceList\nitems:\n- metadata: {name: a}\n- metadata: {name: b}", line: 4 },
   { form: "a JSON list", text: json({ items: [object("a"), object("b")], kind: "List" }), line: 12 },
   { form: "JSON objects in a row", text: `${json(object("a"))}\n${json(object("b"))}\n`, line: 10 },

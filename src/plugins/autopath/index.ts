@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { namespaceOf } from "../../cluster/entries.ts";
 import { noOptions, readArguments } from "../../corefile/arguments.ts";
 import { ConfigError } from "../../corefile/config-error.ts";
@@ -64,7 +65,8 @@ export const autopath: Plugin<AutopathOptions> = {
 };
 
 function readSearchList(file: Token, context: Context): readonly LowerName[] {
-  const path = context.resolvePath(file.text);
+  // As in CoreDNS, `root` does not apply.
+  const path = resolve(context.host.directory, file.text);
   try {
     return readResolvConf(path === SYSTEM_RESOLV_CONF ? context.host.resolvConf : path).search;
   } catch (error) {

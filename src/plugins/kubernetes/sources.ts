@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { publish, replicaSource } from "../../cluster/replica.ts";
 import type { Selection, Source } from "../../cluster/source.ts";
 import { ConfigError } from "../../corefile/config-error.ts";
@@ -28,13 +29,14 @@ export function selectionOf({
 
 function settingsOf(options: KubernetesOptions, context: Context): SourceSettings {
   const { kubeconfig, endpoint, tls, manifests, snapshot, limits } = options;
-  const path = (file: string): string => context.resolvePath(file);
+  // As in CoreDNS, `root` does not apply to credentials.
+  const path = (file: string): string => resolve(context.host.directory, file);
   return {
     kubeconfig: kubeconfig && { ...kubeconfig, file: path(kubeconfig.file) },
     endpoint,
     tls: tls && { cert: path(tls.cert), key: path(tls.key), ca: path(tls.ca) },
-    manifests: manifests === undefined ? undefined : path(manifests),
-    snapshot: snapshot && { ...snapshot, path: path(snapshot.path) },
+    manifests: manifests === undefined ? undefined : context.resolvePath(manifests),
+    snapshot: snapshot && { ...snapshot, path: context.resolvePath(snapshot.path) },
     limits,
     selection: selectionOf(options),
   };

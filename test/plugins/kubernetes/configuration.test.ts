@@ -1,10 +1,11 @@
 import { renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
-import { parseManifests } from "../../../src/kube/manifests.ts";
+import { describe, expect, test, vi } from "vitest";
+import * as manifestReader from "../../../src/kube/manifests.ts";
 import { kubernetesOver } from "../../../src/plugins/kubernetes/index.ts";
+import { InputError } from "../../../src/text/input-error.ts";
 import { asManifests, resolve, service, slice } from "../../support/cluster.ts";
-import { scratchFolder } from "../../support/scratch.ts";
+import { freePort, scratchFolder } from "../../support/scratch.ts";
 import { serve } from "../../support/serve.ts";
 
 const WEB = "web.shop.svc.cluster.local A";
@@ -29,6 +30,15 @@ describe("options", () => {
     ["kubernetes 10.0.0.0/8", /non-reverse zone name must be used/],
   ])("%j is refused", ([corefile, message]) => expect(serve(corefile)).rejects.toThrow(message));
 
+  test("root has no say in where credentials and search lists are found", async () => {
+    const kubeconfig = `current-context: c
+contexts: [{name: c, context: {cluster: c}}]
+clusters: [{name: c, cluster: {server: "http://127.0.0.1:${await freePort()}"}}]`;
+    const corefile = `root zones\nautopath search\n${block("kubeconfig config\nstartup_timeout 0")}`;
+    const server = await serve(corefile, { files: { config: kubeconfig, search: "search test", "zones/none": "" } });
+    expect(await resolve(server, WEB)).toBe("SERVFAIL");
+  });
+
   test("retired options load, with a warning", async () => {
     const server = await serve(block("manifests m\nupstream\nresyncperiod 10s"), { files: { m: web("10.96.0.1") } });
     expect(await resolve(server, WEB)).toBe("NOERROR 10.96.0.1");
@@ -36,7 +46,7 @@ describe("options", () => {
   });
 
   test("over objects that were read already, the Corefile's source is left alone", async () => {
-    const plugin = { ...kubernetesOver(parseManifests(web("10.96.0.1"), "input")), name: "offline" };
+    const plugin = { ...kubernetesOver(manifestReader.parseManifests(web("10.96.0.1"), "input")), name: "offline" };
     const server = await serve("offline cluster.local {\nkubeconfig absent\n}", { plugins: [plugin] });
     expect(await resolve(server, WEB)).toBe("NOERROR 10.96.0.1");
   });
@@ -53,6 +63,35 @@ describe("manifests", () => {
   ])("%j stops the start", ([spec, message]) =>
     expect(serve(block("manifests m"), { files: { m: yaml(spec) } })).rejects.toThrow(message),
   );
+
+  test.for([
+    ["apiVersion: v1\nkind: Servce\nmetadata: {name: web}", /m:2: .*did you mean "Service"/],
+    ["apiVersion: v1\nkind: service\nmetadata: {name: web}", /m:2: .*did you mean "Service"/],
+    ["apiVersion: v1\nmetadata: {name: web}", /m:1: "web": kind: is missing; add it/],
+    ["apiVersion: v1\nitems:\n- {kind: Namespace, metadata: {name: shop}}", /m:1: kind: .*cut short/],
+  ])("%j is not taken for another kind", ([m, message]) =>
+    expect(serve(block("manifests m"), { files: { m } })).rejects.toThrow(message),
+  );
+
+  test.for([
+    ["Endpoints", /WARNING.*m:1: .*write an EndpointSlice/],
+    ["EndpointSlice", /WARNING.*m:2: .*belongs to no Service/],
+  ])("an %s that serves no name is warned of", async ([kind, message]) => {
+    const server = await serve(block("manifests m"), { files: { m: `kind: ${kind}\nmetadata: {name: web}` } });
+    expect(server.log.join("\n")).toMatch(message);
+  });
+
+  test("a change that could not be read for want of file descriptors is read once there are some", async () => {
+    const server = await serve(block("manifests m"), { files: { m: web("10.96.0.1") } });
+    const cause = Object.assign(new Error("too many open files"), { code: "EMFILE" });
+    const fail = () => {
+      throw new InputError("cannot read m", { cause });
+    };
+    vi.spyOn(manifestReader, "readManifests").mockImplementationOnce(fail).mockImplementationOnce(fail);
+    server.write("m", web("10.96.0.2"));
+    await expect.poll(() => resolve(server, WEB), PATIENT).toBe("NOERROR 10.96.0.2");
+    expect(server.log.filter((line) => line.includes("cannot read m"))).toHaveLength(1);
+  });
 
   test("a Service without a Namespace is in default, and one without an address is warned of", async () => {
     const server = await serve(block("manifests m"), { files: { m: yaml("ports: [{port: 80}]") } });
