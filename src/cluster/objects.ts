@@ -48,6 +48,7 @@ export const SERVICE_NAME_LABEL = "kubernetes.io/service-name";
 /** Pods in these phases have given their addresses back. */
 export const ENDED_PHASES: readonly string[] = ["Succeeded", "Failed", "Unknown"];
 const MAX_ITEM_BYTES = 255;
+const EMPTY_LABEL = /^\.|\.\.|\.$/;
 
 export function keyOf({ metadata: { name, namespace } }: ClusterObject): Key {
   return pack(namespace ? [name, namespace] : [name]);
@@ -85,7 +86,8 @@ export function sliceEntry(slice: SliceObject, usePodNames: boolean): SliceEntry
   const items: Bytes[] = [];
   for (const { addresses, conditions, hostname, targetRef, zone } of slice.endpoints ?? []) {
     if (conditions?.ready === false) continue;
-    const podName = usePodNames ? fitting(targetRef?.name, MAX_LABEL_BYTES) : "";
+    const podName =
+      usePodNames && !EMPTY_LABEL.test(targetRef?.name ?? "") ? fitting(targetRef?.name, MAX_LABEL_BYTES) : "";
     for (const text of addresses ?? []) {
       const address = parseIp(text);
       if (address) items.push(address, hostname || podName, fitting(zone, MAX_ITEM_BYTES));

@@ -54,6 +54,13 @@ test("expressions see the transport and EDNS", async () => {
   expect(await holds("do() && bufsize() == 1400", { dnssecOk: true, udpSize: 1400 })).toBe(true);
 });
 
+test("server_ip() is the listener's own address over UDP", async () => {
+  expect(await holds("server_ip() == '::'")).toBe(true);
+  expect(await holds("server_ip() == '127.0.0.1'", { tcp: true })).toBe(true);
+  const { ask } = await serve(`bind 127.0.0.1\n${viewOf("server_ip() == '127.0.0.1'")}`);
+  expect((await ask("a.test A")).rcode).toBe("NOERROR");
+});
+
 test("the first view that holds answers, then the plain block, then a shorter zone", async () => {
   const block = (zone, address, condition) =>
     `${zone} {\n${condition ? `view v${address} {\nexpr ${condition}\n}` : ""}

@@ -73,7 +73,8 @@ export class Cluster {
 }
 
 export function endpointLabels({ hostname, address, slice }: Endpoint): Packed {
-  return pack([hostname || labelOfAddress(address)]) + slice.service;
+  // A Pod's name may have dots, as that of a static Pod on a node with a full domain name does.
+  return pack(hostname.includes(".") ? hostname.split(".") : [hostname || labelOfAddress(address)]) + slice.service;
 }
 
 export function endpointTarget(endpoint: Endpoint, ports = portsOf(endpoint.slice)): Target {

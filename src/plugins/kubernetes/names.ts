@@ -80,14 +80,15 @@ function findBelowService(cluster: Cluster, service: Service, labels: Bytes[]): 
   if (type === "external-name") return undefined;
   if (cluster.options.zonal && labels.at(-1) === "_zone") return findInTopologyZone(service, labels.slice(0, -1));
   const [first = "", second = ""] = labels;
-  if (labels.length === 2) return holdingOf(serviceTargets(service, portFilter(first, second)));
-  if (labels.length > 2) return undefined;
-  if (first.startsWith("_")) {
+  const ofPort = labels.length === 2 && holdingOf(serviceTargets(service, portFilter(first, second)));
+  if (ofPort) return ofPort;
+  if (labels.length === 1 && first.startsWith("_")) {
     // `_tcp` has names below it, so it must not be denied (RFC 8020).
     const ports = type === "headless" ? service.slices.flatMap(portsOf) : portsOf(service.entry);
     return ports.some(portFilter("_", first)) ? NOTHING : undefined;
   }
-  return holdingOf(cluster.index.endpointsNamed(first, key).map((endpoint) => endpointTarget(endpoint)));
+  if (labels.some((label) => label.includes("."))) return undefined;
+  return holdingOf(cluster.index.endpointsNamed(labels.join("."), key).map((endpoint) => endpointTarget(endpoint)));
 }
 
 function holdingOf(targets: readonly Target[]): Holding | undefined {

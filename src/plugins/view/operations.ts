@@ -69,6 +69,12 @@ function split(text: string, separator: string, limit = -1): string[] {
   return limit === 0 ? [] : [...parts.slice(0, limit - 1), parts.slice(limit - 1).join(separator)];
 }
 
+/** CoreDNS gives a UDP socket's own address, so a view that names another must not begin to match after a move. */
+function serverAddress({ client, trace }: Query): string {
+  const isWildcard = client.transport === "udp" && trace.entrance.unrouted.server.includes("//:");
+  return isWildcard ? "::" : formatIp(client.localAddress);
+}
+
 const STARTS_WITH = [onTexts("boolean", (text, start) => text.startsWith(start))];
 const ENDS_WITH = [onTexts("boolean", (text, end) => text.endsWith(end))];
 const POWER = [onNumbers((left, right) => left ** right)];
@@ -80,7 +86,7 @@ export const FUNCTIONS: Readonly<Record<string, readonly Signature[]>> = {
   class: ofQuery("text", ({ queryClass }) => CLASSES.format(queryClass)),
   proto: ofQuery("text", ({ client }) => client.transport),
   client_ip: ofQuery("text", ({ client }) => formatIp(client.address)),
-  server_ip: ofQuery("text", ({ client }) => formatIp(client.localAddress)),
+  server_ip: ofQuery("text", serverAddress),
   port: ofQuery("text", ({ client }) => String(client.port)),
   server_port: ofQuery("text", ({ client }) => String(client.localPort)),
   id: ofQuery("number", ({ id }) => id),

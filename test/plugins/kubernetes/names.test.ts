@@ -10,6 +10,11 @@ const files = {
     namespace("shop", { tier: "front" }),
     service("web", "10.96.0.1", { clusterIPs: ["10.96.0.1", "fd00:96::1"], ...PUBLIC }),
     slice("web", [{ address: "10.244.0.1", targetRef: { name: "web-x2" } }]),
+    service("etcd", "None"),
+    slice("etcd", [
+      { address: "10.244.3.1", targetRef: { name: "etcd-node.corp.test" } },
+      { address: "10.244.3.2", targetRef: { name: "odd..name" } },
+    ]),
     service("idle", "10.96.0.2"),
     service("db", "None", PUBLIC),
     slice("db", [
@@ -80,6 +85,10 @@ test.for([
   ["fallthrough", "idle@ AAAA", "NOERROR"],
   ["endpoint_pod_names", "web-x2.web@ A", "NOERROR 10.244.0.1"],
   ["endpoint_pod_names", "10-244-0-1.web@ A", "NXDOMAIN"],
+  ["endpoint_pod_names", "etcd@ SRV", "NOERROR 0 50 80 10-244-3-2.etcd@ 0 50 80 etcd-node.corp.test.etcd@"],
+  ["endpoint_pod_names", "1.3.244.10.in-addr.arpa PTR", "NOERROR etcd-node.corp.test.etcd@"],
+  ["endpoint_pod_names", "etcd-node.corp.test.etcd@ A", "NOERROR 10.244.3.1"],
+  ["endpoint_pod_names", "etcd-node\\.corp.test.etcd@ A", "NXDOMAIN"],
   ["noendpoints", "db@ A", "NXDOMAIN"],
   ["ignore empty_service", "idle@ A", "NXDOMAIN"],
   ["ignore empty_service", "web@ A", "NOERROR 10.96.0.1"],
