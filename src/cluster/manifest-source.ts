@@ -11,6 +11,9 @@ import { type Candidate, candidatesOf, selectEntries } from "./manifest-entries.
 import type { Selection, Source } from "./source.ts";
 
 const POLL_MS = 250;
+/** Files that have changed at this many polls in a row may never rest for a whole one, so a shorter rest will do. */
+const MAX_RESTLESS_POLLS = 4;
+const SHORT_POLL_MS = 20;
 
 /** Objects that have been read already, and never change. Throws an InputError for one that is wrong. */
 export function fixedSource(manifests: readonly Manifest[], selection: Selection, log: Logger): Source {
@@ -23,7 +26,8 @@ export function fixedSource(manifests: readonly Manifest[], selection: Selection
 /** Follows a file or a folder. The constructor throws an InputError for a fault; a later one is only logged. */
 export class ManifestSource implements Source {
   readonly index = new ClusterIndex();
-  private readonly timer: NodeJS.Timeout;
+  private timer: NodeJS.Timeout | undefined;
+  private restlessPolls = 0;
   private files = new Map<string, { version: string | undefined; candidates: Candidate[] }>();
   private readVersion: string;
   private polledVersion: string;
@@ -37,7 +41,7 @@ export class ManifestSource implements Source {
   ) {
     this.readVersion = this.polledVersion = this.version();
     this.read();
-    this.timer = setInterval(() => this.poll(), POLL_MS).unref();
+    this.schedulePoll();
   }
 
   confirmedAtMs(): number {
@@ -47,7 +51,12 @@ export class ManifestSource implements Source {
   async start(): Promise<void> {}
 
   close(): void {
-    clearInterval(this.timer);
+    clearTimeout(this.timer);
+  }
+
+  private schedulePoll(): void {
+    const delayMs = this.restlessPolls < MAX_RESTLESS_POLLS ? POLL_MS : SHORT_POLL_MS;
+    this.timer = setTimeout(() => this.poll(), delayMs).unref();
   }
 
   private version(): string {
@@ -63,6 +72,8 @@ export class ManifestSource implements Source {
     // A file that is being written may be valid and yet half empty, so it must first stay the same for a moment.
     const isSteady = version === this.polledVersion;
     this.polledVersion = version;
+    this.restlessPolls = isSteady ? 0 : this.restlessPolls + 1;
+    this.schedulePoll();
     if (!isSteady || version === this.readVersion) return;
     try {
       this.read();

@@ -36,7 +36,8 @@ for (const [level, operators] of LOOSEST_FIRST.entries()) {
 jsep.addUnaryOp("not");
 jsep.addLiteral("nil", null);
 
-const STRING_OR_RANGE = /'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|\.\./gs;
+/** Strings, `..`, and digits, which may have underscores or a base. */
+const RESPELLED = /'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|\.\.|\b\d\w*/gs;
 const ESCAPE = /\\(?:x([\da-fA-F]{2})|u([\da-fA-F]{4})|.)/gs;
 const ESCAPED: Readonly<Record<string, string>> = { n: "\n", r: "\r", t: "\t", "\\": "\\", "'": "'", '"': '"' };
 
@@ -44,9 +45,7 @@ export function parseExpression(source: string): Node {
   if (source.length > MAX_CHARACTERS) {
     throw new ExpressionError(`is longer than ${MAX_CHARACTERS} characters`, "spread it over several views");
   }
-  const respelled = source.replace(STRING_OR_RANGE, (token) =>
-    token === ".." ? RANGE : `'${textOf(token).replace(/['\\]/g, "\\$&")}'`,
-  );
+  const respelled = source.replace(RESPELLED, respell);
   try {
     return jsep(respelled) as Node;
   } catch (error) {
@@ -54,6 +53,13 @@ export function parseExpression(source: string): Node {
     const { description } = error as { description: string };
     throw new ExpressionError(`has bad syntax (${description})`, "check its brackets, and put text in single quotes");
   }
+}
+
+function respell(token: string): string {
+  if (token === "..") return RANGE;
+  if (!/^\d/.test(token)) return `'${textOf(token).replace(/['\\]/g, "\\$&")}'`;
+  const digits = token.replaceAll("_", "");
+  return /^0[box]/i.test(digits) && Number(digits) >= 0 ? String(Number(digits)) : digits;
 }
 
 /** jsep would drop the backslash of an escape that it does not know, and so turn the pattern `\d` into `d`. */

@@ -124,6 +124,14 @@ describe("manifests", () => {
     await expect.poll(() => resolve(server, WEB), PATIENT).toBe("NXDOMAIN");
   });
 
+  test("a folder is followed though one of its files never rests", async ({ onTestFinished }) => {
+    const server = await serve(block("manifests m"), { files: { "m/web.json": web("10.96.0.1") } });
+    const writer = setInterval(() => server.write("m/busy.yaml", `# ${Date.now()}`), 60);
+    onTestFinished(() => clearInterval(writer));
+    server.write("m/web.json", web("10.96.0.2"));
+    await expect.poll(() => resolve(server, WEB), PATIENT).toBe("NOERROR 10.96.0.2");
+  });
+
   test("a ConfigMap volume is followed when it swaps its link", async () => {
     const { directory } = scratchFolder({ "..1/web.json": web("10.96.0.1"), "..2/web.json": web("10.96.0.2") });
     const at = (name) => join(directory, name);
