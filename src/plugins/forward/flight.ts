@@ -1,5 +1,6 @@
 import { Flag, Rcode } from "../../dns/codes.ts";
 import type { Edns, Message, Question } from "../../dns/message.ts";
+import { NO_RECORDS } from "../../dns/record.ts";
 import type { Counter } from "../../metrics/series.ts";
 import { type Failure, failure, type Records, Reply } from "../../server/outcome.ts";
 import type { Query } from "../../server/query.ts";
@@ -71,12 +72,13 @@ export class Flight implements Request, Asker {
     else this.land(this.fallback);
   }
 
-  onReply({ rcode, flags, answer, authority, additional, edns }: Message): void {
+  onReply({ rcode, flags, answer, authority, additional, edns }: Message, bytes: number): void {
     const upstream = this.upstream as Upstream;
     const { preferUdp, failover } = this.control.rule;
     upstream.metrics.duration(rcode).observe((performance.now() - this.sentAtMs) / 1000);
-    const reply = new Reply(rcode, flags & ~Flag.QR, answer, authority, additional, edns?.options);
-    if (flags & Flag.TC && this.isDatagram && preferUdp) this.ask(upstream, false);
+    let reply = new Reply(rcode, flags & ~Flag.QR, answer, authority, additional, edns?.options);
+    if (this.isDatagram && bytes > this.query.maxReplyBytes) reply = truncated(reply);
+    if (reply.flags & Flag.TC && this.isDatagram && preferUdp) this.ask(upstream, false);
     else if (failover.includes(rcode) && ++this.failovers < this.order.length) {
       this.fallback = reply;
       this.advance();
@@ -131,6 +133,16 @@ export class Flight implements Request, Asker {
     this.control.onLanded(this, outcome);
     this.resolve(outcome);
   }
+}
+
+/** What an upstream that ignores the size of the client's datagrams should have sent. */
+function truncated(reply: Reply): Reply {
+  return reply.with({
+    flags: reply.flags | Flag.TC,
+    answer: NO_RECORDS,
+    authority: NO_RECORDS,
+    additional: NO_RECORDS,
+  });
 }
 
 /** An internal lookup uses up the time of the client that caused it. */

@@ -5,8 +5,10 @@ import type { Ip } from "../../dns/ip.ts";
  * clients flood, each stops sooner than one that holds little.
  */
 const HELD_PER_FREE = 4;
+/** Whoever sets so few places counts on each, and one Pod's ordinary lookups would already be over its share. */
+const MAX_UNSHARED = 5;
 
-/** A fixed number of places, shared so that no client can take them all. */
+/** A fixed number of places. Unless they are very few, no client can take them all. */
 export class Places {
   private taken = 0;
   private readonly held = new Map<Ip, number>();
@@ -16,7 +18,7 @@ export class Places {
   take(client: Ip, count: number): boolean {
     const held = this.held.get(client) ?? 0;
     const left = this.capacity - this.taken - count;
-    if (left < 0 || (held > 0 && held >= HELD_PER_FREE * left)) return false;
+    if (left < 0 || (held > 0 && held >= HELD_PER_FREE * left && this.capacity > MAX_UNSHARED)) return false;
     this.taken += count;
     this.held.set(client, held + count);
     return true;

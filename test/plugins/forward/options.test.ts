@@ -167,6 +167,45 @@ test("max_concurrent refuses what is over it, until places are free again", asyn
   expect(gist(await server.ask("over.example A"))).toBe("192.0.2.1");
 });
 
+test.for([
+  [1, 1],
+  [2, 2],
+  [5, 5],
+  [6, 4],
+  [10, 8],
+  [20, 16],
+])("under max_concurrent %i a lone client gets %i places", async ([limit, places]) => {
+  const upstream = await startHeldUpstream();
+  const server = await serve(directive([upstream], `max_concurrent ${limit}`, "read_timeout 20s"));
+  const replies = times(limit + 1, (n) => server.ask(`n${n}.example A`));
+  const settled = () => upstream.queries.length + server.metric("coredns_forward_max_concurrent_rejects_total");
+  await expect.poll(settled, WAIT).toBe(limit + 1);
+  upstream.release();
+  expect((await Promise.all(replies)).filter(({ rcode }) => rcode === "NOERROR")).toHaveLength(places);
+});
+
+test.for([
+  { option: "", udpSize: undefined, flags: "qr tc rd ra", records: 0, transports: ["udp"] },
+  { option: "", udpSize: 1232, flags: "qr rd ra", records: 40, transports: ["udp"] },
+  { option: "prefer_udp", udpSize: undefined, flags: "qr tc rd ra", records: 30, transports: ["udp", "tcp"] },
+])("a datagram of 667 bytes gives $records records with '$option' and size $udpSize", async (row) => {
+  const answer = times(40, (n) => `a.example. 60 IN A 192.0.2.${n}`);
+  const upstream = await startUpstream(({ message, send }) => void send(replyTo(message, { answer })));
+  const reply = await (await serve(directive([upstream], row.option))).ask("a.example A", { udpSize: row.udpSize });
+  expect([reply.flags, reply.answer.length]).toEqual([row.flags, row.records]);
+  expect(upstream.queries.map(({ transport }) => transport)).toEqual(row.transports);
+});
+
+test("gives up a connection on which the rest of a zone transfer is coming", async () => {
+  const part = replyTo({ id: 0, flags: 0 });
+  const upstream = await startStreamUpstream((socket) =>
+    socket.write(Buffer.concat([Buffer.of(0, part.length), part])),
+  );
+  const server = await serve(directive([upstream], "expire 1m"));
+  expect((await server.ask("example AXFR", { tcp: true })).rcode).toBe("NOERROR");
+  await expect.poll(() => upstream.open, WAIT).toBe(0);
+});
+
 test("checks a failed upstream as health_check says, skips it, and returns to it", async () => {
   const [first, second] = await startUpstreams(silence, says("192.0.2.2"));
   const options = [

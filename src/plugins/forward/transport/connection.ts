@@ -72,7 +72,7 @@ export abstract class Connection extends Deadline implements Carrier {
     const exchange = this.find(((buffer[start] as number) << 8) | (buffer[start + 1] as number));
     if (!exchange) return false;
     const reply = readReply(buffer, start, end);
-    return reply !== undefined && exchange.offer(reply);
+    return reply !== undefined && exchange.offer(reply, end - start);
   }
 
   protected failAll(problem: string): void {

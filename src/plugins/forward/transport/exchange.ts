@@ -17,7 +17,7 @@ export interface Request {
 export interface Asker {
   /** Whether a reply needs no more than the right id. */
   readonly takesAnyReply: boolean;
-  onReply(reply: Message): void;
+  onReply(reply: Message, bytes: number): void;
   onFailure(problem: string): void;
 }
 
@@ -55,10 +55,10 @@ export class Exchange extends Deadline {
   }
 
   /** Ends the exchange if this is its reply (RFC 5452 §9.1), and says whether it was. */
-  offer(reply: Message): boolean {
+  offer(reply: Message, bytes: number): boolean {
     if (!(reply.flags & Flag.QR) || reply.opcode !== this.request.opcode) return false;
     if (!this.asker.takesAnyReply && !isSameQuestion(reply.question, this.request.question)) return false;
-    if (this.end(false)) this.asker.onReply(reply);
+    if (this.end(false)) this.asker.onReply(reply, bytes);
     return true;
   }
 

@@ -91,7 +91,7 @@ export class HttpsConnection extends StreamConnection {
     const body = await readDnsBody(response);
     if (exchange.carrier !== this) return;
     const reply = status === 200 && body ? readReply(body, 0, body.length) : undefined;
-    if (reply && exchange.offer(reply)) this.hasAnswered = true;
+    if (body && reply && exchange.offer(reply, body.length)) this.hasAnswered = true;
     else {
       this.retire();
       exchange.fail(status === 200 ? "the response is no reply to the query" : `HTTP status ${status}`);

@@ -66,6 +66,8 @@ export class FramedConnection extends StreamConnection {
       frames.push(piece);
       for (let reply = frames.next(); reply; reply = frames.next()) {
         if (this.receive(reply, 0, reply.length)) this.hasAnswered = true;
+        // Perhaps the rest of a zone transfer, behind which no other query should wait.
+        else this.retire();
       }
     });
   }
