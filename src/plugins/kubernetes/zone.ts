@@ -9,7 +9,7 @@ import { ZoneSet } from "../../dns/zone-map.ts";
 import type { Handler } from "../../server/handler.ts";
 import { REFUSAL, type Records, type Reply, type Result } from "../../server/outcome.ts";
 import type { Query } from "../../server/query.ts";
-import { followOutside } from "./alias.ts";
+import { followOutside, followUnknown } from "./alias.ts";
 import { type Cluster, serviceTargets, type Target } from "./cluster.ts";
 import { findAddress, findName, type Holding, isOneAddress, NAME_SERVER, NOTHING, nameServers, SVC } from "./names.ts";
 import { Authority, addressRecords, cnameRecord, glueRecords, nameRecords, srvRecords } from "./records.ts";
@@ -158,11 +158,10 @@ export class ClusterZone {
       if (!holding && this.fallsThrough(name)) return followOutside(query, chain, target);
       owner = target;
     }
-    const addresses = holding ? this.recordsOf(holding, owner, type) : NO_RECORDS;
+    if (!holding) return followUnknown(query, chain, owner, this.deny(query, Rcode.NXDOMAIN));
+    const addresses = this.recordsOf(holding, owner, type);
     if (addresses.length > 0) return query.answer([...chain, ...addresses]);
-    // The code is that of the last name in the chain (RFC 6604 §3).
-    const denial = holding ? this.deny(query, Rcode.NOERROR, isFromSlices(holding)) : this.deny(query, Rcode.NXDOMAIN);
-    return denial.with({ answer: chain });
+    return this.deny(query, Rcode.NOERROR, isFromSlices(holding)).with({ answer: chain });
   }
 
   /** A denial that more data could overturn is a SERVFAIL until the index is complete. */

@@ -110,6 +110,13 @@ test.for([
   expect(await resolve(await start(options), full(question))).toBe(full(expected));
 });
 
+test.for([
+  ["hosts none {\n192.0.2.9 gone@\nfallthrough\n}", "NOERROR 192.0.2.9 gone@"],
+  ["rewrite name gone@ idle@", "NOERROR 10.96.0.2 gone@"],
+])("an ExternalName's target in the zone is not denied if %j gives it", async ([plugin, expected]) => {
+  expect(await resolve(await start("", full(plugin)), full("dangling@ A"))).toBe(full(expected));
+});
+
 test("a denial has the zone's SOA, in the letter case of each query", async () => {
   const server = await start("ttl 600");
   for (const zone of ["cluster.local.", "Cluster.LOCAL.", "cluster.local."]) {
