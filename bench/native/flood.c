@@ -4,7 +4,7 @@
 #include "common.h"
 
 enum { SOCKETS = 4, WINDOW = 32 };
-static const double TIMEOUT_SECONDS = 0.5;
+static const double TIMEOUT_SECONDS = 3;
 
 static struct iovec queries[MAX_QUERIES];
 static size_t query_count, next_query;
