@@ -12,6 +12,12 @@ const TOO_DEEP = failure(
   Rcode.SERVFAIL,
   `internal lookups are nested more than ${MAX_LOOKUP_DEPTH} deep: is there a CNAME loop?`,
 );
+/** Where each lookup causes several more, depth alone would allow millions. */
+const MAX_LOOKUPS = 64;
+const TOO_MANY = failure(
+  Rcode.SERVFAIL,
+  `a query needs more than ${MAX_LOOKUPS} internal lookups: is there a CNAME loop?`,
+);
 
 export interface Destination {
   readonly route: Route & { readonly zone: LowerName };
@@ -71,10 +77,14 @@ export class Router implements Entrance {
   }
 
   lookUp(from: Query, name: Name, type: number): Result {
-    from.trace.hasLookedUp = true;
     let depth = 0;
-    for (let trace = from.trace.parent; trace; trace = trace.parent) depth++;
-    if (depth >= MAX_LOOKUP_DEPTH) return TOO_DEEP;
+    let total = 0;
+    for (let cause: Trace | undefined = from.trace; cause; cause = cause.parent) {
+      depth++;
+      total = ++cause.lookups;
+    }
+    if (depth > MAX_LOOKUP_DEPTH) return TOO_DEEP;
+    if (total > MAX_LOOKUPS) return TOO_MANY;
     const trace = new Trace(this, performance.now(), from.trace);
     return this.dispatch(from.withName(name).withType(type, RecordClass.IN).withTrace(trace));
   }

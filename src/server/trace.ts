@@ -46,8 +46,8 @@ export class Trace {
   clusterReads = 0;
   /** Replaced, never changed, so that a cache can tell which were added below it. */
   assumptions = NO_ASSUMPTIONS;
-  /** Set by an internal lookup, which any block may have answered. */
-  hasLookedUp = false;
+  /** The internal lookups that it has caused, nested ones included. Any block may have answered them. */
+  lookups = 0;
 
   constructor(
     readonly entrance: Entrance,

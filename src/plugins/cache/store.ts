@@ -44,7 +44,7 @@ export class Entry {
     this.type = query.type;
     this.variant = variantOf(query);
     this.kind = kindOf(nature);
-    this.isBorrowed = query.trace.hasLookedUp;
+    this.isBorrowed = query.trace.lookups > 0;
   }
 }
 
