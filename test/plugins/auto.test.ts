@@ -1,4 +1,4 @@
-import { symlinkSync } from "node:fs";
+import { renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { publishConfigMap } from "../support/config-map.ts";
@@ -42,6 +42,17 @@ test("names the line of a bad file, and is not led round by a link", async () =>
   server.write("zones/db.broken", saying("mended"));
   await comesToAnswer(server, "broken TXT", ['"mended"']);
   expect(await dataOf(server, "one TXT")).toEqual(['"first"']);
+});
+
+test("a folder that cannot be read hides no other zone, and keeps its own", async () => {
+  const server = await serve("auto {\ndirectory zones\nreload 20ms\n}", { files });
+  // A link to itself fails even for root, whom no permission stops.
+  renameSync(join(server.directory, "zones/a"), join(server.directory, "gone"));
+  symlinkSync("a", join(server.directory, "zones/a"));
+  server.write("zones/db.new", saying("new"));
+  await comesToAnswer(server, "new TXT", ['"new"']);
+  expect(await dataOf(server, "one TXT")).toEqual(['"first"']);
+  expect(server.log.filter((line) => /cannot list .*zones\/a: /.test(line))).toHaveLength(1);
 });
 
 test("follows a ConfigMap as zones come, change, break and go", async () => {

@@ -1,5 +1,5 @@
 import { readdirSync, statSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, join, sep } from "node:path";
 import { formatName, type LowerName, lowerName, tryParseName } from "../../dns/name.ts";
 import { ZoneMap } from "../../dns/zone-map.ts";
 import type { Logger } from "../../text/logger.ts";
@@ -14,7 +14,7 @@ export class ZoneDirectory {
   /** Those that have loaded. */
   zones = new ZoneMap<ZoneSource>([]);
   sources = new Map<LowerName, ZoneSource>();
-  private lastProblem: string | undefined = undefined;
+  private lastProblems = new Set<string>();
 
   constructor(
     private readonly path: string,
@@ -25,7 +25,6 @@ export class ZoneDirectory {
   /** If `afresh`, every file is taken as it is now, whatever its serial. */
   async scan(log: Logger, afresh: boolean): Promise<void> {
     const files = this.list(log);
-    if (!files) return;
     const sources = new Map<LowerName, ZoneSource>();
     for (const path of files) {
       const name = tryParseName(this.zoneOf(basename(path)) ?? "");
@@ -43,18 +42,17 @@ export class ZoneDirectory {
     this.zones = new ZoneMap([...sources].filter(([, { zone }]) => zone));
   }
 
-  /** Undefined if the directory is there but cannot be read: that is no reason to drop its zones. */
-  private list(log: Logger): string[] | undefined {
-    try {
-      const files = listFiles(this.path);
-      this.lastProblem = undefined;
-      return files;
-    } catch (error) {
-      const problem = `cannot list ${(error as NodeJS.ErrnoException).path ?? this.path}: ${describeSystemError(error)}`;
-      if (problem !== this.lastProblem) log.warning(problem);
-      this.lastProblem = problem;
-      return isMissingFile(error) && (error as NodeJS.ErrnoException).path === this.path ? [] : undefined;
-    }
+  /** What is there but cannot be read hides no other file, and is taken to hold the files that it held. */
+  private list(log: Logger): string[] {
+    const problems = new Set<string>();
+    const files = listFiles(this.path, (path, error) => {
+      problems.add(`cannot list ${path}: ${describeSystemError(error)}`);
+      const known = isMissingFile(error) ? [] : [...this.sources.values()].map((source) => source.path);
+      return known.filter((file) => join(file, sep).startsWith(join(path, sep)));
+    });
+    for (const problem of problems) if (!this.lastProblems.has(problem)) log.warning(problem);
+    this.lastProblems = problems;
+    return files;
   }
 }
 
@@ -70,24 +68,24 @@ async function insert(source: ZoneSource, replaced: ZoneSource | undefined, log:
 }
 
 /** In sorted order. Links are followed, since a ConfigMap volume is made of them, but into no folder twice. */
-function listFiles(root: string): string[] {
-  const files: string[] = [];
+function listFiles(root: string, insteadOf: (path: string, error: unknown) => string[]): string[] {
   const visited = new Set<string>();
   let entries = 0;
-  const visit = (folder: string): void => {
-    const { dev, ino } = statSync(folder, { bigint: true });
-    if (visited.has(`${dev} ${ino}`)) return;
-    visited.add(`${dev} ${ino}`);
-    for (const name of readdirSync(folder).sort()) {
-      if (++entries > MAX_DIRECTORY_ENTRIES) throw new Error(`it has more than ${MAX_DIRECTORY_ENTRIES} entries`);
+  const visit = (path: string): string[] => {
+    try {
+      const stats = statSync(path, { bigint: true, throwIfNoEntry: path === root });
+      if (stats?.isFile()) return [path];
+      if (!stats?.isDirectory() || visited.has(`${stats.dev} ${stats.ino}`)) return [];
+      visited.add(`${stats.dev} ${stats.ino}`);
       // The kubelet keeps a volume's versions in folders whose names start with two dots.
-      if (name.startsWith("..")) continue;
-      const path = join(folder, name);
-      const stats = statSync(path, { throwIfNoEntry: false });
-      if (stats?.isDirectory()) visit(path);
-      else if (stats?.isFile()) files.push(path);
+      const names = readdirSync(path).filter((name) => !name.startsWith(".."));
+      if (entries + names.length > MAX_DIRECTORY_ENTRIES)
+        throw new Error(`it goes past ${MAX_DIRECTORY_ENTRIES} entries`);
+      entries += names.length;
+      return names.sort().flatMap((name) => visit(join(path, name)));
+    } catch (error) {
+      return insteadOf(path, error);
     }
   };
-  visit(root);
-  return files;
+  return visit(root);
 }
