@@ -28,6 +28,13 @@ test.for([
   expect(await dataOf(await start(corefile), question)).toEqual(expected);
 });
 
+test("aliases that each lead to several more cause at most 64 lookups", async () => {
+  const server = await start(rule("IN A", 'answer "a CNAME a" "a CNAME a"'));
+  const { length } = await dataOf(server, "a", { tcp: true });
+  expect(length).toBeGreaterThan(2 * 9);
+  expect(length).toBeLessThanOrEqual(2 * 65);
+});
+
 test("gives a template the query's data", async () => {
   const fields = ".Name .Zone .Regex .Remote .Group.n .Question.Name .Question.Qtype .Question.Qclass .Message.Id";
   const text = `${fields.replace(/\S+/g, "{{ $& }}").replace("{{ .Regex }}", "{{ len .Regex }}")} {{ .Meta \`view/name\` }}`;
@@ -35,6 +42,16 @@ test("gives a template the query's data", async () => {
     `metadata\nview v {\nexpr true\n}\n${rule("IN TXT z", "match (?P<n>[a-z]+)", `answer "a TXT \\"${text}\\""`)}`,
   );
   expect(await dataOf(server, "Ab.Z TXT", { id: 7 })).toEqual(['"ab.z. z. 13 127.0.0.1 ab Ab.Z. 16 1 7 v"']);
+});
+
+test.for([
+  [{}, "false false 0 plain"],
+  [{ udpSize: 1400, dnssecOk: true, options: [{ code: 65_001, data: "a" }] }, "false false 0 1400 true 65001:0x61"],
+])("gives a template the header and the OPT record of %j", async ([options, expected]) => {
+  const edns = "{{ .UDPSize }} {{ .Do }} {{ range .Option }}{{ .String }}{{ end }}";
+  const text = `{{ with .Message }}{{ .Response }} {{ .Truncated }} {{ .Rcode }} {{ with .IsEdns0 }}${edns}{{ else }}plain{{ end }}{{ end }}`;
+  const server = await start(rule("IN TXT", `answer "a TXT \\"${text}\\""`));
+  expect(await dataOf(server, "a TXT", options)).toEqual([`"${expected}"`]);
 });
 
 test("fills every section, and sends an extended error only to a client with EDNS", async () => {

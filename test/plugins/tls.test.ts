@@ -106,6 +106,12 @@ describeWithOpenssl("tls", () => {
     expect(await askOn(before)).toBe("192.0.2.1");
   });
 
+  test("of two in a block the last counts, and the first gets a warning", async () => {
+    const server = await listen("tls", `tls stranger.crt stranger.key\n${TLS}`);
+    expect(await askOn(openTls(server.port))).toBe("192.0.2.1");
+    expect(server.log.join("\n")).toContain("Corefile:2: only the last tls");
+  });
+
   test("keylog writes secrets, and warns", async () => {
     const server = await listen("tls", `${TLS} {\nkeylog secrets\n}`);
     await askOn(openTls(server.port));

@@ -53,9 +53,14 @@ function messageOf(query: Query): Struct {
   return new Struct({
     Id: () => BigInt(query.id),
     Opcode: () => BigInt(query.opcode),
+    Response: has(Flag.QR),
+    Authoritative: has(Flag.AA),
+    Truncated: has(Flag.TC),
     RecursionDesired: has(Flag.RD),
+    RecursionAvailable: has(Flag.RA),
     AuthenticatedData: has(Flag.AD),
     CheckingDisabled: has(Flag.CD),
+    Rcode: () => 0n,
     Question: () => [questionOf(query)],
     IsEdns0: () => query.edns && ednsOf(query.edns),
   });

@@ -1,8 +1,8 @@
 import { appendFileSync } from "node:fs";
 import type { TLSSocket } from "node:tls";
-import { oneArgument, onlyOne, readArguments, readChoice, readOptions } from "../../corefile/arguments.ts";
+import { oneArgument, readArguments, readChoice, readOptions } from "../../corefile/arguments.ts";
 import { ConfigError } from "../../corefile/config-error.ts";
-import type { Token } from "../../corefile/syntax.ts";
+import type { Directive, Token } from "../../corefile/syntax.ts";
 import { loadTlsFiles, type TlsFiles } from "../../net/tls-files.ts";
 import { TLS_CREDENTIALS } from "../../server/capabilities.ts";
 import type { Context, Plugin } from "../../server/plugin.ts";
@@ -33,8 +33,12 @@ export interface TlsOptions {
 
 export const tls: Plugin<TlsOptions> = {
   name: "tls",
-  parse(directives) {
-    const directive = onlyOne(directives);
+  parse(directives, block) {
+    const directive = directives.at(-1) as Directive;
+    // CoreDNS passes over these without a word, so a Corefile in use may hold one.
+    for (const { name } of directives.slice(0, -1)) {
+      block.warn({ at: name, problem: "only the last tls of a server block counts", suggestion: "remove this one" });
+    }
     const acme = directive.options.find(({ name }) => name.text === "acme");
     if (acme) throw new ConfigError(acme.name, 'the option "acme" is not supported', 'write "tls CERT KEY"');
     const [certificate, key, authorities] = readArguments(directive, { min: 2, max: 3 });
