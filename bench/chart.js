@@ -1,11 +1,11 @@
 // Draws the README's chart from the results. A scenario that was not run has no panel.
 const WIDTH = 800;
-const PLOT = { left: 210, width: 420 };
+const PLOT = { left: 210, width: 380 };
 const BAR = 15;
 
 // Middle tones, which can be read on a white page and on a black one.
 const INK = "#747d88";
-const COLORS = { Portolan: "#2f81f7", CoreDNS: "#9aa3ad" };
+const COLORS = { Portolan: "#2f81f7", CoreDNS: "#848d97" };
 
 const whole = (value) => Math.round(value).toLocaleString("en-US");
 const escapeXml = (text) => text.replace(/[<>&]/g, (sign) => `&#${sign.charCodeAt(0)};`);

@@ -17,6 +17,8 @@ export function summarize({ rcode, answers }) {
 
 export const answerOf = (data) => data.toSorted().join(" ");
 
+export const isAddress = (answer = "") => /^\d/.test(answer);
+
 /** Asks once. The answer is undefined if none came in time. */
 export async function ask({ port }, name, timeoutMs = 10_000) {
   const socket = createSocket("udp4");

@@ -1,7 +1,7 @@
 // Starts the servers that are measured, and ends them again.
 import { mkdirSync } from "node:fs";
 import { ApiProxy } from "./api-proxy.js";
-import { ask } from "./client.js";
+import { ask, isAddress } from "./client.js";
 import { stockCorefile } from "./corefile.js";
 import { compiled } from "./load.js";
 import { addressesOf, lastHeadless, range, serviceName } from "./objects.js";
@@ -27,7 +27,10 @@ export class Lab {
    */
   async start(product, { env, probe = this.#newestName(), proxy, forward, extra } = {}) {
     const settings = {
-      ...{ port: nextPort(), healthPort: nextPort(), readyPort: nextPort(), metricsPort: nextPort() },
+      port: nextPort(),
+      healthPort: nextPort(),
+      readyPort: nextPort(),
+      metricsPort: nextPort(),
       kubeconfig: this.cluster.kubeconfig(proxy?.port),
       forward: forward ?? (await this.#knotUpstream()),
       extra,
@@ -105,6 +108,6 @@ zone:
 function untilResolving(server, name) {
   return secondsUntil(`${server.name} resolves ${name}`, async () => {
     server.assertRunning();
-    return /^\d/.test((await ask(server, name, 30)).answer ?? "");
+    return isAddress((await ask(server, name, 30)).answer);
   });
 }

@@ -1,12 +1,13 @@
 // What ten times the data costs. Each row is a fresh process that is flooded with a single question.
 //   services    1,000 against 10,000 Services; the question is one Service's address
 //   endpoints   an empty cluster with one headless Service of 500 against 5,000 endpoints, in slices of 100; the
-//               question is one endpoint's address. wholeServiceMicros is for the Service's own name, whose answer
-//               does grow, until it is truncated.
+//               question is one endpoint's address. wholeServiceMicros is for the Service's own name, asked one
+//               query at a time over UDP, so that the answer is truncated to 512 bytes.
 // CoreDNS answers the repeats from its cache; Portolan never caches cluster names. peakMiB is read before the flood.
-import { race } from "../lab/load.js";
+import { ask, isAddress } from "../lab/client.js";
+import { flood, race } from "../lab/load.js";
 import { address, domainOf, range, service, serviceName, slice } from "../lab/objects.js";
-import { round } from "../lab/time.js";
+import { round, stopwatch } from "../lab/time.js";
 import { oneQuestion } from "../lab/workloads.js";
 
 const PRODUCTS = ["Portolan", "CoreDNS"];
@@ -15,9 +16,20 @@ const SLICE_SIZE = 100;
 const HEADLESS = { name: "wide", namespace: "ns-0" };
 
 async function microsPerLookup(server, name, { seconds, rounds }) {
+  await flood(server, oneQuestion(name), seconds / 2); // Short rounds need more warming up.
   const { only } = await race({ only: server }, oneQuestion(name), { seconds: seconds / 2, rounds });
   if (only.failed > 0 || only.nxdomainShare > 0) throw new Error(`${server.name} did not always resolve ${name}`);
   return round(1e6 / only.perCpuSecond, 2);
+}
+
+/** One at a time, because a flood of lookups this dear would only time out. */
+async function microsPerLoneLookup(server, name, { seconds }) {
+  const [elapsed, cpuBefore] = [stopwatch(), server.cpuSeconds()];
+  let lookups = 0;
+  for (; elapsed() < seconds; lookups++) {
+    if (!isAddress((await ask(server, name)).answer)) throw new Error(`${server.name} did not resolve ${name}`);
+  }
+  return round((1e6 * (server.cpuSeconds() - cpuBefore)) / lookups);
 }
 
 const footprintOf = (server) => ({ readySeconds: server.readySeconds, peakMiB: server.peakMiB() });
@@ -51,7 +63,7 @@ async function measureEndpoints(lab, options, record) {
         rows[`${product}, ${count}`] = {
           ...footprintOf(server),
           lookupMicros: await microsPerLookup(server, endpointName, options),
-          wholeServiceMicros: await microsPerLookup(server, domainOf(HEADLESS), { ...options, rounds: 1 }),
+          wholeServiceMicros: await microsPerLoneLookup(server, domainOf(HEADLESS), options),
         };
         await server.stop();
       }
