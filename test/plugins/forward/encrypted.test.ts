@@ -51,6 +51,15 @@ async function startWebServer(create, handle) {
 }
 
 describeWithOpenssl("encrypted upstreams", () => {
+  test("reads an HTTP response that ends with its connection", async () => {
+    const { target, requests } = await startWebServer(createHttpsServer, ({ socket }, reply) =>
+      socket.end(Buffer.concat([Buffer.from("HTTP/1.0 200 OK\r\n\r\n"), reply])),
+    );
+    const server = await forwardTo(target, ["tls ca.crt"]);
+    for (const name of ["a.example", "b.example"]) expect(gist(await server.ask(name))).toBe("192.0.2.1");
+    expect(requests).toHaveLength(2);
+  });
+
   const cases = [
     { does: "verifies the address", name: "server", options: ["tls ca.crt"] },
     { does: "verifies tls_servername", name: "nameonly", options: ["tls ca.crt", "tls_servername dns.example"] },
@@ -131,7 +140,7 @@ describeWithOpenssl("encrypted upstreams", () => {
     { error: "no reply to the query", handle: (response) => response.end("<html></html>") },
     { error: "no reply to the query", handle: (response, reply) => response.write(Buffer.concat([reply], 70_000)) },
     { error: "i/o timeout", handle: (response) => response.write("x") },
-    { error: /reset the stream|EOF/, handle: (response) => response.destroy() },
+    { error: /reset the stream|socket hang up|EOF/, handle: (response) => response.destroy() },
   ];
   test.for(versions.flatMap((each) => faults.map((fault) => ({ ...each, ...fault }))))(
     "reports $error over HTTP $version",

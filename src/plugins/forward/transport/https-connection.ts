@@ -65,7 +65,7 @@ export class HttpsConnection extends StreamConnection {
     };
     const onError = (error: Error) => this.onRequestLost(exchange, describeSystemError(error));
     if (this.socket.destroyed || this.session?.closed || this.session?.destroyed) {
-      setImmediate(() => this.onLost("EOF"));
+      this.onLost("EOF");
     } else if (this.session) {
       const stream = this.session.request({ ":method": method, ":path": path, ...headers });
       const onReset = () => this.onRequestLost(exchange, "the server reset the stream");
@@ -79,6 +79,12 @@ export class HttpsConnection extends StreamConnection {
         .on("error", onError)
         .end(body);
     }
+  }
+
+  /** A response without a length ends with the connection, and must be read before that counts as a failure. */
+  protected override onLost(problem: string): void {
+    this.retire();
+    setImmediate(() => super.onLost(problem));
   }
 
   protected override closeSocket(): void {
