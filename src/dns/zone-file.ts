@@ -130,12 +130,14 @@ class ZoneReader {
   }
 }
 
-/** A zone pasted into a ConfigMap is easily indented by mistake, and then its owners read as types. */
+/** A zone pasted into a ConfigMap easily gets YAML's comments, or an indent that makes its owners read as types. */
 function readRecordOrHint({ indented, words: [first] }: Entry, words: Words, { owner, ttl }: Scope): ResourceRecord {
   try {
     return readRecord(words, owner, ttl);
   } catch (error) {
-    if (!indented || !(error instanceof RecordTextError) || words.taken > 1) throw error;
+    if (!(error instanceof RecordTextError)) throw error;
+    if (/^(#|\/\/)/.test(first.text)) reject(first, 'starts no comment in a zone file; write ";"');
+    if (!indented || words.taken > 1) throw error;
     return reject(first, "is not a record type; if it is the record's name, remove the space before it");
   }
 }

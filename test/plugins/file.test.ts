@@ -177,3 +177,15 @@ describe("loading", () => {
     await comesToAnswer(server, "a.z TXT", ['"mended"']);
   });
 });
+
+test("warns of a zone that a missing dot has moved below its origin", async () => {
+  const server = await serve("file db example.org", { files: { db: `$ORIGIN example.org\n${zoneWith("")}` } });
+  expect(server.log.join("\n")).toContain(
+    "db:3: the SOA is that of example.org.example.org., but the file is served as example.org.",
+  );
+});
+
+test.for(["# our hosts", "  # our hosts", "// our hosts"])("says that %j is no comment", async (line) => {
+  const loading = serve("file db example.org", { files: { db: zoneWith(line) } });
+  await expect(loading).rejects.toThrow(/db:4: .* starts no comment in a zone file; write ";"/);
+});

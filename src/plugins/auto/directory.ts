@@ -59,7 +59,7 @@ export class ZoneDirectory {
 async function insert(source: ZoneSource, replaced: ZoneSource | undefined, log: Logger): Promise<ZoneSource> {
   source.zone = replaced?.zone;
   try {
-    await source.load();
+    await source.load(log);
     log.info(`Inserting zone \`${formatName(source.origin)}' from: ${source.path}`);
   } catch (error) {
     log.warning(`Cannot load zone \`${formatName(source.origin)}': ${messageOf(error)}`);

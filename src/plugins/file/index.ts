@@ -59,7 +59,7 @@ async function follow({ file, origin, reloadMs, ignoresSerial }: ZoneOptions, co
   const key = JSON.stringify([path, origin, context.block.view, context.block.keys.map(({ token }) => token.text)]);
   const source = await context.shared<ZoneSource & Resource>(key, () => new ZoneSource(path, origin));
   try {
-    await source.load();
+    await source.load(context.log);
   } catch (error) {
     if (error instanceof ZoneFileError || !(error instanceof InputError)) throw error;
     if (reloadMs === 0 || !error.cause) {

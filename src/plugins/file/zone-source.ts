@@ -26,8 +26,8 @@ export class ZoneSource {
   ) {}
 
   /** Takes the file as it is now, whatever its serial. Throws an InputError if it is missing or broken. */
-  async load(): Promise<void> {
-    this.zone = await this.read();
+  async load(log: Logger): Promise<void> {
+    this.zone = await this.read(log);
   }
 
   /** Takes a change, if there is one and it is good, and returns whether it did. */
@@ -35,7 +35,7 @@ export class ZoneSource {
     if ([...this.versions].every(([file, version]) => fileVersion(file) === version)) return false;
     const label = `zone "${formatName(this.origin)}" in "${this.path}"`;
     try {
-      const reading = this.read();
+      const reading = this.read(log);
       const { versions } = this;
       const zone = await reading;
       // A reload of the Corefile has read the file again meanwhile.
@@ -55,7 +55,7 @@ export class ZoneSource {
     }
   }
 
-  private async read(): Promise<Zone> {
+  private async read(log: Logger): Promise<Zone> {
     const versions = new Map<string, string | undefined>();
     this.versions = versions;
     const readFile = (file: string): string => {
@@ -71,6 +71,10 @@ export class ZoneSource {
     for (const { record, file, line } of parseZoneFile(this.path, this.origin, readFile)) {
       if (record.type === RecordType.NSEC3 || record.type === RecordType.NSEC3PARAM) {
         throw new ZoneFileError(file, line, "NSEC3 is not supported; sign the zone with NSEC");
+      }
+      if (record.type === SOA && !soa && lowerName(record.name) !== this.origin) {
+        const problem = `the SOA is that of ${formatName(record.name)}, but the file is served as ${formatName(this.origin)}`;
+        log.warning(`${file}:${line}: ${problem}; is a final dot missing?`);
       }
       // A saved transfer has its SOA twice.
       if (record.type === SOA) soa ??= inLowerCase(record);
