@@ -1,3 +1,5 @@
 #!/usr/bin/env node
 // kubectl runs a program of this name for `kubectl portolan`.
-import "../dist/portolan.js";
+// Nobody who types that alone means to start a DNS server.
+if (process.argv.length === 2) process.argv.push("--help");
+await import("../dist/portolan.js");

@@ -48,6 +48,7 @@ const volume = v.object({
 });
 
 export const POD_SPEC = v.object({
+  initContainers: v.optional(v.array(container), []),
   containers: v.optional(v.array(container), []),
   volumes: v.optional(v.array(volume), []),
   terminationGracePeriodSeconds: v.optional(v.number(), 30),

@@ -7,6 +7,7 @@ import { type Finding, findingOf, inReadingOrder } from "./finding.ts";
 import { findSubjects, type Inputs } from "./inputs.ts";
 import { lameduckOverGrace, probeUnserved } from "./rules/deployment.ts";
 import { podFindings } from "./rules/pods.ts";
+import { invalidFields } from "./rules/validity.ts";
 
 export interface Request extends Inputs {
   readonly plugins: readonly PluginEntry[];
@@ -24,9 +25,10 @@ export interface Report {
 }
 
 export async function checkAll(request: Request): Promise<Report> {
-  const { manifests, plugins, nameservers } = request;
-  const { subjects, unmatched } = findSubjects(request);
-  const findings: Finding[][] = [];
+  const { plugins, nameservers } = request;
+  const findings = request.manifests.map(invalidFields);
+  const manifests = request.manifests.filter((_, at) => findings[at]?.length === 0);
+  const { subjects, unmatched } = findSubjects({ ...request, manifests });
   const skipped = unmatched.map(
     ({ workload }) => `the Corefile of ${workload.kind} ${quote(workload.name)}, whose ConfigMap was not supplied`,
   );
@@ -45,7 +47,7 @@ export async function checkAll(request: Request): Promise<Report> {
   }
 
   findings.push(podFindings(manifests, nameservers));
-  const workloads = manifests.filter(podSpecPath);
+  const workloads = request.manifests.filter(podSpecPath);
 
   return {
     findings: inReadingOrder(findings.flat()),

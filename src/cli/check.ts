@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import type { Finding } from "../check/finding.ts";
+import type { Inputs } from "../check/inputs.ts";
 import { checkAll, type Report } from "../check/report.ts";
 import { MAX_COREFILE_BYTES } from "../corefile/files.ts";
 import { parsePort } from "../corefile/keys.ts";
@@ -22,6 +23,17 @@ interface Options {
   readonly strict?: boolean;
 }
 
+const EXAMPLES = `
+Examples:
+  # A Corefile, before it ships
+  portolan check -conf Corefile --strict
+
+  # What a cluster runs now, before moving from CoreDNS
+  kubectl -n kube-system get configmap,deployment,service -o yaml | portolan check -f -
+
+  # The DNS settings of a folder of workloads
+  portolan check -f manifests/ -o json`;
+
 export function command(): Command {
   return new ServerFlagsCommand("portolan check")
     .option("--conf <file>", 'a Corefile, or "stdin"; also written -conf (default: ./Corefile, unless -f is given)')
@@ -34,6 +46,7 @@ export function command(): Command {
     .option("-p, --dns.port <port>", "the port of zones that name none (default: 53)", readPort)
     .addOption(outputOption())
     .option("--strict", "exit with 1 on warnings too")
+    .addHelpText("after", EXAMPLES)
     .action(run);
 }
 
@@ -42,10 +55,7 @@ async function run(options: Options): Promise<void> {
   const isPiped = conf === "stdin" || conf === "-";
   if (isPiped && filename?.includes("-")) throw new InputError("-conf and -f cannot both read standard input");
   const report = await checkAll({
-    conf:
-      conf === undefined
-        ? undefined
-        : { file: isPiped ? "stdin" : conf, text: readText(isPiped ? STANDARD_INPUT : conf, MAX_COREFILE_BYTES) },
+    conf: conf === undefined ? undefined : readCorefile(conf, isPiped),
     manifests: readManifests(filename ?? []),
     env: process.env,
     plugins: await withUserPlugins(load, process.cwd()),
@@ -61,6 +71,14 @@ async function run(options: Options): Promise<void> {
   if (options.output === "json") printJson({ findings, skipped });
   else printLines([...findings.flatMap(describe), ...skipped.map(describeSkipped), summary(report)]);
   if (findings.some(({ severity }) => severity === "error" || options.strict)) process.exitCode = 1;
+}
+
+function readCorefile(conf: string, isPiped: boolean): Inputs["conf"] {
+  const file = isPiped ? "stdin" : conf;
+  const text = readText(isPiped ? STANDARD_INPUT : conf, MAX_COREFILE_BYTES);
+  if (/^apiVersion: /m.test(text))
+    throw new InputError(`${printable(file)} is a manifest, not a Corefile; give it with -f`);
+  return { file, text };
 }
 
 function describe({ severity, rule, file, line, problem, fix }: Finding): string[] {

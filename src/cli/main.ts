@@ -11,7 +11,9 @@ const subcommand = SUBCOMMANDS.find(({ name }) => name === args[0]);
 try {
   if (subcommand) {
     const { command } = await subcommand.load();
-    await command().description(subcommand.summary).parseAsync(args.slice(1), { from: "user" });
+    // kubectl takes `-o=json`, where commander would take "=json" for the value.
+    const words = args.slice(1).flatMap((arg) => /^(-[a-z])=(.*)$/s.exec(arg)?.slice(1) ?? arg);
+    await command().description(subcommand.summary).parseAsync(words, { from: "user" });
   } else {
     // Left alone, the young generation grows to 32 MiB on Node 20 and to 128 MiB on Node 24.
     setFlagsFromString("--semi-space-growth-factor=1");

@@ -44,16 +44,32 @@ export function formatFieldPath(path: FieldPath): string {
   return path.map((step, index) => (typeof step === "number" ? `[${step}]` : index ? `.${step}` : step)).join("");
 }
 
-/** `pod.yaml:9: Pod "web": spec.dnsPolicy: PROBLEM`, where the problem should end in a suggestion. */
-export function fieldError(manifest: Manifest, path: FieldPath, problem: string): InputError {
-  const line = manifest.locate(path)?.line;
-  const place = line === undefined ? manifest.file : `${manifest.file}:${line}`;
-  const subject = `${manifest.kind} ${manifest.name && quote(manifest.name)}`.trim();
-  return new InputError(printable([place, subject, formatFieldPath(path), problem].filter(Boolean).join(": ")));
+interface FieldFault {
+  readonly path: FieldPath;
+  /** Should end in a suggestion, after a semicolon. */
+  readonly problem: string;
+}
+
+/** The message tells the first fault: `pod.yaml:9: Pod "web": spec.dnsPolicy: PROBLEM`. */
+export class FieldError extends InputError {
+  constructor(
+    manifest: Manifest,
+    readonly faults: readonly FieldFault[],
+  ) {
+    const [{ path, problem }] = faults as [FieldFault];
+    const line = manifest.locate(path)?.line;
+    const place = line === undefined ? manifest.file : `${manifest.file}:${line}`;
+    const subject = `${manifest.kind} ${manifest.name && quote(manifest.name)}`.trim();
+    super(printable([place, subject, formatFieldPath(path), problem].filter(Boolean).join(": ")));
+  }
+}
+
+export function fieldError(manifest: Manifest, path: FieldPath, problem: string): FieldError {
+  return new FieldError(manifest, [{ path, problem }]);
 }
 
 /**
- * Checks the object, or its field `at`, and throws a `fieldError` for the first fault.
+ * Checks the object, or its field `at`, and throws a FieldError if it has faults.
  * A message given in the schema is used as the problem; other faults are put into words here.
  */
 export function validate<Schema extends v.GenericSchema>(
@@ -61,10 +77,13 @@ export function validate<Schema extends v.GenericSchema>(
   schema: Schema,
   at: FieldPath = [],
 ): v.InferOutput<Schema> {
-  const result = v.safeParse(schema, fieldAt(manifest.object, at), { abortEarly: true, message: describeIssue });
+  const result = v.safeParse(schema, fieldAt(manifest.object, at), { abortPipeEarly: true, message: describeIssue });
   if (result.success) return result.output;
-  const [{ path = [], message }] = result.issues;
-  throw fieldError(manifest, [...at, ...path.map(({ key }) => key as string | number)], message);
+  const faults = result.issues.map(({ path = [], message }) => ({
+    path: [...at, ...path.map(({ key }) => key as string | number)],
+    problem: message,
+  }));
+  throw new FieldError(manifest, faults);
 }
 
 const TYPE_WORDS: Readonly<Record<string, string>> = {

@@ -1,5 +1,6 @@
-import type { Manifest } from "../kube/manifest.ts";
-import { labelOf, readService } from "./service.ts";
+import { parseIp } from "../dns/ip.ts";
+import { fieldAt, type Manifest } from "../kube/manifest.ts";
+import { labelOf } from "./service.ts";
 import { type Entry, entries } from "./settings.ts";
 
 export const DNS_NAMESPACES = ["kube-system", "openshift-dns"];
@@ -12,8 +13,11 @@ export function dnsServiceAddress(services: readonly Manifest[]): Entry[] | unde
     ...DNS_SERVICE_NAMES.flatMap((name) => system.filter((service) => service.name === name)),
     ...system.filter((service) => labelOf(service, "k8s-app") === "kube-dns"),
   ];
-  const found = likely.map((manifest) => readService(manifest, "")).find((service) => service.kind === "addressed");
-  return found && entries([found.clusterIp], `Service ${found.namespace}/${found.name}`);
+  for (const { name, namespace, object } of likely) {
+    const address = String(fieldAt(object, ["spec", "clusterIP"]) || fieldAt(object, ["spec", "clusterIPs", 0]));
+    if (parseIp(address)) return entries([address], `Service ${namespace}/${name}`);
+  }
+  return undefined;
 }
 
 /** For manifests that do not say. It is where kubeadm, and most that follow it, put the Service. */

@@ -60,7 +60,19 @@ test("kubectl-portolan is the same program", async () => {
   expect(stdout).toContain("WEB_SERVICE_HOST=10.96.12.34\n");
 });
 
-test.for(["resolv-conf", "env", "explain"])("%s --help has examples", async (command) => {
+test("kubectl-portolan alone lists the commands, and starts no server", async () => {
+  const program = PORTOLAN.replace(/portolan\.js$/, "kubectl-portolan.js");
+  // Should it serve after all, this Corefile stops it.
+  const { status, stdout } = await portolan([], { Corefile: "}" }, { program });
+  expect({ status, stdout }).toEqual({ status: 0, stdout: expect.stringContaining("explain") });
+});
+
+test("short options take an equals sign, as kubectl's do", async () => {
+  const { json } = await portolan(["env", `-f=${EXAMPLE_CLUSTER}`, "--pod=web", "-n=shop", "-o=json"]);
+  expect(json()).toHaveProperty("WEB_SERVICE_HOST", "10.96.12.34");
+});
+
+test.for(["resolv-conf", "env", "explain", "check"])("%s --help has examples", async (command) => {
   expect((await portolan([command, "--help"])).stdout).toMatch(new RegExp(`Examples:.*portolan ${command} `, "s"));
 });
 
@@ -74,6 +86,7 @@ test.for([
   ["env -f pods.yaml --pod deploymnet/app", 'did you mean "deployment"?'],
   ["env --pod app", "kubeconfig: no such file"],
   ["explain http://web:80/ -f pods.yaml", "leave out the scheme"],
+  ["check -conf map.yaml", "give it with -f"],
   ["explain -f pods.yaml", "give the name to look up"],
   ["explain a..b -f pods.yaml", "is not a host name"],
   ["explain web --resolv-conf absent.conf", "cannot read absent.conf"],
@@ -82,6 +95,7 @@ test.for([
 ])("portolan %s is refused in one line", async ([args, words]) => {
   const files = {
     "pods.yaml": [pod({}, { namespace: "shop" }), pod({}, { name: "job" })],
+    "map.yaml": "apiVersion: v1\nkind: ConfigMap\n",
     "lower.yaml": { ...pod(), kind: "pod" },
     Corefile: ". {\nkubernets\n}\n",
   };

@@ -118,6 +118,11 @@ describe("on the example cluster", () => {
     ["web --pod report -n analytics", ["unknown", "other-namespace", "not-sent"], 'Write "web.shop"'],
     ["db-0.db -n analytics", ["unknown", "other-namespace", "not-sent"], 'Write "db-0.db.shop"'],
     ["web.default.svc.cluster.local.", ["failed", "other-namespace"], '"shop", not "default"'],
+    ["web.shop.cluster.local", ["failed", "misshapen-name"], '"web.shop.svc.cluster.local."'],
+    ["web.svc.cluster.local", ["failed", "misshapen-name"], 'Write "web.shop"'],
+    ["web.shop.svc.corp.lan", ["unknown", "misshapen-name", "not-sent"], 'Write "web.shop"'],
+    ["web.eu.svc.corp.lan", ["unknown", "not-sent"], "upstream"],
+    ["localhost", ["unknown", "not-sent"], "upstream"],
     ["chekout.shop", ["unknown", "no-such-service", "not-sent"], 'Did you mean "checkout"?'],
     ["checkout -n shop", ["found", "no-ready-endpoints"], "connections will fail"],
     ["db-2.db -n shop", ["unknown", "no-ready-endpoints", "not-sent"], "is not ready"],
@@ -172,7 +177,8 @@ describe("from manifests", () => {
   });
 
   test("a Service that has no cluster IP yet is named as the cause", async () => {
-    const { words } = await offline("web", [service("web", "default", undefined)]);
+    const { ids, words } = await offline("web --resolver musl", [service("web", "default", undefined)]);
+    expect(ids).toEqual(["failed", "service-not-served"]);
     expect(words("service-not-served")).toContain("no clusterIP yet");
   });
 

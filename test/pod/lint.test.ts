@@ -68,3 +68,18 @@ spec:
   expect(json().findings).toMatchObject([{ rule: "pod-public-nameserver", file: "job.yaml", line: 11 }]);
   expect(status).toBe(0);
 });
+
+test("check tells every invalid field, and goes on to the other workloads", async () => {
+  const invalid = pod({ dnsPolicy: "default", dnsConfig: { nameservers: ["dns.example"] }, ...withEnv("PORT", 80) });
+  const dns = service("kube-dns", "kube-system", "10.96.0.10", { ports: [] });
+  const files = { "a.yaml": invalid, "b.yaml": [pod(adding("8.8.8.8")), dns] };
+  const { status, stderr, json } = await portolan("check -f=a.yaml -f b.yaml -o=json", files);
+  expect({ status, stderr }).toEqual({ status: 1, stderr: "" });
+  const error = (field) => ({ severity: "error", rule: "invalid-workload", problem: expect.stringContaining(field) });
+  expect(json().findings).toMatchObject([
+    { ...error("spec.dnsPolicy"), fix: 'did you mean "Default"?' },
+    error("spec.dnsConfig.nameservers[0]"),
+    error("spec.initContainers[0].env[0].value"),
+    { rule: "pod-public-nameserver", file: "b.yaml" },
+  ]);
+});

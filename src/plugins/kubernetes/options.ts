@@ -111,7 +111,7 @@ export function parseKubernetes(directives: readonly Directive[], block: BlockIn
     upstream: retired,
     resyncperiod: retired,
     transfer({ name }) {
-      const suggestion = 'use the transfer plugin, as in "transfer { to * }"';
+      const suggestion = 'use the transfer plugin: a directive of its own, with "to" in its braces';
       throw new ConfigError(name, 'the option "transfer" is retired', suggestion, "retired-option");
     },
     multicluster({ name }) {

@@ -5,6 +5,7 @@ import { mixedNameservers, notSent, serverFailed, serverSilent } from "./servers
 import {
   bypassesClusterDns,
   danglingAlias,
+  misshapenName,
   noReadyEndpoints,
   noSuchService,
   otherNamespace,
@@ -15,6 +16,7 @@ import {
 const JUDGES: readonly Judge[] = [
   bypassesClusterDns,
   otherNamespace,
+  misshapenName,
   noSuchService,
   searchCapture,
   danglingAlias,

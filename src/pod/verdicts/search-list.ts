@@ -60,7 +60,7 @@ export const wastedQueries: Judge = (evidence) => {
   };
 };
 
-export const muslStopped: Judge = ({ resolver, config, walk }) => {
+export const muslStopped: Judge = ({ resolver, config, walk, cluster }) => {
   const { name, steps } = walk;
   const last = steps.at(-1);
   if (resolver.name !== "musl" || walk.result === "found" || !last) return undefined;
@@ -74,6 +74,8 @@ export const muslStopped: Judge = ({ resolver, config, walk }) => {
       "Make the server answer NOERROR for a type that the name lacks.",
     );
   }
+  // Only a manifest gives this NODATA; a cluster would have an address.
+  if (last.outcome === "NODATA" && cluster?.target?.service.kind === "unallocated") return undefined;
   const rest = glibc.order(name, config).slice(steps.length);
   // After a refusal or silence glibc gives up the search list too, and only tries the name as it is.
   const goesOn = last.suffix === undefined || last.outcome === "NODATA" || last.outcome === "SERVFAIL";

@@ -1,6 +1,7 @@
 import { closest } from "../../text/suggest.ts";
+import { withoutFinalDot } from "../lookup/resolver.ts";
 import { clusterPolicyFor, describePolicy } from "../pod.ts";
-import type { ServiceName } from "../service.ts";
+import { SERVICE_NAME_LABEL, type ServiceName } from "../service.ts";
 import { fullName, type Reading, readingsOf, shortName } from "../service-names.ts";
 import { answeringStep, type ClusterEvidence, counted, type Evidence, type Judge, type Verdict } from "./evidence.ts";
 import { searchCapture } from "./search-list.ts";
@@ -49,7 +50,8 @@ export const noSuchService: Judge = (evidence) => {
   const { walk, cluster } = evidence;
   if (!cluster?.services || cluster.target || !missedTheCluster(evidence) || otherNamespace(evidence)) return undefined;
   const reading = likelyReadings(walk.name, cluster).at(-1);
-  if (!reading) return undefined;
+  // A real lookup of localhost ends in /etc/hosts.
+  if (!reading || walk.name.toLowerCase() === "localhost" || misshapenName(evidence)) return undefined;
   const neighbours = cluster.services.filter(({ namespace }) => namespace === reading.namespace);
   const guess = closest(
     reading.name,
@@ -59,6 +61,30 @@ export const noSuchService: Judge = (evidence) => {
     id: "no-such-service",
     text: `No namespace has a Service "${reading.name}".`,
     fix: guess ? `Did you mean "${guess}"?` : `List the Services with: kubectl get services -n ${reading.namespace}`,
+  };
+};
+
+/** `web.shop.cluster.local`, `web.svc.cluster.local`, or a full name under another cluster's domain. */
+export const misshapenName: Judge = (evidence) => {
+  const { walk, cluster } = evidence;
+  if (!cluster?.services || cluster.target || !missedTheCluster(evidence)) return undefined;
+  const { pod, domain, services } = cluster;
+  const labels = withoutFinalDot(walk.name.toLowerCase()).split(".");
+  const isUnderDomain = labels.join(".").endsWith(`.${withoutFinalDot(domain.toLowerCase())}`);
+  const isWellFormed = readingsOf(walk.name, pod.namespace, domain).some(({ isExplicit }) => isExplicit);
+  if (isWellFormed || !(isUnderDomain || labels.includes("svc"))) return undefined;
+  const namesakes = services.filter(({ name }) => name === labels[0]);
+  const lacksNamespace = isUnderDomain
+    ? labels[1] === "svc" || labels.length === domain.split(".").length + 1
+    : labels.length === 2;
+  const meant = lacksNamespace
+    ? (namesakes.find(({ namespace }) => namespace === pod.namespace) ?? namesakes[0])
+    : namesakes.find(({ namespace }) => namespace === labels[1]);
+  if (!meant) return undefined;
+  return {
+    id: "misshapen-name",
+    text: `${describe(meant)} exists, but its full name has the form SERVICE.NAMESPACE.svc.${domain}`,
+    fix: `Write "${shortName(meant)}", or in full "${fullName(meant, undefined, domain)}"`,
   };
 };
 
@@ -132,10 +158,16 @@ export const serviceNotServed: Judge = (evidence) => {
   if (!step) return verdict("the resolver never asked for its full name.", `Write "${full}"`);
   if (step.aliases.length > 0 || (step.outcome !== "NXDOMAIN" && step.outcome !== "NODATA")) return undefined;
   if (service.kind === "unallocated") {
-    return verdict("its manifest has no clusterIP yet.", "Use the manifest as kubectl get -o yaml prints it.");
+    return verdict(
+      "its manifest has no clusterIP yet.",
+      "A cluster assigns one, and then this name resolves. To see the lookup succeed here, add spec.clusterIP.",
+    );
   }
   if (!endpoints && (service.kind === "headless" || hostname)) {
-    return verdict("this name needs ready endpoints, and its EndpointSlices were not seen.", "Look at those.");
+    return verdict(
+      "this name needs ready endpoints, and its EndpointSlices were not seen.",
+      `List them with: kubectl get endpointslices -n ${service.namespace} -l ${SERVICE_NAME_LABEL}=${service.name}`,
+    );
   }
   return verdict(
     `the server answered ${step.outcome} for ${full}`,

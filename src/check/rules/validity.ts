@@ -1,0 +1,33 @@
+import { FieldError, formatFieldPath, type Manifest, podSpecPath, validate } from "../../kube/manifest.ts";
+import { readPod } from "../../pod/pod.ts";
+import { quote } from "../../text/printable.ts";
+import type { Finding } from "../finding.ts";
+import { POD_SPEC } from "../pod-spec.ts";
+
+/** What Kubernetes would refuse among those fields of a workload that the other rules read. */
+export function invalidFields(manifest: Manifest): Finding[] {
+  const specPath = podSpecPath(manifest);
+  if (!specPath) return [];
+  const readers = [() => readPod(manifest, "default"), () => validate(manifest, POD_SPEC, specPath)];
+  return readers.flatMap(faultsOf).map(({ path, problem: text }) => {
+    const [, problem = text, fix = "correct it"] = /^(.*); (.*)$/s.exec(text) ?? [];
+    return {
+      severity: "error",
+      rule: "invalid-workload",
+      file: manifest.file,
+      line: manifest.locate(path)?.line ?? 1,
+      problem: `Kubernetes would refuse ${manifest.kind} ${quote(manifest.name)}: ${formatFieldPath(path)}: ${problem}`,
+      fix,
+    };
+  });
+}
+
+function faultsOf(read: () => unknown): FieldError["faults"] {
+  try {
+    read();
+    return [];
+  } catch (error) {
+    if (error instanceof FieldError) return error.faults;
+    throw error;
+  }
+}
