@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
 import type { Finding } from "../check/finding.ts";
 import type { Inputs } from "../check/inputs.ts";
@@ -54,6 +55,8 @@ async function run(options: Options): Promise<void> {
   const { filename, conf = filename ? undefined : "Corefile", resolvConf, load = [] } = options;
   const isPiped = conf === "stdin" || conf === "-";
   if (isPiped && filename?.includes("-")) throw new InputError("-conf and -f cannot both read standard input");
+  const misplaced = filename?.find((file) => basename(file) === "Corefile");
+  if (misplaced) throw new InputError(`-f takes manifests; give ${printable(misplaced)} with -conf`);
   const report = await checkAll({
     conf: conf === undefined ? undefined : readCorefile(conf, isPiped),
     manifests: readManifests(filename ?? []),

@@ -1,5 +1,6 @@
 import { setFlagsFromString } from "node:v8";
 import { InputError } from "../text/input-error.ts";
+import { exitOncePrinted } from "./exit.ts";
 import { SUBCOMMANDS } from "./subcommands.ts";
 
 // Without a handler, Node opens its debugger on this signal.
@@ -14,6 +15,7 @@ try {
     // kubectl takes `-o=json`, where commander would take "=json" for the value.
     const words = args.slice(1).flatMap((arg) => /^(-[a-z])=(.*)$/s.exec(arg)?.slice(1) ?? arg);
     await command().description(subcommand.summary).parseAsync(words, { from: "user" });
+    exitOncePrinted();
   } else {
     // Left alone, the young generation grows to 32 MiB on Node 20 and to 128 MiB on Node 24.
     setFlagsFromString("--semi-space-growth-factor=1");
@@ -25,4 +27,5 @@ try {
   if (!(error instanceof InputError)) throw error;
   console.error(error.message);
   process.exitCode = 1;
+  exitOncePrinted();
 }

@@ -14,6 +14,7 @@ import { InputError } from "../text/input-error.ts";
 import { LineLogger, type Logger } from "../text/logger.ts";
 import { describeSystemError, readText, STANDARD_INPUT } from "../text/read-text.ts";
 import { VERSION_LINES, zoneLines } from "./banner.ts";
+import { exitOncePrinted } from "./exit.ts";
 import { type Flags, readFlags, USAGE, UsageError } from "./flags.ts";
 import { LogOutput } from "./log-output.ts";
 import { obeySignals } from "./signals.ts";
@@ -30,6 +31,7 @@ export async function run(args: readonly string[]): Promise<void> {
       const entries = await withUserPlugins(flags.load, process.cwd());
       const names = entries.flatMap(({ name, load }) => (load ? name : []));
       console.log(`${names.sort().join("\n")}\n`);
+      exitOncePrinted();
     } else await serve(flags);
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;

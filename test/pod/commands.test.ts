@@ -86,6 +86,7 @@ test.for([
   ["env -f pods.yaml --pod deploymnet/app", 'did you mean "deployment"?'],
   ["env --pod app", "kubeconfig: no such file"],
   ["explain http://web:80/ -f pods.yaml", "leave out the scheme"],
+  ["check -f Corefile", "give Corefile with -conf"],
   ["check -conf map.yaml", "give it with -f"],
   ["explain -f pods.yaml", "give the name to look up"],
   ["explain a..b -f pods.yaml", "is not a host name"],
@@ -113,4 +114,16 @@ test("an unreachable cluster is told in one line", async () => {
   const { status, stderr } = await portolan("explain web --pod app", { kubeconfig });
   expect(status).toBe(1);
   expect(stderr).toMatch(/^cannot get Pod default\/app: .*\n$/);
+});
+
+test.for([
+  ["check -load ./ticks.mjs", 0],
+  ["check -load ./ticks.mjs -load ./absent.mjs", 1],
+  ["explain web -f pod.yaml -conf Corefile -load ./ticks.mjs", 1],
+  ["-plugins -load ./ticks.mjs", 0],
+])("portolan %s ends, though the module keeps a timer", async ([args, expected]) => {
+  const plugin = `setTimeout(() => process.exit(9), 20_000);
+    export default { name: "ticks", before: "cache", parse() {}, create() {} };`;
+  const { status } = await portolan(args, { "ticks.mjs": plugin, Corefile: ". {\nticks\n}\n", "pod.yaml": pod() });
+  expect(status).toBe(expected);
 });

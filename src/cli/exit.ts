@@ -1,0 +1,8 @@
+const POLL_MS = 200;
+
+/** A module from `-load` may have left a timer or a socket, which would keep a finished command from ending. */
+export function exitOncePrinted(): void {
+  setInterval(() => {
+    if (process.stdout.writableLength + process.stderr.writableLength === 0) process.exit();
+  }, POLL_MS).unref();
+}
