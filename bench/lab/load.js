@@ -3,9 +3,9 @@ import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { CORES, outputOf, spawnOn } from "./processes.js";
+import { CORES, outputOf, serverCoreSeconds, spawnOn } from "./processes.js";
 import { findProgram } from "./programs.js";
-import { median, round } from "./time.js";
+import { median, round, stopwatch } from "./time.js";
 import { PROJECT, scratch } from "./workspace.js";
 
 export function compiled(name) {
@@ -62,12 +62,18 @@ export function againstCoreDns(rows) {
   return Object.fromEntries(Object.entries(rows).map(([label, row]) => [label, { ...row, xCoreDNS: multiple(row) }]));
 }
 
-/** The latency at a fixed rate for as long as `during` runs, together with the figures that it returns. */
+/**
+ * The latency at a fixed rate for as long as `during` runs, together with the figures that it returns.
+ * `disturbed` is the share of the server's core that others took. Unless it is near 0, the latencies mean little.
+ */
 export async function pace(server, queries, rate, during) {
   const child = generate("pace", server.port, queries, rate);
   await once(child.stdout, "readable");
+  const othersSeconds = () => serverCoreSeconds() - server.cpuSeconds();
+  const [elapsed, othersBefore] = [stopwatch(), othersSeconds()];
   const [output, figures] = await Promise.all([outputOf(child), during().finally(() => child.stdin.end())]);
-  return { ...JSON.parse(output), ...figures };
+  const disturbed = round(Math.max(0, othersSeconds() - othersBefore) / elapsed(), 2);
+  return { ...JSON.parse(output), disturbed, ...figures };
 }
 
 /** Sends `count` distinct names below `suffix` at `rate`, whatever becomes of them. */

@@ -26,6 +26,13 @@ export function moveTo(cores, pid) {
   execFileSync("taskset", ["-a", "-c", "-p", cores, String(pid)], { stdio: "ignore" });
 }
 
+/** How long the server's core has been busy with any process, or taken away by a hypervisor. */
+export function serverCoreSeconds() {
+  const line = new RegExp(`^cpu${CORES.server} (.*)`, "m").exec(readFileSync("/proc/stat", "utf8"))[1];
+  const [user, nice, system, , , , , stolen] = line.split(" ").map(Number);
+  return (user + nice + system + stolen) / TICKS_PER_SECOND;
+}
+
 /** What the child prints, once it has ended well. */
 export async function outputOf(child) {
   const [output, errors, [status]] = await Promise.all([

@@ -55,12 +55,20 @@ export async function measureTcp(lab, { clients, seconds }, record) {
   await flood(server, queries, seconds / 2);
 
   async function observe(episode) {
-    const { p50Ms, p99Ms, lost, figures, tcpTimes } = await pace(server, queries, 1000, async () => {
+    const { p50Ms, p99Ms, lost, disturbed, figures, tcpTimes } = await pace(server, queries, 1000, async () => {
       const [figures, tcpTimes] = await probeDuring(episode(), () => askOverTcp(server), 100);
       return { figures, tcpTimes };
     });
     const tcp = { tcpMedianMs: median(tcpTimes), tcpSlowestMs: Math.max(...tcpTimes) };
-    return { udpP50Ms: p50Ms, udpP99Ms: p99Ms, udpLost: lost, ...tcp, peakMiB: server.peakMiB(), ...figures };
+    return {
+      udpP50Ms: p50Ms,
+      udpP99Ms: p99Ms,
+      udpLost: lost,
+      ...tcp,
+      disturbed,
+      peakMiB: server.peakMiB(),
+      ...figures,
+    };
   }
 
   async function misbehave(behaviour) {
