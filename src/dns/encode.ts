@@ -9,6 +9,15 @@ const POINTER = 0xc000;
 const MAX_POINTER_TARGET = 0x3fff;
 /** Beyond this a datagram may be fragmented on IPv6, so every byte is worth saving. */
 const UNFRAGMENTED_BYTES = 1220;
+/** From this length on, a call into the runtime copies a string faster than a loop does. */
+const LONG_BYTES = 28;
+
+/** Most replies in a cluster are denials that carry one and the same SOA, so its bytes are kept. */
+const usualSoa: { record: ResourceRecord | undefined; bytes: Uint8Array; rival: ResourceRecord | undefined } = {
+  record: undefined,
+  bytes: new Uint8Array(),
+  rival: undefined,
+};
 
 /**
  * Writes a message at `start` and returns its length, at most `maxBytes` (512 or more). If it does not fit, whole
@@ -91,7 +100,9 @@ class Writer {
     let count = 0;
     while (count < records.length && this.complete) {
       const before = this.at;
-      this.record(records[count] as ResourceRecord);
+      const record = records[count] as ResourceRecord;
+      if (record.type === RecordType.SOA && !this.suffixes && record.name !== this.questionName) this.soa(record);
+      else this.record(record);
       if (this.at <= this.end) count++;
       else {
         this.at = before;
@@ -99,6 +110,23 @@ class Writer {
       }
     }
     return count;
+  }
+
+  private soa(record: ResourceRecord): void {
+    const { buffer, at } = this;
+    if (record === usualSoa.record && at + usualSoa.bytes.length <= this.end) {
+      buffer.set(usualSoa.bytes, at);
+      this.at += usualSoa.bytes.length;
+      usualSoa.rival = undefined;
+      return;
+    }
+    this.record(record);
+    // It takes two uses in a row to become the usual one, so that an upstream's displaces nothing.
+    if (record === usualSoa.rival && this.at <= this.end) {
+      usualSoa.record = record;
+      usualSoa.bytes = new Uint8Array(buffer.subarray(at, this.at));
+    }
+    usualSoa.rival = record;
   }
 
   private record(record: ResourceRecord): void {
@@ -162,7 +190,8 @@ class Writer {
   private bytes(bytes: Bytes): void {
     const { buffer, at } = this;
     const { length } = bytes;
-    for (let i = 0; i < length; i++) buffer[at + i] = bytes.charCodeAt(i);
+    if (length < LONG_BYTES) for (let i = 0; i < length; i++) buffer[at + i] = bytes.charCodeAt(i);
+    else if (at < buffer.length) buffer.write(bytes, at, "latin1");
     this.at = at + length;
   }
 

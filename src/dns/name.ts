@@ -101,15 +101,13 @@ function escapeLabel(label: Bytes): string {
 const CAPITALS = /[A-Z]+/g;
 
 export function lowerName(name: Name): LowerName {
-  for (let at = 0; at < name.length; at++) {
-    // No length byte reaches "A". toLowerCase alone would also change bytes above 127.
-    if ((name.charCodeAt(at) - 65) >>> 0 < 26) return name.replace(CAPITALS, (run) => run.toLowerCase()) as LowerName;
-  }
-  return name as LowerName;
+  // toLowerCase is the quickest test, but it also changes bytes above 127. No length byte reaches "A".
+  return (name.toLowerCase() === name ? name : name.replace(CAPITALS, (run) => run.toLowerCase())) as LowerName;
 }
 
 /** Whether `name` is `zone` or lies below it. */
 export function isWithin(name: LowerName, zone: LowerName): boolean {
+  if (zone.length === 1) return true;
   const start = name.length - zone.length;
   let at = 0;
   while (at < start) at = nextLabel(name, at);

@@ -39,7 +39,10 @@ export function withOwner(original: ResourceRecord, name: Name): ResourceRecord 
 
 export function uncompressedBytes(records: readonly ResourceRecord[]): number {
   let total = 0;
-  for (const { name, data } of records) total += name.length + RECORD_HEADER_BYTES + data.length;
+  for (let at = 0; at < records.length; at++) {
+    const { name, data } = records[at] as ResourceRecord;
+    total += name.length + RECORD_HEADER_BYTES + data.length;
+  }
   return total;
 }
 

@@ -1,4 +1,4 @@
-import { type LowerName, nextLabel } from "./name.ts";
+import { type LowerName, nextLabel, ROOT } from "./name.ts";
 
 interface Entry<Value> {
   readonly zone: LowerName;
@@ -13,6 +13,8 @@ export class ZoneMap<Value> {
    */
   private readonly byLength: (Entry<Value> | "several" | undefined)[] = Array.from({ length: 256 });
   private readonly byZone: ReadonlyMap<string, Value>;
+  /** Set if the root is the only zone, as it is in most blocks. */
+  private readonly always: Value | undefined;
 
   constructor(entries: Iterable<readonly [LowerName, Value]>) {
     const byZone = new Map(entries);
@@ -20,9 +22,14 @@ export class ZoneMap<Value> {
       this.byLength[zone.length] = this.byLength[zone.length] ? "several" : { zone, value };
     }
     this.byZone = byZone;
+    this.always = byZone.size === 1 ? byZone.get(ROOT) : undefined;
   }
 
   match(name: LowerName): Value | undefined {
+    return this.always ?? this.search(name);
+  }
+
+  private search(name: LowerName): Value | undefined {
     for (let at = 0; at < name.length; at = nextLabel(name, at)) {
       const entry = this.byLength[name.length - at];
       if (entry === undefined) continue;

@@ -89,6 +89,11 @@ export function andThen(result: Result, next: (outcome: Outcome) => Result): Res
 
 /** Like `andThen`, but only for a Reply: other outcomes pass through untouched. */
 export function mapReply(result: Result, change: (reply: Reply) => Result): Result {
-  if (result instanceof Promise) return result.then((outcome) => mapReply(outcome, change));
+  if (result instanceof Promise) return mapReplyLater(result, change);
   return result.kind === "reply" ? change(result) : result;
+}
+
+/** A function that holds a closure allocates for it on every call, whether or not it gets that far. */
+function mapReplyLater(pending: Promise<Outcome>, change: (reply: Reply) => Result): Result {
+  return pending.then((outcome) => mapReply(outcome, change));
 }

@@ -38,6 +38,8 @@ export class Trace {
   rewritten: Query | undefined = undefined;
   /** Lowers the UDP size that the client offered. */
   maxUdpBytes = 0xffff;
+  /** `Flag`s to set, beside the query's own, if it goes upstream. */
+  upstreamFlags = 0;
   /** Set by `cancel`: no upstream is tried after this, on the clock of `performance.now()`. */
   deadlineMs: number | undefined;
   /** If set, the question must travel by itself: joined to no other, and failed by no earlier failure. */

@@ -126,10 +126,21 @@ export class Cache {
   private fetch(query: Query, isMiss: boolean): Result {
     const { clusterReads, assumptions } = query.trace;
     // With AD set, a validating upstream says whether the answer is authentic (RFC 6840 §5.7), for later clients too.
-    const result = this.next(query.flags & Flag.AD ? query : query.withFlags(query.flags | Flag.AD));
-    if (result instanceof Promise)
-      return result.then((outcome) => this.admit(outcome, query, isMiss, clusterReads, assumptions.length));
+    query.trace.upstreamFlags = Flag.AD;
+    const result = this.next(query);
+    if (result instanceof Promise) return this.admitLater(result, query, isMiss, clusterReads, assumptions.length);
     return this.admit(result, query, isMiss, clusterReads, assumptions.length);
+  }
+
+  /** Apart from `fetch`, which would otherwise allocate for this closure on every query. */
+  private admitLater(
+    pending: Promise<Outcome>,
+    query: Query,
+    isMiss: boolean,
+    clusterReads: number,
+    assumptions: number,
+  ): Result {
+    return pending.then((outcome) => this.admit(outcome, query, isMiss, clusterReads, assumptions));
   }
 
   /** The last two arguments say what the trace held before the query went down the chain. */

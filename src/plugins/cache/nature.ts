@@ -2,7 +2,7 @@
 import { readUint32 } from "../../dns/bytes.ts";
 import { Flag, Opcode, Rcode, RecordType } from "../../dns/codes.ts";
 import { lowerName, type Name } from "../../dns/name.ts";
-import { withTtl } from "../../dns/record.ts";
+import { type ResourceRecord, withTtl } from "../../dns/record.ts";
 import { type Records, Reply } from "../../server/outcome.ts";
 import type { Query } from "../../server/query.ts";
 import type { CacheOptions } from "./options.ts";
@@ -65,24 +65,32 @@ export function uniform(reply: Reply, flags: number, ttl: number): Reply {
   return new Reply(reply.rcode, flags, answer, authority, additional, undefined);
 }
 
+// These run for every query. Counted loops, because iterating over arrays of mixed origin is several times dearer.
+
 function allWithTtl(records: Records, ttl: number): Records {
-  for (const record of records) if (record.ttl !== ttl) return records.map((each) => withTtl(each, ttl));
+  for (let at = 0; at < records.length; at++)
+    if ((records[at] as ResourceRecord).ttl !== ttl) return retimed(records, ttl);
   return records;
+}
+
+function retimed(records: Records, ttl: number): Records {
+  return records.map((record) => withTtl(record, ttl));
 }
 
 function lowestTtl(records: Records, ceiling: number): number {
   let lowest = ceiling;
-  for (const { ttl } of records) if (ttl < lowest) lowest = ttl;
+  for (let at = 0; at < records.length; at++) lowest = Math.min(lowest, (records[at] as ResourceRecord).ttl);
   return lowest;
 }
 
 function has(records: Records, type: number): boolean {
-  for (const record of records) if (record.type === type) return true;
+  for (let at = 0; at < records.length; at++) if ((records[at] as ResourceRecord).type === type) return true;
   return false;
 }
 
 /** Whether the name, or the end of its chain of aliases, has a record of the type asked. */
 function answers({ askedName, type }: Query, records: Records): boolean {
+  if (records[0]?.type === type && records[0].name === askedName) return true;
   let name: Name | undefined = askedName;
   for (let aliases = 0; name !== undefined && aliases <= MAX_ALIASES; aliases++) {
     let target: Name | undefined;

@@ -56,8 +56,21 @@ function variantOf({ queryClass, dnssecOk, flags }: Query): number {
   return (queryClass << 2) | (dnssecOk ? 2 : 0) | (flags & Flag.CD ? 1 : 0);
 }
 
-/** Entries by question. The name alone is the key, so that a name that is never stored costs one failed lookup. */
+const ENDINGS = 1024;
+
+/** A few bytes near the end of a name, as a number below ENDINGS. */
+function endingOf(name: LowerName): number {
+  const { length } = name;
+  if (length < 10) return 0;
+  return (
+    (name.charCodeAt(length - 2) + 31 * name.charCodeAt(length - 5) + 191 * name.charCodeAt(length - 10)) % ENDINGS
+  );
+}
+
+/** Entries by question. The name alone is the key, so that none has to be built. */
 export class Store {
+  /** How many entries' names end each way. Most queries are for cluster names, which then need not even be hashed. */
+  private readonly endings = new Int32Array(ENDINGS);
   private readonly byName = new Map<LowerName, Entry>();
   private readonly byUse: Record<Kind, LRUCache<Entry, true>>;
 
@@ -73,7 +86,7 @@ export class Store {
 
   /** The newest entry of the name, from which `find` searches. */
   entriesOf(name: LowerName): Entry | undefined {
-    return this.byName.get(name);
+    return this.endings[endingOf(name)] === 0 ? undefined : this.byName.get(name);
   }
 
   find(newest: Entry | undefined, query: Query, kind: Kind): Entry | undefined {
@@ -96,6 +109,7 @@ export class Store {
     if (size > this.byUse[kind].maxSize) return 0;
     entry.next = this.byName.get(name);
     this.byName.set(name, entry);
+    (this.endings[endingOf(name)] as number)++;
     const before = this.size(kind);
     this.byUse[kind].set(entry, true, { size });
     let oldest = entry.next;
@@ -114,6 +128,7 @@ export class Store {
   }
 
   private unlink(entry: Entry): void {
+    (this.endings[endingOf(entry.name)] as number)--;
     let newer = this.byName.get(entry.name);
     if (newer !== entry) {
       while (newer && newer.next !== entry) newer = newer.next;

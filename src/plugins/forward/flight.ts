@@ -56,7 +56,7 @@ export class Flight implements Request, Asker {
     private readonly order: readonly Upstream[],
   ) {
     this.opcode = query.opcode;
-    this.flags = query.flags;
+    this.flags = query.flags | query.trace.upstreamFlags;
     this.question = { name: query.askedName, type: query.type, class: query.queryClass };
     this.authority = query.authority;
     this.edns = query.edns;

@@ -7,7 +7,8 @@ const CLIENT_COOKIE_BYTES = 8;
 
 /** Equal for two queries only if one reply serves both. Letter case and the id do not count. */
 export function questionKey(query: Query, options = query.options): string {
-  const { name, type, queryClass, flags, edns, maxReplyBytes } = query;
+  const { name, type, queryClass, edns, maxReplyBytes } = query;
+  const flags = query.flags | query.trace.upstreamFlags;
   const traits = (edns ? 1 : 0) | (edns?.dnssecOk ? 2 : 0) | (query.client.transport === "tcp" ? 4 : 0);
   let key =
     name +

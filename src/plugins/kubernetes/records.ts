@@ -3,7 +3,15 @@ import type { Bytes } from "../../dns/bytes.ts";
 import { RecordType } from "../../dns/codes.ts";
 import type { Ip } from "../../dns/ip.ts";
 import { MAX_NAME_BYTES, type Name } from "../../dns/name.ts";
-import { addressRecord, addressType, type ResourceRecord, record, soaRecord, srvRecord } from "../../dns/record.ts";
+import {
+  addressRecord,
+  addressType,
+  NO_RECORDS,
+  type ResourceRecord,
+  record,
+  soaRecord,
+  srvRecord,
+} from "../../dns/record.ts";
 import type { Records } from "../../server/outcome.ts";
 import type { Target } from "./cluster.ts";
 
@@ -20,6 +28,13 @@ export function distinct(records: Records): Records {
 export function addressRecords(owner: Name, ttl: number, addresses: readonly Ip[], type: number): Records {
   const wanted = new Set(addresses.filter((address) => addressType(address) === type));
   return Array.from(wanted, (address) => record(owner, type, ttl, address));
+}
+
+export function recordsWith(owner: Name, type: number, ttl: number, data: readonly Bytes[]): Records {
+  if (data.length === 0) return NO_RECORDS;
+  const records = [record(owner, type, ttl, data[0] as Bytes)];
+  for (let at = 1; at < data.length; at++) records.push(record(owner, type, ttl, data[at] as Bytes));
+  return records;
 }
 
 /** The addresses of each target, under its own name. */

@@ -12,7 +12,15 @@ import type { Query } from "../../server/query.ts";
 import { followOutside, followUnknown } from "./alias.ts";
 import { type Cluster, serviceTargets, type Target } from "./cluster.ts";
 import { findAddress, findName, type Holding, isOneAddress, NAME_SERVER, NOTHING, nameServers, SVC } from "./names.ts";
-import { Authority, addressRecords, cnameRecord, glueRecords, nameRecords, srvRecords } from "./records.ts";
+import {
+  Authority,
+  addressRecords,
+  cnameRecord,
+  glueRecords,
+  nameRecords,
+  recordsWith,
+  srvRecords,
+} from "./records.ts";
 
 const SPECIFICATION_VERSION = characterStrings(["1.1.0"]);
 const VERSION_TTL = 28800;
@@ -97,11 +105,10 @@ export class ClusterZone {
   private recordsOf(holding: Holding, owner: Name, type: number): Records {
     const { ttl } = this;
     switch (holding.kind) {
-      case "service": {
-        if (!isAddressType(type)) return NO_RECORDS;
-        const addresses = holding.addresses(type === RecordType.A);
-        return addresses.length > 0 ? addresses.map((address) => record(owner, type, ttl, address)) : NO_RECORDS;
-      }
+      case "service":
+        return isAddressType(type)
+          ? recordsWith(owner, type, ttl, holding.addresses(type === RecordType.A))
+          : NO_RECORDS;
       case "targets":
         return addressRecords(
           owner,

@@ -1,3 +1,5 @@
+// The global of this name is a getter, which costs a call each time.
+import { performance } from "node:perf_hooks";
 import { RCODES, Rcode, RecordType, TYPES } from "../../dns/codes.ts";
 import { isIpv4 } from "../../dns/ip.ts";
 import { formatName, type LowerName } from "../../dns/name.ts";
