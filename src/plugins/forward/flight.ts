@@ -37,6 +37,9 @@ export class Flight implements Request, Asker {
   upstream: Upstream | undefined = undefined;
   /** Whether a failure would tell of the upstreams, and not merely of a query that came with its time used up. */
   hadFairTry = false;
+  /** Kept by OpenQuestions. */
+  nextInBucket: Flight | undefined = undefined;
+  key: string | undefined = undefined;
 
   private resolve!: (outcome: Reply | Failure) => void;
   private turn = 0;
@@ -52,7 +55,7 @@ export class Flight implements Request, Asker {
     private readonly control: FlightControl,
     readonly query: Query,
     /** Undefined if no other query may share it. */
-    readonly key: string | undefined,
+    readonly bucket: number | undefined,
     private readonly order: readonly Upstream[],
   ) {
     this.opcode = query.opcode;

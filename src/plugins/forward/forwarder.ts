@@ -7,10 +7,10 @@ import { type Failure, failure, type Outcome, type Reply, type Result } from "..
 import type { Query } from "../../server/query.ts";
 import { Flight, type FlightControl } from "./flight.ts";
 import { type ForwardMetrics, forwardMetrics } from "./metrics.ts";
+import { bucketOf, OpenQuestions } from "./open-questions.ts";
 import type { ForwardRule } from "./options.ts";
 import { Places } from "./places.ts";
 import { orderBy } from "./policy.ts";
-import { questionKey } from "./question-key.ts";
 import { RecentFailures } from "./recent-failures.ts";
 import type { Destination } from "./target.ts";
 import type { Dialers } from "./transport/dial.ts";
@@ -29,7 +29,7 @@ export class Forwarder implements FlightControl {
   private readonly metrics: ForwardMetrics;
   private readonly upstreams: readonly Upstream[];
   private readonly nextOrder: () => readonly Upstream[];
-  private readonly flights = new Map<string, Flight>();
+  private readonly flights = new OpenQuestions();
   private readonly failures = new RecentFailures();
   private readonly flying: Places;
   private readonly waiting = new Places(MAX_WAITING);
@@ -59,17 +59,17 @@ export class Forwarder implements FlightControl {
       this.metrics.failedAgain.add();
       return recent;
     }
-    const key = questionKey(query);
-    const flight = this.flights.get(key);
-    return flight ? this.join(flight, query) : this.launch(query, key);
+    const bucket = bucketOf(query);
+    const flight = this.flights.find(query, bucket);
+    return flight ? this.join(flight, query) : this.launch(query, bucket);
   }
 
   onLanded(flight: Flight, outcome: Reply | Failure): void {
-    const { query, key } = flight;
+    const { query, bucket } = flight;
     this.flying.release(query.client.address, placesFor(query, this.flying));
     noteUpstream(query, flight);
-    if (key === undefined) return;
-    this.flights.delete(key);
+    if (bucket === undefined) return;
+    this.flights.remove(flight, bucket);
     if (outcome.kind === "failure" && flight.hadFairTry) this.failures.add(query, outcome);
   }
 
@@ -78,14 +78,14 @@ export class Forwarder implements FlightControl {
     for (const upstream of this.upstreams) upstream.close();
   }
 
-  private launch(query: Query, key: string | undefined): Result {
+  private launch(query: Query, bucket: number | undefined): Result {
     if (!this.flying.take(query.client.address, placesFor(query, this.flying))) {
       this.metrics.rejected.add();
       this.metrics.droppedInFlight.add();
       return this.tooManyFlying;
     }
-    const flight = new Flight(this, query, key, this.nextOrder());
-    if (key !== undefined) this.flights.set(key, flight);
+    const flight = new Flight(this, query, bucket, this.nextOrder());
+    if (bucket !== undefined) this.flights.add(flight, bucket);
     flight.advance();
     return flight.outcome;
   }
