@@ -22,6 +22,7 @@ type Owner =
 export class BatchedDatagrams implements Datagrams {
   private readonly inbox = Buffer.allocUnsafeSlow(BATCH * INBOX_SLOT_BYTES);
   private readonly outbox = Buffer.allocUnsafeSlow(OUTBOX_BYTES);
+  private readonly outboxWords = new Int32Array(this.outbox.buffer);
   private readonly received = new Envelopes();
   private readonly outgoing = new Envelopes();
   /** By descriptor. */
@@ -60,6 +61,10 @@ export class BatchedDatagrams implements Datagrams {
       send: (message: Message, maxBytes: number, client: Peer): void => {
         if (sockets.length === 0) return;
         const index = this.enqueue(isIpv4(client.address) ? first : second, message, maxBytes);
+        this.outgoing.addressTo(index, client, !local);
+      },
+      sendEncoded: (words: Int32Array, at: number, length: number, client: Peer): void => {
+        const index = this.enqueueEncoded(isIpv4(client.address) ? first : second, words, at, length);
         this.outgoing.addressTo(index, client, !local);
       },
       pause: () => {
@@ -107,12 +112,27 @@ export class BatchedDatagrams implements Datagrams {
     }
   }
 
-  /** Returns the index of its envelope. */
   private enqueue(socket: number, message: Message, maxBytes: number): number {
-    if (this.queued === BATCH || this.queuedBytes + maxBytes > OUTBOX_BYTES) this.flush();
-    const length = encodeInto(message, this.outbox, this.queuedBytes, maxBytes);
+    this.makeRoom(maxBytes);
+    return this.seal(socket, encodeInto(message, this.outbox, this.queuedBytes, maxBytes));
+  }
+
+  private enqueueEncoded(socket: number, words: Int32Array, from: number, length: number): number {
+    this.makeRoom(length);
+    const { outboxWords } = this;
+    const to = this.queuedBytes >> 2;
+    for (let word = 0; word << 2 < length; word++) outboxWords[to + word] = words[from + word] as number;
+    return this.seal(socket, length);
+  }
+
+  private makeRoom(bytes: number): void {
+    if (this.queued === BATCH || this.queuedBytes + bytes > OUTBOX_BYTES) this.flush();
+  }
+
+  /** Returns the index of the datagram's envelope. The next one starts on a whole word. */
+  private seal(socket: number, length: number): number {
     this.outgoing.write(this.queued, socket, this.queuedBytes, length);
-    this.queuedBytes += length;
+    this.queuedBytes += (length + 3) & ~3;
     this.finishSoon();
     return this.queued++;
   }

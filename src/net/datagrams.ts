@@ -8,6 +8,8 @@ export type OnQuery = (buffer: Buffer, start: number, end: number, client: Peer,
 export interface UdpListener {
   /** Encodes at once, within `maxBytes`, and sends with the rest of the batch. */
   send(message: Message, maxBytes: number, client: Peer): void;
+  /** The same for a message that is encoded already, and starts at `words[at]`. */
+  sendEncoded(words: Int32Array, at: number, length: number, client: Peer): void;
   /** Takes no more queries, except perhaps those that have arrived already, but still sends. */
   pause(): void;
   close(): void;

@@ -52,8 +52,12 @@ export class NodeListener implements UdpListener {
   }
 
   send(message: Message, maxBytes: number, client: Peer): void {
-    const { socket, port, addressText } = client as Sender;
-    if (this.sockets.size > 0 && port !== 0) socket.send(encodeMessage(message, maxBytes), port, addressText);
+    this.transmit(encodeMessage(message, maxBytes), client as Sender);
+  }
+
+  sendEncoded(words: Int32Array, at: number, length: number, client: Peer): void {
+    // A copy, because Node holds on to it if the socket is busy.
+    this.transmit(Buffer.from(new Uint8Array(words.buffer, 4 * at, length)), client as Sender);
   }
 
   pause(): void {
@@ -64,6 +68,10 @@ export class NodeListener implements UdpListener {
     for (const { socket } of this.sockets.values()) socket.close();
     this.sockets.clear();
     boundListeners.delete(this);
+  }
+
+  private transmit(datagram: Buffer, { socket, port, addressText }: Sender): void {
+    if (this.sockets.size > 0 && port !== 0) socket.send(datagram, port, addressText);
   }
 
   private bindEverywhere(): Error | undefined {

@@ -4,6 +4,7 @@ import { failure, REFUSAL } from "./outcome.ts";
 
 export interface Link {
   readonly name: string;
+  readonly isRepeatable: boolean;
   readonly middleware: Middleware;
 }
 
@@ -12,15 +13,16 @@ export function composeChain(links: readonly Link[]): Handler {
   if (!last) return () => REFUSAL;
   const unanswered = failure(Rcode.SERVFAIL, `plugin/${last.name}: no next plugin found`);
   return links.reduceRight<Handler>(
-    (next, { name, middleware }) => enter(name, middleware(next)),
+    (next, link) => enter(link, link.middleware(next)),
     () => unanswered,
   );
 }
 
 /** Notes who has the query, and turns a throw into a failure that the plugins before it can see. */
-function enter(name: string, handler: Handler): Handler {
+function enter({ name, isRepeatable }: Link, handler: Handler): Handler {
   return (query) => {
     query.trace.plugin = name;
+    if (!isRepeatable) query.trace.varies();
     try {
       return handler(query);
     } catch (error) {

@@ -7,6 +7,7 @@ import { describeSystemError } from "../text/read-text.ts";
 import { HttpEndpoints } from "./http-endpoints.ts";
 import { LISTENERS, type Listener, type Site } from "./listeners/listener.ts";
 import { Load, type Services } from "./load.ts";
+import { ReplyMemo } from "./memo/memo.ts";
 import { type Plan, type PlanSettings, planCorefile } from "./plan.ts";
 import type { Role, ServerControl } from "./plugin.ts";
 import { SharedResources } from "./shared.ts";
@@ -42,6 +43,7 @@ export class Engine {
       metrics: this.metrics,
       shared: new SharedResources(),
       http: new HttpEndpoints(log),
+      memo: new ReplyMemo(),
     };
   }
 
@@ -90,6 +92,7 @@ export class Engine {
     this.next = undefined;
     for (const site of this.sites)
       for (const listener of this.listeners.get(site.endpoint.label) ?? []) listener.switchTo(site);
+    this.services.memo.forget();
     // First, or /ready would pass to a load that says it is still starting.
     this.current?.load.lifecycle.serve();
     await this.retire(replaced?.load, DRAIN_MS);

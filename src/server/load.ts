@@ -7,6 +7,7 @@ import type { Middleware } from "./handler.ts";
 import type { Host } from "./host.ts";
 import type { HttpEndpoints } from "./http-endpoints.ts";
 import { Lifecycle } from "./lifecycle.ts";
+import type { ReplyMemo } from "./memo/memo.ts";
 import { blame, endpointsOf, type Plan, type PlannedPlugin } from "./plan.ts";
 import type { BlockContext, Context, Role, ServerControl } from "./plugin.ts";
 import type { SharedResources } from "./shared.ts";
@@ -19,6 +20,7 @@ export interface Services {
   readonly metrics: Registry;
   readonly shared: SharedResources;
   readonly http: HttpEndpoints;
+  readonly memo: ReplyMemo;
 }
 
 /** One Corefile's plugins, from their creation until they are replaced. */
@@ -39,14 +41,19 @@ export class Load {
       for (const planned of block.planned.plugins) {
         const { plugin, options } = planned;
         const middleware = await blaming(planned, () => plugin.create?.(options, this.contextFor(planned, block)));
-        if (middleware) block.links.push({ name: plugin.name, middleware: blamingMiddleware(planned, middleware) });
+        if (middleware)
+          block.links.push({
+            name: plugin.name,
+            isRepeatable: plugin.isRepeatable ?? false,
+            middleware: blamingMiddleware(planned, middleware),
+          });
       }
     }
   }
 
   private contextFor(planned: PlannedPlugin, block: Block): Context {
     const { lifecycle, blocks, control } = this;
-    const { role, host, metrics, shared, http } = this.services;
+    const { role, host, metrics, shared, http, memo } = this.services;
     const { name } = planned.plugin;
     const log = withPrefix(this.services.log, `plugin/${name}: `);
     const onStop = (run: () => unknown): void => void lifecycle.stopping.push({ run, log });
@@ -69,6 +76,7 @@ export class Load {
         onStop(endpoint.withdraw);
         return endpoint;
       },
+      forgetReplies: memo.forget,
       provide: (capability, value) => block.provide(capability, value),
       find: (capability) => block.find(capability),
       findEverywhere: (capability) => blocks.flatMap((each) => each.find(capability)),

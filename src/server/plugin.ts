@@ -16,6 +16,12 @@ export interface Plugin<Options = unknown> {
   /** The directive. */
   readonly name: string;
   /**
+   * @internal Lets the server repeat a reply that passed this plugin without asking it again. The plugin promises to
+   * call `trace.varies()` unless what it does follows from the query's bytes and the client's address family, to move
+   * metrics only through the trace, and to call `context.forgetReplies()` when its data changes.
+   */
+  readonly isRepeatable?: boolean;
+  /**
    * Gets every occurrence in the block, and throws a ConfigError for what it cannot accept.
    * Pure: no files, sockets or clock, so that checking a Corefile starts nothing.
    */
@@ -103,6 +109,9 @@ export interface Context {
   find<Value>(capability: Capability<Value>): readonly Value[];
   /** @internal The same for all blocks. */
   findEverywhere<Value>(capability: Capability<Value>): readonly Value[];
+
+  /** @internal See `Plugin.isRepeatable`. */
+  readonly forgetReplies: () => void;
 
   /** Awaited, together with all others, before the load takes any query. A rejection fails the load. */
   onStart(hook: () => unknown): void;

@@ -13,6 +13,8 @@ import {
 import { lowerName } from "../dns/name.ts";
 import { type ResourceRecord, uncompressedBytes } from "../dns/record.ts";
 import type { Peer } from "../net/peer.ts";
+import type { ReplyMemo } from "./memo/memo.ts";
+import { Recording } from "./memo/recording.ts";
 import type { Outcome, Records, Reply } from "./outcome.ts";
 import { Query } from "./query.ts";
 import type { Router } from "./router.ts";
@@ -29,7 +31,10 @@ export interface Channel {
 const MAX_DATAGRAM_BYTES = 65_507;
 const TRANSFER_MESSAGE_BYTES = 63_000;
 
-/** Takes one packet from bytes to its reply. Returns a promise, which never rejects, only if the reply must wait. */
+/**
+ * Takes one packet from bytes to its reply. Returns a promise, which never rejects, only if the reply must wait.
+ * `memo` gets the reply if it is one that can be repeated.
+ */
 export function respond(
   router: Router,
   buffer: Buffer,
@@ -38,6 +43,7 @@ export function respond(
   client: Peer,
   receivedAtMs: number,
   channel: Channel,
+  memo?: ReplyMemo,
 ): Promise<void> | undefined {
   // Answering a response could set two servers talking to each other for ever.
   if (end - start < HEADER_BYTES || (buffer[start + 2] as number) & (Flag.QR >> 8)) return undefined;
@@ -51,10 +57,14 @@ export function respond(
   const { id, opcode, flags, edns, authority } = request;
   const { name, type, class: queryClass } = request.question as Question;
   const trace = new Trace(router, receivedAtMs, undefined);
+  if (memo) trace.recording = new Recording();
   const query = new Query(id, opcode, flags, lowerName(name), name, type, queryClass, edns, authority, client, trace);
   const result = edns && edns.version !== 0 ? router.refuseVersion(query) : router.dispatch(query);
   if (result instanceof Promise) return deliverLater(result, request, query, channel);
   deliver(result, request, query, channel);
+  if (memo && trace.recording && result.kind === "reply") {
+    memo.remember(toMessage(result, request, trace), maxBytesFor(query), trace.recording);
+  }
   return undefined;
 }
 
@@ -99,10 +109,11 @@ function deliver(outcome: Outcome, request: Message, query: Query, channel: Chan
 }
 
 function send(reply: Reply, request: Message, query: Query, channel: Channel): void {
-  const { client, trace, maxReplyBytes } = query;
-  const maxBytes =
-    client.transport === "udp" ? Math.min(maxReplyBytes, trace.maxUdpBytes, MAX_DATAGRAM_BYTES) : maxReplyBytes;
-  channel.send(toMessage(reply, request, trace), maxBytes, client);
+  channel.send(toMessage(reply, request, query.trace), maxBytesFor(query), query.client);
+}
+
+function maxBytesFor({ client, trace, maxReplyBytes }: Query): number {
+  return client.transport === "udp" ? Math.min(maxReplyBytes, trace.maxUdpBytes, MAX_DATAGRAM_BYTES) : maxReplyBytes;
 }
 
 function toMessage(reply: Reply, { id, opcode, question, edns }: Message, trace: Trace): Message {

@@ -77,6 +77,7 @@ export class Router implements Entrance {
   }
 
   lookUp(from: Query, name: Name, type: number): Result {
+    from.trace.varies();
     let depth = 0;
     let total = 0;
     for (let cause: Trace | undefined = from.trace; cause; cause = cause.parent) {

@@ -54,6 +54,7 @@ function admission(block: Block): Destination["admits"] {
   const selectors = block.find(SELECTOR);
   if (annotators.length + selectors.length === 0) return undefined;
   return (query) => {
+    query.trace.varies();
     for (const annotate of annotators) annotate(query);
     return selectors.every((selects) => selects(query));
   };
@@ -68,6 +69,7 @@ function recovery(
   const panics = panicCounter(metrics);
   return (error, query) => {
     panics.add();
+    query.trace.varies();
     const detail = withStack ? stackOf(error) : messageOf(error);
     log.error(
       `Recovered from panic in server: "${label}" plugin/${query.trace.plugin}: ${detail} (asked for ${query.nameText})`,

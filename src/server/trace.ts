@@ -1,4 +1,8 @@
+// The global of this name is a getter, which costs a call each time.
+import { performance } from "node:perf_hooks";
 import type { LowerName, Name } from "../dns/name.ts";
+import type { Counter, Histogram } from "../metrics/series.ts";
+import type { Recording } from "./memo/recording.ts";
 import type { Failure, Result } from "./outcome.ts";
 import type { Query } from "./query.ts";
 
@@ -50,6 +54,8 @@ export class Trace {
   assumptions = NO_ASSUMPTIONS;
   /** The internal lookups that it has caused, nested ones included. Any block may have answered them. */
   lookups = 0;
+  /** Set while the reply may yet be remembered. */
+  recording: Recording | undefined = undefined;
 
   constructor(
     readonly entrance: Entrance,
@@ -71,6 +77,28 @@ export class Trace {
   assume(holds: Assumption): void {
     this.assumptions = [...this.assumptions, holds];
     this.parent?.assume(holds);
+  }
+
+  /** This and the next two move a metric, now and for each repeat of the reply. */
+  count(counter: Counter): void {
+    counter.add();
+    this.recording?.counters.push(counter);
+  }
+
+  measure(histogram: Histogram, bytes: number): void {
+    histogram.observe(bytes);
+    this.recording?.sizes.push([histogram, bytes]);
+  }
+
+  /** The seconds since the query arrived. */
+  time(histogram: Histogram): void {
+    histogram.observe((performance.now() - this.receivedAtMs) / 1000);
+    if (this.recording) this.recording.timer = histogram;
+  }
+
+  /** Says that the same query might get another reply, or has an effect that no recording holds. */
+  varies(): void {
+    this.recording = undefined;
   }
 
   label(name: string): string | undefined {

@@ -36,6 +36,7 @@ export async function serve(corefile, { plugins = [], host = {}, ...options } = 
     /** The lines so far. */
     log,
     close,
+    exposition: () => expose(server.metrics.snapshot()),
     metric: (name, labels) => metricIn(expose(server.metrics.snapshot()), name, labels),
     reload(text) {
       if (text !== undefined) setting.write("Corefile", text);

@@ -7,6 +7,7 @@ const DEFAULT_BYTES = 1232;
 
 export const bufsize: Plugin<{ readonly maxBytes: number }> = {
   name: "bufsize",
+  isRepeatable: true,
   parse(directives, block) {
     const [size] = readArguments(noOptions(firstOnly(directives, block)), { max: 1 });
     return { maxBytes: size ? readInteger(size, { min: MIN_UDP_BYTES, max: 4096 }) : DEFAULT_BYTES };

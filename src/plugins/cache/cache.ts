@@ -61,17 +61,24 @@ export class Cache {
     this.store.touch(entry);
     if (entry.assumptions.length === 0) {
       const series = this.seriesOf(query);
-      series.requests.add();
-      series.hits[entry.kind].add();
+      query.trace.count(series.requests);
+      query.trace.count(series.hits[entry.kind]);
     }
     // A cache further out, when this is an internal lookup, must know them too.
     for (const assumption of entry.assumptions) query.trace.assume(assumption);
-    if (stale && ageMs >= entry.lifetimeMs) return this.useStale(entry, query, stale);
+    const isStale = stale && ageMs >= entry.lifetimeMs;
+    if (isStale || prefetch) query.trace.varies();
+    if (isStale) return this.useStale(entry, query, stale);
 
     const lifetime = Math.ceil(entry.lifetimeMs / 1000);
     const remaining = lifetime - Math.floor(ageMs / 1000);
     if (prefetch && isPopular(entry, query, prefetch) && remaining <= Math.ceil((prefetch.percent * lifetime) / 100)) {
       this.refreshInBackground(entry, query);
+    }
+    const { recording } = query.trace;
+    if (recording) {
+      const nextTickMs = Math.min(entry.lifetimeMs, 1000 * Math.floor(ageMs / 1000 + 1));
+      recording.validUntilMs = entry.repeatedUntilMs = entry.storedAtMs + nextTickMs;
     }
     return replay(entry, query, keepsTtl ? lifetime : remaining);
   }
@@ -147,6 +154,7 @@ export class Cache {
   private admit(outcome: Outcome, query: Query, isMiss: boolean, clusterReads: number, assumptions: number): Outcome {
     const { trace } = query;
     const isFromCluster = trace.clusterReads > clusterReads;
+    if (!isFromCluster) trace.varies();
     if (isMiss && !isFromCluster && trace.assumptions.length === assumptions) {
       const series = this.seriesOf(query);
       series.requests.add();

@@ -7,11 +7,12 @@ import { Store } from "./store.ts";
 
 export const cache: Plugin<CacheOptions> = {
   name: "cache",
+  isRepeatable: true,
   parse: parseCache,
   async create(options, context): Promise<Middleware> {
     const capacities = { success: options.success.capacity, denial: options.denial.capacity };
     // Entries outlive a reload unless what produced them has changed.
-    const store = await context.shared(context.block.fingerprint, () => new Store(capacities));
+    const store = await context.shared(context.block.fingerprint, () => new Store(capacities, context.forgetReplies));
     // The fingerprint says nothing of the other blocks, one of which may now serve the cluster.
     context.onServing(() => store.removeBorrowed());
     const seriesOf = cacheSeries(context.metrics, options.zones);

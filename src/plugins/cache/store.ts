@@ -27,6 +27,8 @@ export class Entry {
   next: Entry | undefined = undefined;
   hits = 0;
   lastHitMs = 0;
+  /** Until then the server may repeat a reply that was made from it. */
+  repeatedUntilMs = 0;
   isRefreshing = false;
   /** After a failed refresh, none is tried until then. */
   restsUntilMs = 0;
@@ -74,7 +76,10 @@ export class Store {
   private readonly byName = new Map<LowerName, Entry>();
   private readonly byUse: Record<Kind, LRUCache<Entry, true>>;
 
-  constructor(capacities: Record<Kind, number>) {
+  constructor(
+    capacities: Record<Kind, number>,
+    private readonly forgetReplies: () => void,
+  ) {
     const ordered = (kind: Kind): LRUCache<Entry, true> =>
       new LRUCache({ maxSize: Math.max(MIN_CAPACITY, capacities[kind]), dispose: (_, entry) => this.unlink(entry) });
     this.byUse = { success: ordered("success"), denial: ordered("denial") };
@@ -129,6 +134,7 @@ export class Store {
 
   private unlink(entry: Entry): void {
     (this.endings[endingOf(entry.name)] as number)--;
+    if (entry.repeatedUntilMs > 0 && entry.repeatedUntilMs > performance.now()) this.forgetReplies();
     let newer = this.byName.get(entry.name);
     if (newer !== entry) {
       while (newer && newer.next !== entry) newer = newer.next;

@@ -13,6 +13,7 @@ interface ErrorsOptions {
 
 export const errors: Plugin<ErrorsOptions> = {
   name: "errors",
+  isRepeatable: true,
   async parse(directives) {
     const directive = onlyOne(directives);
     const [output] = readArguments(directive, { max: 1 });
@@ -35,6 +36,7 @@ export const errors: Plugin<ErrorsOptions> = {
     for (const consolidator of consolidators) context.onStop(() => consolidator.summarize());
     return observe((query, outcome) => {
       if (outcome.kind !== "failure" || outcome.error === undefined) return;
+      query.trace.varies();
       const { rcode, error } = outcome;
       const { nameText, type } = query.trace.rewritten ?? query;
       const line = `${rcode} ${nameText} ${TYPES.format(type)}: ${error}`;

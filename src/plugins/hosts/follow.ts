@@ -58,7 +58,9 @@ export async function followHosts(options: HostsOptions, context: Context): Prom
   const current = { table: index() };
   if (options.reloadMs > 0) {
     context.every(options.reloadMs, () => {
-      if (read()) current.table = index();
+      if (!read()) return;
+      current.table = index();
+      context.forgetReplies();
     });
   }
   return current;

@@ -11,6 +11,7 @@ import { type HostsOptions, parseHostsOptions } from "./options.ts";
 
 export const hosts: Plugin<Readonly<HostsOptions>> = {
   name: "hosts",
+  isRepeatable: true,
   parse: parseHostsOptions,
   async create(options, context) {
     const { ttl, passesOtherTypes } = options;

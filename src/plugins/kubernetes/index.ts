@@ -6,6 +6,7 @@ import { selectionOf, sharedSource } from "./sources.ts";
 
 export const kubernetes: Plugin<KubernetesOptions> = {
   name: "kubernetes",
+  isRepeatable: true,
   parse: parseKubernetes,
   create: async (options, context) => serveCluster(await sharedSource(options, context), options, context),
 };

@@ -25,6 +25,7 @@ type Order = (records: Records) => Records;
 
 export const loadbalance: Plugin<Policy> = {
   name: "loadbalance",
+  isRepeatable: true,
   parse(directives, block) {
     const [first, ...repeats] = directives as [Directive, ...Directive[]];
     for (const { name } of repeats.filter((repeat) => fingerprint(repeat) !== fingerprint(first))) {
@@ -53,21 +54,33 @@ function readPolicy(directive: Directive): Policy {
 }
 
 function atRandom(preferred: readonly Subnet[]): Middleware {
-  const order: Order = preferred.length === 0 ? shuffled : (records) => preferring(preferred, shuffled(records));
-  const balance = (reply: Reply): Reply => reorder(reply, order, shuffled);
-  return (next) => (query) => mapReply(next(query), balance);
+  return reordering(
+    preferred.length === 0 ? shuffled : (records) => preferring(preferred, shuffled(records)),
+    shuffled,
+  );
 }
 
 function byWeight(weightOf: (address: ResourceRecord) => number): Middleware {
-  const order: Order = (records) => drawingFirst(weightOf, records);
-  const unchanged: Order = (records) => records;
-  const balance = (reply: Reply): Reply => reorder(reply, order, unchanged);
-  return (next) => (query) =>
-    isAddressType(query.type) || query.type === RecordType.SRV ? mapReply(next(query), balance) : next(query);
+  const middleware = reordering(
+    (records) => drawingFirst(weightOf, records),
+    (records) => records,
+  );
+  return (next) => {
+    const balanced = middleware(next);
+    return (query) => (isAddressType(query.type) || query.type === RecordType.SRV ? balanced(query) : next(query));
+  };
 }
 
-function reorder(reply: Reply, order: Order, authorityOrder: Order): Reply {
-  const { rcode, flags, answer, authority, additional, options } = reply;
-  if (rcode !== Rcode.NOERROR || (answer.length < 2 && authority.length < 2 && additional.length < 2)) return reply;
-  return new Reply(rcode, flags, order(answer), authorityOrder(authority), order(additional), options);
+function reordering(order: Order, authorityOrder: Order): Middleware {
+  const reorder = (reply: Reply): Reply => {
+    const { rcode, flags, answer, authority, additional, options } = reply;
+    if (rcode !== Rcode.NOERROR || (answer.length < 2 && authority.length < 2 && additional.length < 2)) return reply;
+    return new Reply(rcode, flags, order(answer), authorityOrder(authority), order(additional), options);
+  };
+  return (next) => (query) => {
+    const result = next(query);
+    const balanced = mapReply(result, reorder);
+    if (balanced !== result) query.trace.varies();
+    return balanced;
+  };
 }

@@ -18,13 +18,16 @@ interface Rule {
 
 export const log: Plugin<readonly Rule[]> = {
   name: "log",
+  isRepeatable: true,
   parse: (directives, block) => readEach(directives, (directive) => readRule(directive, block)),
   create: (rules, { server }) =>
     observe((query, outcome) => {
       for (const { names, classes, format } of rules) {
         if (!names.covers(query.name)) continue;
         const isWanted = classes.has("all") || classes.has(CLASS_OF[responseType(query, outcome)]);
-        if (isWanted) server.log.info(format(query, outcome));
+        if (!isWanted) return;
+        query.trace.varies();
+        server.log.info(format(query, outcome));
         return;
       }
     }),

@@ -12,6 +12,7 @@ const ARRIVALS_IN_A_LOOP = 3;
 
 export const loop: Plugin = {
   name: "loop",
+  isRepeatable: true,
   parse: (directives) => noArguments(noOptions(onlyOne(directives))),
   create(_, context) {
     const target = targetOf(context.block);
@@ -28,6 +29,7 @@ export const loop: Plugin = {
       if (query.type === RecordType.HINFO && looksLikeProbe(query.name)) {
         // Another server's probe too: if `forward` joined it to its own earlier round, that server would see no loop.
         query.trace.isProbe = true;
+        query.trace.varies();
         if (arrivals.count(query.name) === ARRIVALS_IN_A_LOOP) context.server.fatal(describeLoop(query, target));
       }
       return next(query);

@@ -22,6 +22,7 @@ interface PrometheusOptions {
 
 export const prometheus: Plugin<Readonly<PrometheusOptions>> = {
   name: "prometheus",
+  isRepeatable: true,
   parse(directives) {
     const directive = onlyOne(directives);
     const [address] = readArguments(directive, { max: 1 });

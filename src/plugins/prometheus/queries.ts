@@ -1,5 +1,3 @@
-// The global of this name is a getter, which costs a call each time.
-import { performance } from "node:perf_hooks";
 import { RCODES, Rcode, RecordType, TYPES } from "../../dns/codes.ts";
 import { isIpv4 } from "../../dns/ip.ts";
 import { formatName, type LowerName } from "../../dns/name.ts";
@@ -30,6 +28,8 @@ export function countQueries(registry: Registry, findZone?: (name: LowerName) =>
 
   const seriesByZone = perRoute(() => new Map<LowerName, RouteSeries>());
   return observe((query, outcome) => {
+    // The zones that are found change with the files.
+    query.trace.varies();
     const { route } = query.trace;
     const zone = findZone(query.name);
     if (!zone || zone.length <= (route.zone?.length ?? 0)) return seriesOf(query).count(query, outcome);
@@ -91,20 +91,20 @@ class RouteSeries {
   count(query: Query, outcome: Outcome): void {
     const { client, trace } = query;
     const transport = client.transport === "udp" ? this.udp : this.tcp;
-    this.requestCounter(transport, query).add();
-    transport.requestBytes.observe(query.bytes);
-    if (query.dnssecOk) this.dnssecRequests.add();
-    this.seconds.observe((performance.now() - trace.receivedAtMs) / 1000);
+    trace.count(this.requestCounter(transport, query));
+    trace.measure(transport.requestBytes, query.bytes);
+    if (query.dnssecOk) trace.count(this.dnssecRequests);
+    trace.time(this.seconds);
 
     if (outcome.kind === "reply") {
-      this.responseCounter(outcome.rcode, trace.plugin).add();
-      transport.responseBytes.observe(outcome.bytes(query.name));
+      trace.count(this.responseCounter(outcome.rcode, trace.plugin));
+      trace.measure(transport.responseBytes, outcome.bytes(query.name));
     } else if (outcome.kind === "failure") {
-      this.responseCounter(outcome.rcode, "").add();
-      transport.responseBytes.observe(0);
+      trace.count(this.responseCounter(outcome.rcode, ""));
+      trace.measure(transport.responseBytes, 0);
     } else if (outcome.kind === "transfer") {
-      this.responseCounter(Rcode.NOERROR, trace.plugin).add();
-      transport.responseBytes.observe(query.answer(outcome.records).bytes(query.name));
+      trace.count(this.responseCounter(Rcode.NOERROR, trace.plugin));
+      trace.measure(transport.responseBytes, query.answer(outcome.records).bytes(query.name));
     }
   }
 

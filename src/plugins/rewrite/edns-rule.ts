@@ -54,6 +54,8 @@ export const readEdnsRule: RuleReader = (line, { localCodes }) => {
     const present = query.options.find((option) => option.code === code);
     const replaced = action === "append" ? undefined : present;
     if (present ? action === "append" && !mayRepeat : action === "replace") return undefined;
+    // The data may tell of the client.
+    query.trace.varies();
     const data = dataOf(query);
     if (data === undefined) return undefined;
     // A client must not get its own value past a rule by sending the option twice.

@@ -7,6 +7,7 @@ import type { Edit } from "./rule.ts";
 
 export const rewrite: Plugin<RewriteOptions> = {
   name: "rewrite",
+  isRepeatable: true,
   parse: parseRewrites,
   create({ steps, localCodes }) {
     return (next) => (asked) => {

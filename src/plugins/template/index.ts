@@ -17,6 +17,7 @@ import { parseRules, type Rule, type Section } from "./options.ts";
 
 export const template: Plugin<readonly Readonly<Rule>[]> = {
   name: "template",
+  isRepeatable: true,
   parse: parseRules,
   create(rules, context) {
     const metrics = new TemplateMetrics(context.metrics);
@@ -58,9 +59,10 @@ function matchName(query: Query, rule: Rule, zone: LowerName): Match | undefined
 }
 
 function respond(match: Match, { rcode, records, options }: Rule, metrics: TemplateMetrics): Result {
+  const { query } = match;
+  query.trace.varies();
   metrics.countMatch(match);
   if (rcode === Rcode.SERVFAIL) return SERVER_FAILURE;
-  const { query } = match;
   const data = dataOf(match);
   const sections: Record<Section, ResourceRecord[]> = { answer: [], authority: [], additional: [] };
   for (const record of records) {

@@ -2,6 +2,7 @@ import type { Scheme } from "../../corefile/keys.ts";
 import type { Registry } from "../../metrics/registry.ts";
 import type { Logger } from "../../text/logger.ts";
 import type { TlsCredentials } from "../capabilities.ts";
+import type { ReplyMemo } from "../memo/memo.ts";
 import type { Endpoint, Timeouts } from "../plugin.ts";
 import type { Router } from "../router.ts";
 
@@ -24,6 +25,7 @@ export interface Listener {
 export interface ListenerServices {
   readonly log: Logger;
   readonly metrics: Registry;
+  readonly memo: ReplyMemo;
 }
 
 export type OpenListener = (site: Site, services: ListenerServices) => Promise<Listener>;
