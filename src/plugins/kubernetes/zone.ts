@@ -1,7 +1,7 @@
 import { unpack } from "../../cluster/packed.ts";
 import type { Service } from "../../cluster/service.ts";
 import { Flag, Rcode, RecordType } from "../../dns/codes.ts";
-import type { Subnet } from "../../dns/ip.ts";
+import type { Ip, Subnet } from "../../dns/ip.ts";
 import { isWithin, type LowerName, lowerName, type Name } from "../../dns/name.ts";
 import { characterStrings, isAddressType, NO_RECORDS, type ResourceRecord, record } from "../../dns/record.ts";
 import { IN_ADDR_ARPA, IP6_ARPA, subnetOfReverseName } from "../../dns/reverse.ts";
@@ -26,6 +26,8 @@ const SPECIFICATION_VERSION = characterStrings(["1.1.0"]);
 const VERSION_TTL = 28800;
 const MAX_SOA_TTL = 300;
 const MAX_CNAMES = 11;
+const WIDE_SERVICE = 256;
+const SMALLEST_ADDRESS_RECORD_BYTES = 16;
 
 /** Answers for one of the plugin's zones. */
 export class ClusterZone {
@@ -98,7 +100,10 @@ export class ClusterZone {
       if (type === RecordType.SOA) return query.answer(this.soa(query));
       if (type === RecordType.NS) return this.delegate(query);
     }
-    const answer = this.recordsOf(holding, askedName, type);
+    const answer =
+      holding.kind === "service" && isAddressType(type)
+        ? recordsWith(askedName, type, this.ttl, withinReach(holding.addresses(type === RecordType.A), query))
+        : this.recordsOf(holding, askedName, type);
     return answer.length > 0 ? query.answer(answer) : this.deny(query, Rcode.NOERROR, isFromSlices(holding));
   }
 
@@ -183,6 +188,19 @@ export class ClusterZone {
   private askedZone({ name, askedName }: Query): Name {
     return askedName === name ? this.name : (askedName.slice(-this.name.length) as Name);
   }
+}
+
+/**
+ * Of a very wide Service, a run from a random place that is just too long for the client's datagram. It is truncated
+ * as the whole would be, but costs the same however wide the Service is.
+ */
+function withinReach(addresses: readonly Ip[], query: Query): readonly Ip[] {
+  if (addresses.length <= WIDE_SERVICE || query.client.transport !== "udp") return addresses;
+  const count = Math.ceil(query.maxReplyBytes / SMALLEST_ADDRESS_RECORD_BYTES);
+  if (count >= addresses.length) return addresses;
+  query.trace.varies();
+  const first = Math.floor(Math.random() * addresses.length);
+  return Array.from({ length: count }, (_, at) => addresses[(first + at) % addresses.length] as Ip);
 }
 
 function isFromSlices(holding: Holding): boolean {

@@ -7,7 +7,8 @@ import type { Site } from "./listener.ts";
 
 /** Further queries of the connection wait unread. */
 const MAX_IN_FLIGHT = 256;
-/** A connection that has more to do than this lets everybody else go first. */
+/** A connection that has more to do than this lets everybody else go first, and then does a turn's worth at a time. */
+const QUERIES_AT_ONCE = 4;
 const TURN_QUERIES = 32;
 const TURN_BYTES = 8 * 1024;
 /** Longer than `forward` takes to give up. */
@@ -70,7 +71,7 @@ export class Connection implements Channel {
 
   takeTurn(): void {
     this.awaitsTurn = false;
-    this.advance();
+    this.advance(TURN_QUERIES);
   }
 
   /** Answers the queries that have been taken, and closes. */
@@ -87,9 +88,9 @@ export class Connection implements Channel {
     this.owner.noteClosed(this);
   }
 
-  private advance(): void {
+  private advance(maxQueries = QUERIES_AT_ONCE): void {
     if (this.state === "closed") return;
-    const wantsMore = !this.isWriting && !this.awaitsTurn && this.produce();
+    const wantsMore = !this.isWriting && !this.awaitsTurn && this.produce(maxQueries);
     if (!this.isWriting && this.replyBytes > 0) this.write();
     if (wantsMore) this.socket.resume();
     else this.socket.pause();
@@ -97,9 +98,9 @@ export class Connection implements Channel {
     else this.owner.noteHeld(this, this.frames.heldBytes + this.replyBytes + this.socket.writableLength);
   }
 
-  /** Works for one turn at most. Returns whether it stopped for want of input. */
-  private produce(): boolean {
-    for (let count = 0; count < TURN_QUERIES && this.replyBytes < TURN_BYTES; count++) {
+  /** Returns whether it stopped for want of input. */
+  private produce(maxQueries: number): boolean {
+    for (let count = 0; count < maxQueries && this.replyBytes < TURN_BYTES; count++) {
       const part = this.transfers[0]?.next();
       if (part?.done) this.transfers.shift();
       else if (part) this.send(part.value);
