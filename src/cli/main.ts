@@ -1,6 +1,6 @@
-import { setFlagsFromString } from "node:v8";
 import { InputError } from "../text/input-error.ts";
 import { exitOncePrinted } from "./exit.ts";
+import { tuneHeap } from "./heap.ts";
 import { SUBCOMMANDS } from "./subcommands.ts";
 
 // Without a handler, Node opens its debugger on this signal.
@@ -17,10 +17,7 @@ try {
     await command().description(subcommand.summary).parseAsync(words, { from: "user" });
     exitOncePrinted();
   } else {
-    // Left alone, the young generation grows to 32 MiB on Node 20 and to 128 MiB on Node 24.
-    setFlagsFromString("--semi-space-growth-factor=1");
-    // Queries that wait for an upstream die in the old generation, which would grow to four times what is alive.
-    setFlagsFromString("--heap-growing-percent=30");
+    tuneHeap();
     await (await import("./serve.ts")).run(args);
   }
 } catch (error) {

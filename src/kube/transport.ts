@@ -1,6 +1,6 @@
 import type { Agent, ClientRequest, IncomingMessage } from "node:http";
-import { createRequire } from "node:module";
 import type { Socket } from "node:net";
+import { nodeHttp, nodeHttps } from "../net/http.ts";
 import { formatDuration } from "../text/duration.ts";
 import { messageOf } from "../text/printable.ts";
 import { ApiError, refusal } from "./api-error.ts";
@@ -48,7 +48,7 @@ export class Transport {
   readonly #credentials: Credentials;
   readonly #options: ClientOptions;
   readonly #limiter: Limiter;
-  readonly #http: Pick<typeof import("node:https"), "Agent" | "request">;
+  readonly #http: Pick<ReturnType<typeof nodeHttp | typeof nodeHttps>, "Agent" | "request">;
   readonly #agent: Agent;
 
   constructor(credentials: Credentials, options: ClientOptions) {
@@ -56,8 +56,7 @@ export class Transport {
     this.#credentials = credentials;
     this.#options = options;
     this.#limiter = new Limiter(options);
-    // From Node 22 on, importing node:http as a module evaluates its lazy exports, and so loads all of `fetch`.
-    this.#http = createRequire(import.meta.url)(credentials.server.protocol === "http:" ? "node:http" : "node:https");
+    this.#http = credentials.server.protocol === "http:" ? nodeHttp() : nodeHttps();
     this.#agent = new this.#http.Agent({ keepAlive: true, timeout: IDLE_CONNECTION_MS });
   }
 

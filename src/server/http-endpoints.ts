@@ -3,6 +3,7 @@ import type { Server as HttpsServer } from "node:https";
 import type { Socket } from "node:net";
 import type { TlsOptions } from "node:tls";
 import type { HostPort } from "../corefile/arguments.ts";
+import { nodeHttp, nodeHttps } from "../net/http.ts";
 import { isEveryAddress } from "../net/local-address.ts";
 import { listenTcp } from "../net/tcp.ts";
 import type { Logger } from "../text/logger.ts";
@@ -76,8 +77,8 @@ export class HttpEndpoints {
   private async open(address: HostPort, routes: readonly HttpRoute[], tls: TlsOptions | undefined): Promise<Server> {
     const limits = { requestTimeout: TIMEOUT_MS, headersTimeout: TIMEOUT_MS, connectionsCheckingInterval: 1000 };
     const server: Server = tls
-      ? (await import("node:https")).createServer({ ...tls, ...limits, handshakeTimeout: TIMEOUT_MS })
-      : (await import("node:http")).createServer(limits);
+      ? nodeHttps().createServer({ ...tls, ...limits, handshakeTimeout: TIMEOUT_MS })
+      : nodeHttp().createServer(limits);
     server.timeout = TIMEOUT_MS;
     dropOldestAtLimit(server);
     server.on("request", async ({ url = "", headers }, response: ServerResponse) => {

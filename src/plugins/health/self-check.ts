@@ -1,8 +1,10 @@
-import { get } from "node:http";
 import type { HostPort } from "../../corefile/arguments.ts";
+import { nodeHttp } from "../../net/http.ts";
 import type { Context } from "../../server/plugin.ts";
 import { formatDuration } from "../../text/duration.ts";
 import { messageOf } from "../../text/printable.ts";
+
+const { get } = nodeHttp();
 
 const INTERVAL_MS = 1000;
 const SLOW_MS = 1000;

@@ -1,11 +1,13 @@
-import { validateHeaderName, validateHeaderValue } from "node:http";
 import { dirname, resolve } from "node:path";
 import { createSecureContext, type TlsOptions } from "node:tls";
 import * as v from "valibot";
 import { fieldError, manifestOf, validate } from "../../kube/manifest.ts";
 import { parseYaml, positionsIn } from "../../kube/yaml.ts";
+import { nodeHttp } from "../../net/http.ts";
 import { messageOf } from "../../text/printable.ts";
 import { MIB, readText } from "../../text/read-text.ts";
+
+const { validateHeaderName, validateHeaderValue } = nodeHttp();
 
 const TLS_VERSIONS = { TLS10: "TLSv1", TLS11: "TLSv1.1", TLS12: "TLSv1.2", TLS13: "TLSv1.3" } as const;
 const CLIENT_AUTH = {

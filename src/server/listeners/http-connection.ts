@@ -1,9 +1,10 @@
-import { createServer as createHttp1Server, type OutgoingHttpHeaders } from "node:http";
+import type { OutgoingHttpHeaders } from "node:http";
 import { createServer as createHttp2Server, type Http2Session } from "node:http2";
 import type { Socket } from "node:net";
 import type { Readable, Writable } from "node:stream";
 import type { Registry } from "../../metrics/registry.ts";
 import { readDnsBody } from "../../net/doh.ts";
+import { nodeHttp } from "../../net/http.ts";
 import type { Peer } from "../../net/peer.ts";
 import { answerOverHttp, type HttpAnswer, queryInUrl, refusal } from "./doh.ts";
 import type { Site } from "./listener.ts";
@@ -55,7 +56,7 @@ export class HttpConnection {
         ? createHttp2Server(HTTP2, serve).on("session", (session) => {
             this.session = session;
           })
-        : createHttp1Server({ maxHeaderSize: MAX_HEADER_BYTES, keepAliveTimeout: 0 }, serve);
+        : nodeHttp().createServer({ maxHeaderSize: MAX_HEADER_BYTES, keepAliveTimeout: 0 }, serve);
     server.emit("connection", socket);
     socket.on("close", () => this.destroy());
     this.allow(owner.site.timeouts.readMs);

@@ -1,14 +1,16 @@
-import { Agent, request } from "node:http";
 import { type ClientHttp2Session, connect } from "node:http2";
 import type { Readable } from "node:stream";
 import type { TLSSocket } from "node:tls";
 import { encodeMessage } from "../../../dns/encode.ts";
 import { DOH_MEDIA_TYPE, DOH_PATH, readDnsBody } from "../../../net/doh.ts";
+import { nodeHttp } from "../../../net/http.ts";
 import { describeSystemError } from "../../../text/read-text.ts";
 import { readReply } from "./connection.ts";
 import type { Exchange } from "./exchange.ts";
 import type { Pool } from "./pool.ts";
 import { StreamConnection } from "./stream-connection.ts";
+
+const { Agent, request } = nodeHttp();
 
 /** What RFC 9113 §6.5.2 advises every server to allow. */
 const HTTP2_STREAMS = 100;
@@ -22,7 +24,7 @@ export interface HttpsTarget {
 /** DNS over HTTPS (RFC 8484), in whichever version of HTTP the handshake settles on. */
 export class HttpsConnection extends StreamConnection {
   private session: ClientHttp2Session | undefined;
-  private agent: Agent | undefined;
+  private agent: InstanceType<typeof Agent> | undefined;
 
   constructor(
     pool: Pool,

@@ -1,0 +1,35 @@
+// Users set no Node flags, and the limits of V8's heap cannot be changed once it runs. How it grows can.
+import { performance } from "node:perf_hooks";
+import { getHeapSpaceStatistics, setFlagsFromString } from "node:v8";
+
+/** Both halves. With less, queries that wait for an upstream outlive two collections and move to the old generation. */
+const BUSY_YOUNG_BYTES = 8 * 2 ** 20;
+const BUSY_SHARE = 0.3;
+const CHECK_MS = 500;
+
+export function tuneHeap(): void {
+  // Left alone, the young generation grows to 32 MiB on Node 20 and to 128 MiB on Node 24.
+  setFlagsFromString("--semi-space-growth-factor=1");
+  // Left alone, the old generation grows to four times what is alive.
+  setFlagsFromString("--heap-growing-percent=30");
+
+  // V8 shrinks the young generation again in quiet times.
+  let before = performance.eventLoopUtilization();
+  setInterval(() => {
+    const isBusy = performance.eventLoopUtilization(before).utilization > BUSY_SHARE;
+    before = performance.eventLoopUtilization();
+    if (isBusy) growYoungGeneration();
+  }, CHECK_MS).unref();
+}
+
+/** V8 grows it when enough survives a collection, so this keeps a few MiB alive for some milliseconds. */
+function growYoungGeneration(): void {
+  const survivors: number[][] = [];
+  setFlagsFromString("--semi-space-growth-factor=2");
+  while (youngBytes() < 0.75 * BUSY_YOUNG_BYTES && survivors.length < 200) survivors.push(new Array(8192).fill(0));
+  setFlagsFromString("--semi-space-growth-factor=1");
+}
+
+function youngBytes(): number {
+  return getHeapSpaceStatistics().find(({ space_name }) => space_name === "new_space")?.space_size ?? Infinity;
+}
