@@ -29,7 +29,7 @@ export interface TlsFiles {
   readonly ca?: string | undefined;
 }
 
-export const SERVICE_ACCOUNT_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount";
+const SERVICE_ACCOUNT_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 /** The credentials that the kubelet gives a Pod. Throws an InputError anywhere else. */
 export function inClusterCredentials(env: Environment = process.env, folder = SERVICE_ACCOUNT_FOLDER): Credentials {

@@ -5,7 +5,7 @@ import { RecordClass, RecordType } from "../../dns/codes.ts";
 import { parseLowerName } from "../../dns/name.ts";
 import { characterStrings, record } from "../../dns/record.ts";
 import type { Plugin } from "../../server/plugin.ts";
-import { orderBy } from "../forward/policy.ts";
+import { shuffle } from "../shuffle.ts";
 
 interface ChaosOptions {
   readonly version: string;
@@ -31,17 +31,14 @@ export const chaos: Plugin<ChaosOptions> = {
     const dataByName = new Map(
       Object.entries(texts).map(([name, all]) => [
         parseLowerName(name),
-        orderBy(
-          "random",
-          all.map((text) => characterStrings([utf8(text)])),
-        ),
+        all.map((text) => characterStrings([utf8(text)])),
       ]),
     );
     return (next) => (query) => {
       const found = query.queryClass === RecordClass.CH && query.type === RecordType.TXT && dataByName.get(query.name);
       if (!found) return next(query);
-      const answer = found().map((data) => record(query.askedName, RecordType.TXT, 0, data, RecordClass.CH));
-      return query.reply({ answer });
+      const answer = found.map((data) => record(query.askedName, RecordType.TXT, 0, data, RecordClass.CH));
+      return query.reply({ answer: shuffle(answer) });
     };
   },
 };

@@ -2,6 +2,7 @@ import { RecordType } from "../../dns/codes.ts";
 import { type Ip, inSubnet, type Subnet } from "../../dns/ip.ts";
 import { isAddressType, type ResourceRecord } from "../../dns/record.ts";
 import type { Records } from "../../server/outcome.ts";
+import { shuffle, swap } from "../shuffle.ts";
 
 // Each order puts CNAMEs first and keeps them in sequence: some stub resolvers read the chain from top to bottom.
 
@@ -51,15 +52,4 @@ function group(records: Records): Record<"aliases" | "others" | "addresses" | "e
     else groups.others.push(record);
   }
   return groups;
-}
-
-function shuffle(records: ResourceRecord[]): ResourceRecord[] {
-  for (let last = records.length - 1; last > 0; last--) swap(records, last, Math.floor(Math.random() * (last + 1)));
-  return records;
-}
-
-function swap(records: ResourceRecord[], a: number, b: number): void {
-  const held = records[a] as ResourceRecord;
-  records[a] = records[b] as ResourceRecord;
-  records[b] = held;
 }

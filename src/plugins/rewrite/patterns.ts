@@ -53,7 +53,7 @@ export function lowerCased(token: Token): Token {
 }
 
 /** In lower case and with a final dot, which CoreDNS adds even to a prefix or a substring. */
-export function qualified(token: Token): Token {
+function qualified(token: Token): Token {
   return lowerCased(token.text.endsWith(".") ? token : { ...token, text: `${token.text}.` });
 }
 

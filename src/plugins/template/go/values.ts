@@ -9,7 +9,7 @@ export class Struct {
 }
 
 /** Enough for the largest record, even if every byte of it is an escape. */
-export const MAX_TEXT_CHARACTERS = 1 << 18;
+const MAX_TEXT_CHARACTERS = 1 << 18;
 
 export function fail(problem: string): never {
   throw new TemplateError(problem);
