@@ -14,7 +14,7 @@ export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const SLOW_MS = 300_000;
 
 /** As in a user's shell: `npm test` has put its own settings, and this project's tools, into the environment. */
-export const USER_ENV = {
+const USER_ENV = {
   ...Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !/^npm_(package|lifecycle|config_local)|^PORTOLAN_/.test(name)),
   ),

@@ -15,11 +15,11 @@ import { encodeMessage } from "../../src/dns/encode.ts";
 import { frame } from "../../src/net/frames.ts";
 import { certificates, describeWithOpenssl, identity } from "../support/certificates.ts";
 import { packetsOn, queryFor, readReply } from "../support/client.ts";
+import { gist, startHeldUpstream, times } from "../support/forwarding.ts";
 import { describeWith } from "../support/programs.ts";
 import { freePort } from "../support/scratch.ts";
 import { serve } from "../support/serve.ts";
 import { startUpstream } from "../support/upstream.ts";
-import { gist, startHeldUpstream, times } from "./forward/helpers.ts";
 
 const WAIT = { timeout: 10_000 };
 const QUERY = encodeMessage(queryFor("a.example A"));

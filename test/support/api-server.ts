@@ -1,8 +1,7 @@
 import { execFile, spawn } from "node:child_process";
-import { generateKeyPairSync, randomInt, randomUUID } from "node:crypto";
+import { generateKeyPairSync, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { cpSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -12,6 +11,7 @@ import { KubeClient } from "../../src/kube/client.ts";
 import { kubeconfigCredentials } from "../../src/kube/kubeconfig.ts";
 import { Transport } from "../../src/kube/transport.ts";
 import { describeWith, findProgram } from "./programs.ts";
+import { freePort } from "./scratch.ts";
 import { startProxy } from "./tcp-proxy.ts";
 
 /** `describe` for tests that call `startApiServer`. */
@@ -25,19 +25,6 @@ export const describeWithApiServer = describeWith(
 export function resourceOf({ apiVersion, kind }) {
   const plural = kind.toLowerCase().replace(/s$/, "se").replace(/y$/, "ie");
   return { apiVersion, kind, plural: `${plural}s` };
-}
-
-/** Below the ephemeral range, so that no outgoing connection takes the port while the server is stopped. */
-async function freePort() {
-  const port = randomInt(20_000, 30_000);
-  const server = createServer().listen(port, "127.0.0.1");
-  try {
-    await once(server, "listening");
-  } catch {
-    return freePort();
-  }
-  await once(server.close(), "close");
-  return port;
 }
 
 /**

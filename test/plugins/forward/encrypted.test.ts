@@ -6,11 +6,11 @@ import { buffer } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { decodeMessage } from "../../../src/dns/decode.ts";
 import { certificates, describeWithOpenssl, identity } from "../../support/certificates.ts";
+import { gist, times } from "../../support/forwarding.ts";
 import { describeWith } from "../../support/programs.ts";
 import { freePort, scratchFolder } from "../../support/scratch.ts";
 import { serve } from "../../support/serve.ts";
 import { replyTo, startUpstream } from "../../support/upstream.ts";
-import { gist, times } from "./helpers.ts";
 
 const forwardTo = (target, options, env) =>
   serve(`errors\nforward . ${target} {\n${options.join("\n")}\n}`, { files: certificates(), env });

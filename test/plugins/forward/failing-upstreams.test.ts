@@ -8,10 +8,11 @@ import { Flag, OptionCode } from "../../../src/dns/codes.ts";
 import { encodeMessage } from "../../../src/dns/encode.ts";
 import { parseName } from "../../../src/dns/name.ts";
 import { queryFor, readReply } from "../../support/client.ts";
+import { gist, questionsTo, says, silence, startHeldUpstream, times } from "../../support/forwarding.ts";
 import { startPortolan } from "../../support/process.ts";
 import { freePort } from "../../support/scratch.ts";
+import { openFiles } from "../../support/stock.ts";
 import { replyTo, startUpstream } from "../../support/upstream.ts";
-import { descriptorsOf, gist, questionsTo, says, silence, startHeldUpstream, times } from "./helpers.ts";
 
 const WAIT = { timeout: 15_000 };
 const SERVICE = JSON.stringify({
@@ -125,7 +126,7 @@ describe.for([
     const upstream = await startHeldUpstream();
     const server = await start([upstream], "read_timeout 20s", env);
     await vi.waitUntil(() => upstream.queries.length > 0, WAIT);
-    const before = descriptorsOf(server.child.pid);
+    const before = openFiles(server.child);
     const replies = [];
     for (let load = 1; load <= 5; load++) {
       replies.push(...[false, true].map((tcp) => server.ask(`n${load}.example A`, { tcp, timeoutMs: 20_000 })));
@@ -134,7 +135,7 @@ describe.for([
     }
     upstream.release();
     expect((await Promise.all(replies)).map(gist)).toEqual(times(10, () => "192.0.2.1"));
-    await expect.poll(() => descriptorsOf(server.child.pid), WAIT).toBeLessThanOrEqual(before);
+    await expect.poll(() => openFiles(server.child), WAIT).toBeLessThanOrEqual(before);
   });
 });
 

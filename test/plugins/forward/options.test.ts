@@ -1,46 +1,23 @@
-import { once } from "node:events";
-import { createServer } from "node:net";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { Flag, RecordClass } from "../../../src/dns/codes.ts";
-import { decodeMessage } from "../../../src/dns/decode.ts";
-import { packetsOn } from "../../support/client.ts";
+import {
+  directive,
+  gist,
+  inTurn,
+  questionsTo,
+  says,
+  silence,
+  startHeldUpstream,
+  times,
+} from "../../support/forwarding.ts";
 import { freePort } from "../../support/scratch.ts";
 import { serve } from "../../support/serve.ts";
 import { replyTo, startUpstream } from "../../support/upstream.ts";
-import { gist, questionsTo, says, silence, startHeldUpstream, times } from "./helpers.ts";
 
 const WAIT = { timeout: 10_000 };
 const code = (rcode) => () => ({ rcode });
-const directive = (upstreams, ...options) =>
-  `forward . ${upstreams.map(({ address }) => address).join(" ")} {\n${options.join("\n")}\n}\n`;
 const startUpstreams = (...answers) => Promise.all(answers.map((answer) => startUpstream(answer)));
 const dead = async () => ({ address: `127.0.0.1:${await freePort()}` });
-
-async function inTurn(server, count, options) {
-  const gists = [];
-  for (let index = 0; index < count; index++) gists.push(gist(await server.ask(`n${index}.example A`, options)));
-  return gists;
-}
-
-/** A TCP upstream that knows its connections. `afterReply` gets the socket. */
-async function startStreamUpstream(afterReply = () => {}) {
-  const upstream = { opened: 0, open: 0, from: undefined };
-  const server = createServer(async (socket) => {
-    Object.assign(upstream, { opened: upstream.opened + 1, open: upstream.open + 1, from: socket.remoteAddress });
-    socket.on("close", () => upstream.open--);
-    try {
-      for await (const packet of packetsOn(socket)) {
-        await upstream.beforeReply?.(socket);
-        const reply = replyTo(decodeMessage(packet));
-        socket.write(Buffer.concat([Buffer.of(0, reply.length), reply]));
-        afterReply(socket);
-      }
-    } catch {}
-  });
-  onTestFinished(() => void server.close());
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return Object.assign(upstream, { address: `127.0.0.1:${server.address().port}` });
-}
 
 test("passes on the query's case, class, flags and options, and relays the reply's", async () => {
   const options = [{ code: 65001, data: "there" }];
@@ -196,16 +173,6 @@ test.for([
   expect(upstream.queries.map(({ transport }) => transport)).toEqual(row.transports);
 });
 
-test("gives up a connection on which the rest of a zone transfer is coming", async () => {
-  const part = replyTo({ id: 0, flags: 0 });
-  const upstream = await startStreamUpstream((socket) =>
-    socket.write(Buffer.concat([Buffer.of(0, part.length), part])),
-  );
-  const server = await serve(directive([upstream], "expire 1m"));
-  expect((await server.ask("example AXFR", { tcp: true })).rcode).toBe("NOERROR");
-  await expect.poll(() => upstream.open, WAIT).toBe(0);
-});
-
 test("checks a failed upstream as health_check says, skips it, and returns to it", async () => {
   const [first, second] = await startUpstreams(silence, says("192.0.2.2"));
   const options = [
@@ -262,53 +229,6 @@ test("a query that the upstream ignores does not fail the name for those who ask
   const server = await serve(directive([upstream], "read_timeout 300ms"));
   expect(gist(await server.ask("a.example A", { options: [{ code: 8, data: "junk" }] }))).toBe("SERVFAIL");
   expect(gist(await server.ask("a.example A", { options: [] }))).toBe("192.0.2.1");
-});
-
-test("reuses a connection, from source_address", async () => {
-  const upstream = await startStreamUpstream();
-  const server = await serve(directive([upstream], "force_tcp", "source_address 127.0.0.9"));
-  await inTurn(server, 3);
-  expect(upstream).toMatchObject({ opened: 1, from: "127.0.0.9" });
-  expect(server.metric("coredns_proxy_conn_cache_hits_total", { proto: "tcp" })).toBe(2);
-  expect(server.metric("coredns_proxy_conn_cache_misses_total", { proto: "tcp" })).toBe(1);
-});
-
-test("expire closes an idle connection", async () => {
-  const upstream = await startStreamUpstream();
-  await inTurn(await serve(directive([upstream], "force_tcp", "expire 50ms")), 1);
-  await expect.poll(() => upstream, { timeout: 5000 }).toMatchObject({ opened: 1, open: 0 });
-});
-
-test("max_age replaces a connection that is never idle for long", async () => {
-  const upstream = await startStreamUpstream();
-  const server = await serve(directive([upstream], "force_tcp", "expire 500ms", "max_age 500ms"));
-  await expect.poll(() => inTurn(server, 1).then(() => upstream.opened), { ...WAIT, interval: 10 }).toBe(2);
-});
-
-test("gives each waiting query a connection, and keeps max_idle_conns of them", async () => {
-  const upstream = await startStreamUpstream();
-  upstream.beforeReply = () => vi.waitUntil(() => upstream.opened === 5, WAIT);
-  const server = await serve(directive([upstream], "force_tcp", "max_idle_conns 2", "expire 1m"));
-  await Promise.all(times(5, (n) => server.ask(`n${n}.example A`)));
-  await expect.poll(() => upstream, WAIT).toMatchObject({ opened: 5, open: 2 });
-});
-
-test("shares connections beyond 128", async () => {
-  const upstream = await startHeldUpstream();
-  const server = await serve(directive([upstream], "force_tcp", "read_timeout 20s"));
-  const replies = Promise.all(times(200, (n) => server.ask(`n${n}.example A`, { tcp: true })));
-  await vi.waitFor(() => expect(upstream.queries).toHaveLength(200), WAIT);
-  upstream.release();
-  expect((await replies).map(({ answer }) => answer[0].split(".")[0])).toEqual(times(200, (n) => `n${n}`));
-  expect(new Set(upstream.queries.map(({ sourcePort }) => sourcePort)).size).toBe(128);
-});
-
-test("a pooled connection that turns out closed costs no attempt", async () => {
-  const used = new Set();
-  const upstream = await startStreamUpstream((socket) => used.add(socket));
-  upstream.beforeReply = (socket) => used.has(socket) && socket.destroy();
-  const server = await serve(directive([upstream], "force_tcp", "max_connect_attempts 1"));
-  expect(await inTurn(server, 3)).toEqual(["NOERROR", "NOERROR", "NOERROR"]);
 });
 
 test.for([false, true])("moves on from a closed port, with tcp %s", async (tcp) => {

@@ -1,5 +1,4 @@
-import { readdirSync } from "node:fs";
-import { startUpstream } from "../../support/upstream.ts";
+import { startUpstream } from "./upstream.ts";
 
 export const silence = () => undefined;
 
@@ -31,6 +30,13 @@ export function times(count, make) {
   return Array.from({ length: count }, (_, index) => make(index));
 }
 
-export function descriptorsOf(pid) {
-  return readdirSync(`/proc/${pid}/fd`).length;
+export function directive(upstreams, ...options) {
+  return `forward . ${upstreams.map(({ address }) => address).join(" ")} {\n${options.join("\n")}\n}\n`;
+}
+
+/** Asks distinct questions, each after the reply to the one before, and gives their gists. */
+export async function inTurn(server, count, options) {
+  const gists = [];
+  for (let index = 0; index < count; index++) gists.push(gist(await server.ask(`n${index}.example A`, options)));
+  return gists;
 }
