@@ -1,6 +1,6 @@
 // What the cluster holds. One Service in ten is headless, and each has one EndpointSlice.
 export const NAMESPACES = 50;
-export const ENDPOINTS_PER_SERVICE = 18;
+const ENDPOINTS_PER_SERVICE = 18;
 
 const PORTS = [{ name: "http", port: 80 }];
 
@@ -9,7 +9,7 @@ export const address = (second, n) => `10.${second + (n >> 16)}.${(n >> 8) & 255
 export const range = (length, make = (i) => i) => Array.from({ length }, (_, i) => make(i));
 
 export const namespaceOf = (i) => `ns-${i % NAMESPACES}`;
-export const isHeadless = (i) => i % 10 === 9;
+const isHeadless = (i) => i % 10 === 9;
 export const lastHeadless = (services) => services - 1 - (services % 10);
 export const domainOf = ({ name, namespace }) => `${name}.${namespace}.svc.cluster.local`;
 

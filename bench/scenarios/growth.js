@@ -3,7 +3,7 @@
 //   endpoints   an empty cluster with one headless Service of 500 against 5,000 endpoints, in slices of 100; the
 //               question is one endpoint's address. wholeServiceMicros is for the Service's own name, asked one
 //               query at a time over UDP, so that the answer is truncated to 512 bytes.
-// CoreDNS answers the repeats from its cache; Portolan never caches cluster names. peakMiB is read before the flood.
+// CoreDNS answers the repeats from its cache; Portolan from its memo, while the cluster is unchanged. peakMiB is read before the flood.
 import { ask, isAddress } from "../lab/client.js";
 import { flood, race } from "../lab/load.js";
 import { address, domainOf, range, service, serviceName, slice } from "../lab/objects.js";

@@ -12,7 +12,7 @@ export function readResolvConf(file: string): ResolvConf {
   return parseResolvConf(readText(file, MIB));
 }
 
-export function parseResolvConf(text: string): ResolvConf {
+function parseResolvConf(text: string): ResolvConf {
   const nameservers: Ip[] = [];
   let search: string[] = [];
   for (const line of text.split(/[\r\n]+/)) {

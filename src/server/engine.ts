@@ -42,7 +42,7 @@ export class Engine {
       log,
       metrics: this.metrics,
       shared: new SharedResources(),
-      http: new HttpEndpoints(log),
+      http: new HttpEndpoints(log, this.metrics.dropped("http_connections")),
       memo: new ReplyMemo(),
     };
   }

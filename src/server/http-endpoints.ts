@@ -3,6 +3,7 @@ import type { Server as HttpsServer } from "node:https";
 import type { Socket } from "node:net";
 import type { TlsOptions } from "node:tls";
 import type { HostPort } from "../corefile/arguments.ts";
+import type { Counter } from "../metrics/series.ts";
 import { nodeHttp, nodeHttps } from "../net/http.ts";
 import { isEveryAddress } from "../net/local-address.ts";
 import { listenTcp } from "../net/tcp.ts";
@@ -42,7 +43,10 @@ interface Port {
 export class HttpEndpoints {
   private readonly ports = new Map<string, Port>();
 
-  constructor(private readonly log: Logger) {}
+  constructor(
+    private readonly log: Logger,
+    private readonly dropped: Counter,
+  ) {}
 
   async add(address: HostPort, route: HttpRoute): Promise<HttpEndpoint> {
     const host = canonicalHost(address.host);
@@ -80,7 +84,7 @@ export class HttpEndpoints {
       ? nodeHttps().createServer({ ...tls, ...limits, handshakeTimeout: TIMEOUT_MS })
       : nodeHttp().createServer(limits);
     server.timeout = TIMEOUT_MS;
-    dropOldestAtLimit(server);
+    dropOldestAtLimit(server, this.dropped);
     server.on("request", async ({ url = "", headers }, response: ServerResponse) => {
       const route = routes.find(({ path }) => path === url.split("?")[0]);
       try {
@@ -105,12 +109,14 @@ function canonicalHost(host: string): string {
 }
 
 /** Refusing the newest instead would let idle connections fail the liveness probe. */
-function dropOldestAtLimit(server: Server): void {
+function dropOldestAtLimit(server: Server, dropped: Counter): void {
   const open = new Set<Socket>();
   server.on("connection", (socket) => {
     open.add(socket.on("close", () => open.delete(socket)));
     const [oldest] = open;
-    if (open.size > MAX_CONNECTIONS && oldest) open.delete(oldest.destroy());
+    if (open.size <= MAX_CONNECTIONS || !oldest) return;
+    open.delete(oldest.destroy());
+    dropped.add();
   });
 }
 

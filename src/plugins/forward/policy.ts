@@ -1,24 +1,16 @@
+import { shuffle } from "../shuffle.ts";
+
 export const POLICIES = ["random", "round_robin", "sequential"] as const;
 export type Policy = (typeof POLICIES)[number];
 
 /** Returns a function that gives the order in which the next query tries the upstreams. */
 export function orderBy<Item>(policy: Policy, items: readonly Item[]): () => readonly Item[] {
   if (policy === "sequential" || items.length === 1) return () => items;
-  if (policy === "random") return () => shuffled(items);
+  if (policy === "random") return () => shuffle(items.slice());
   const orders = items.map((first) => [first, ...items.filter((item) => item !== first)]);
   let turn = -1;
   return () => {
     turn = (turn + 1) % orders.length;
     return orders[turn] as Item[];
   };
-}
-
-function shuffled<Item>(items: readonly Item[]): Item[] {
-  const order = items.slice();
-  for (let at = 1; at < order.length; at++) {
-    const other = Math.floor(Math.random() * (at + 1));
-    order[at] = order[other] as Item;
-    order[other] = items[at] as Item;
-  }
-  return order;
 }

@@ -17,7 +17,7 @@ export type Holding =
 
 /** Labels in wire form. */
 export const SVC = "\x03svc";
-export const POD = "\x03pod";
+const POD = "\x03pod";
 export const NAME_SERVER = "\x02ns\x03dns";
 const DNS_VERSION = "\x0bdns-version";
 

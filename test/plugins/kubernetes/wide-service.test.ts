@@ -1,0 +1,24 @@
+import { expect, test } from "vitest";
+import { asManifests, namespace, service, slice } from "../../support/cluster.ts";
+import { serve } from "../../support/serve.ts";
+
+test("a wide Service fills a datagram with varying addresses and TC, and gives all over TCP", async () => {
+  const addresses = Array.from({ length: 1000 }, (_, at) => `10.244.${at >> 8}.${at & 255}`);
+  const files = { m: asManifests([namespace("shop"), service("wide", "None"), slice("wide", addresses)]) };
+  const { ask } = await serve("kubernetes cluster.local {\nmanifests m\n}", { files });
+  const askWide = (options) => ask("wide.shop.svc.cluster.local. A", options);
+
+  const seen = new Set();
+  for (let count = 0; count < 20; count++) {
+    const { flags, answer } = await askWide();
+    expect(flags).toContain("tc");
+    expect(new Set(answer).size).toBe(29);
+    for (const record of answer) seen.add(record);
+  }
+  expect(seen.size).toBeGreaterThan(100);
+  for (const options of [{ tcp: true }, { udpSize: 30_000 }]) {
+    const { flags, answer } = await askWide(options);
+    expect(flags).not.toContain("tc");
+    expect(answer.map((record) => record.split(" ").at(-1))).toEqual(addresses);
+  }
+});
