@@ -115,8 +115,10 @@ export class ClusterIndex {
 
   /** Calls `listener` after each change that made a difference, until the returned function is called. */
   onChange(listener: (change: Change) => void): () => void {
-    this.listeners.add(listener);
-    return () => this.listeners.delete(listener);
+    // Two loads may bring the same function, and the end of one must not end the other's subscription.
+    const subscription = (change: Change): void => listener(change);
+    this.listeners.add(subscription);
+    return () => this.listeners.delete(subscription);
   }
 
   /** Returns whether it made a difference. */

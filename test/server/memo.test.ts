@@ -158,6 +158,23 @@ test("remembering replies changes no reply, shuffle, metric or log line", { time
   expect(replays.mock.results.filter(({ value }) => value === "answered").length).toBeGreaterThan(800);
 });
 
+test.for([
+  ["a reload", "errors"],
+  ["a failed reload", "faulty"],
+])("a change to the cluster is seen after %s", async ([, more]) => {
+  const kubernetes = "kubernetes cluster.local {\nmanifests cluster.json\n}";
+  const plugins = [{ name: "faulty", parse() {}, create: () => Promise.reject(new Error("cannot start")) }];
+  const { ask, reload, write } = await serve(kubernetes, { plugins, files: { "cluster.json": cluster(1) } });
+  const reloaded = reload(`.:{$PORT} {\n${kubernetes}\n${more}\n}`);
+  await (more === "errors" ? reloaded : expect(reloaded).rejects.toThrow("cannot start"));
+  const address = async (options) => (await ask("web.shop.svc.cluster.local. A", options)).answer[0].split(" ").at(-1);
+  for (let count = 0; count < 3; count++) expect(await address()).toBe("10.96.1.1");
+
+  write("cluster.json", cluster(2));
+  await expect.poll(() => address({ tcp: true }), { timeout: 10_000 }).toBe("10.96.1.2");
+  expect(await address()).toBe("10.96.1.2");
+});
+
 test("a full table starts again, and never gives one key another's value", () => {
   const table = new WordTable();
   const find = (number) => {
