@@ -12,12 +12,19 @@ const UNFRAGMENTED_BYTES = 1220;
 /** From this length on, a call into the runtime copies a string faster than a loop does. */
 const LONG_BYTES = 28;
 
-/** Most replies in a cluster are denials that carry one and the same SOA, so its bytes are kept. */
+/**
+ * Most replies in a cluster are denials that carry one and the same SOA, so its bytes are kept. `record` is a copy,
+ * because a user's plugin may reuse its own with a new serial or TTL.
+ */
 const usualSoa: { record: ResourceRecord | undefined; bytes: Uint8Array; rival: ResourceRecord | undefined } = {
   record: undefined,
   bytes: new Uint8Array(),
   rival: undefined,
 };
+
+function isSameSoa(one: ResourceRecord, other: ResourceRecord): boolean {
+  return one.data === other.data && one.name === other.name && one.ttl === other.ttl && one.class === other.class;
+}
 
 /**
  * Writes a message at `start` and returns its length, at most `maxBytes` (512 or more). If it does not fit, whole
@@ -114,7 +121,7 @@ class Writer {
 
   private soa(record: ResourceRecord): void {
     const { buffer, at } = this;
-    if (record === usualSoa.record && at + usualSoa.bytes.length <= this.end) {
+    if (usualSoa.record && isSameSoa(record, usualSoa.record) && at + usualSoa.bytes.length <= this.end) {
       buffer.set(usualSoa.bytes, at);
       this.at += usualSoa.bytes.length;
       usualSoa.rival = undefined;
@@ -123,7 +130,7 @@ class Writer {
     this.record(record);
     // It takes two uses in a row to become the usual one, so that an upstream's displaces nothing.
     if (record === usualSoa.rival && this.at <= this.end) {
-      usualSoa.record = record;
+      usualSoa.record = { ...record };
       usualSoa.bytes = new Uint8Array(buffer.subarray(at, this.at));
     }
     usualSoa.rival = record;

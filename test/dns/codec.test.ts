@@ -155,3 +155,12 @@ describe("bad input", () => {
     });
   });
 });
+
+test.for(["name", "ttl", "class", "data"])("an SOA that is reused with another %s is written as it now is", (field) => {
+  const soa = parseRecord("example. 30 IN SOA ns.example. admin.example. 1 2 3 4 5");
+  const other = parseRecord("other. 60 CH SOA ns.example. admin.example. 2 2 3 4 5");
+  const denial = message({ authority: [soa] });
+  for (let count = 0; count < 3; count++) encodeMessage(denial);
+  soa[field] = other[field];
+  expect(encodeMessage(denial)).toEqual(encodeMessage(message({ authority: [{ ...soa }] })));
+});
