@@ -100,11 +100,18 @@ export class ClusterZone {
       if (type === RecordType.SOA) return query.answer(this.soa(query));
       if (type === RecordType.NS) return this.delegate(query);
     }
-    const answer =
-      holding.kind === "service" && isAddressType(type)
-        ? recordsWith(askedName, type, this.ttl, withinReach(holding.addresses(type === RecordType.A), query))
-        : this.recordsOf(holding, askedName, type);
+    if (holding.kind === "service" && isAddressType(type)) return this.address(query, holding);
+    const answer = this.recordsOf(holding, askedName, type);
     return answer.length > 0 ? query.answer(answer) : this.deny(query, Rcode.NOERROR, isFromSlices(holding));
+  }
+
+  private address(query: Query, service: Service): Reply {
+    const all = service.addresses(query.type === RecordType.A);
+    if (all.length === 0) return this.deny(query, Rcode.NOERROR, isFromSlices(service));
+    const reached = withinReach(all, query);
+    const answer = recordsWith(query.askedName, query.type, this.ttl, reached);
+    // A plugin may yet drop records until the rest fit, and a part must never pass for the whole.
+    return reached === all ? query.answer(answer) : query.reply({ flags: Flag.AA | Flag.TC, answer });
   }
 
   private recordsOf(holding: Holding, owner: Name, type: number): Records {
