@@ -15,21 +15,27 @@ export function tuneHeap(): void {
 
   // V8 shrinks the young generation again in quiet times.
   let before = performance.eventLoopUtilization();
-  setInterval(() => {
+  const timer = setInterval(() => {
     const isBusy = performance.eventLoopUtilization(before).utilization > BUSY_SHARE;
     before = performance.eventLoopUtilization();
-    if (isBusy) growYoungGeneration();
+    // Under a small memory limit V8 allows less, and each further try would only fill the old generation.
+    if (isBusy && !growYoungGeneration()) clearInterval(timer);
   }, CHECK_MS).unref();
 }
 
-/** V8 grows it when enough survives a collection, so this keeps a few MiB alive for some milliseconds. */
-function growYoungGeneration(): void {
+/**
+ * V8 grows it when enough survives a collection, so this keeps a few MiB alive for some milliseconds.
+ * Returns whether it is now large enough.
+ */
+function growYoungGeneration(): boolean {
   const survivors: number[][] = [];
   setFlagsFromString("--semi-space-growth-factor=2");
-  while (youngBytes() < 0.75 * BUSY_YOUNG_BYTES && survivors.length < 200) survivors.push(new Array(8192).fill(0));
+  while (!isYoungLargeEnough() && survivors.length < 200) survivors.push(new Array(8192).fill(0));
   setFlagsFromString("--semi-space-growth-factor=1");
+  return isYoungLargeEnough();
 }
 
-function youngBytes(): number {
-  return getHeapSpaceStatistics().find(({ space_name }) => space_name === "new_space")?.space_size ?? Infinity;
+function isYoungLargeEnough(): boolean {
+  const young = getHeapSpaceStatistics().find(({ space_name }) => space_name === "new_space");
+  return !young || young.space_size >= 0.75 * BUSY_YOUNG_BYTES;
 }
