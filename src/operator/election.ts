@@ -61,13 +61,21 @@ export class Election {
   async resign(): Promise<void> {
     const session = { ...this.#session, signal: AbortSignal.timeout(RETRY_MS) };
     try {
-      const lease = await this.#read(session);
-      if (lease?.spec.holderIdentity !== this.#identity) return;
-      await session.client.update(LEASES, { ...lease, spec: { ...lease.spec, holderIdentity: "" } }, session);
-      session.log.info("gave up the Lease");
+      // A renewal that was cut off may still land, between the read and the write.
+      await this.#release(session).catch((error) => {
+        ignoreConflict(error);
+        return this.#release(session);
+      });
     } catch (error) {
       session.log.warning(`${messageOf(error)}; the Lease will run out by itself`);
     }
+  }
+
+  async #release(session: Session): Promise<void> {
+    const lease = await this.#read(session);
+    if (lease?.spec.holderIdentity !== this.#identity) return;
+    await session.client.update(LEASES, { ...lease, spec: { ...lease.spec, holderIdentity: "" } }, session);
+    session.log.info("gave up the Lease");
   }
 
   /** Takes or renews the Lease if that is allowed. Returns its holder, or undefined if that is unknown. */

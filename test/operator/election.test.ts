@@ -1,5 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { Election } from "../../src/operator/election.ts";
+import { LineLogger } from "../../src/text/logger.ts";
 import { describeWithApiServer } from "../support/api-server.ts";
 import { PORTOLAN } from "../support/process.ts";
 import { ACCOUNT, DNS, eventually, LEASE, named, SERVICE, startCluster } from "./cluster.ts";
@@ -62,6 +64,24 @@ describeWithApiServer("several operators", () => {
     expect(await leader.exited).toBe(1);
     expect(await standby.stop()).toBe(0);
     expect((await cluster.get(LEASE)).spec.holderIdentity).toBe("other");
+  });
+
+  test("the Lease is given up even if a renewal that was cut off lands meanwhile", async () => {
+    const lease = named(LEASE.apiVersion, LEASE.kind, LEASE.metadata.name, "late");
+    let lateRenewals = 0;
+    const client = {
+      get: (...args) => cluster.client.get(...args),
+      create: (...args) => cluster.client.create(...args),
+      async update(...args) {
+        if (lateRenewals++ === 0) await cluster.patch(lease, { spec: { renewTime: "2030-01-01T00:00:00.000000Z" } });
+        return cluster.client.update(...args);
+      },
+    };
+    const { signal } = new AbortController();
+    const election = new Election({ client, namespace: "late", log: new LineLogger(() => {}), signal });
+    expect(await election.win()).toBe(true);
+    await election.resign();
+    expect((await cluster.get(lease)).spec.holderIdentity).toBe("");
   });
 
   test("a missing Namespace is created", async () => {
