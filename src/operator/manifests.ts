@@ -56,7 +56,9 @@ export function service(namespace: string, clusterIP: string): Manifest {
     metadata: metadata(WORKLOAD_NAME, namespace),
     spec: {
       type: "ClusterIP",
+      // The API server refuses a return to ClusterIP while these remain.
       externalName: ABSENT,
+      loadBalancerSourceRanges: ABSENT,
       clusterIP,
       ipFamilyPolicy: "SingleStack",
       selector: POD_LABELS,
@@ -127,13 +129,13 @@ function container(image: string): object {
       { name: "metrics", containerPort: METRICS_PORT, protocol: "TCP", hostPort: ABSENT },
     ],
     readinessProbe: {
-      httpGet: { path: "/ready", port: 8181, scheme: "HTTP" },
+      httpGet: { path: "/ready", port: 8181, scheme: "HTTP", host: ABSENT },
       periodSeconds: 3,
       timeoutSeconds: 3,
       failureThreshold: 3,
     },
     livenessProbe: {
-      httpGet: { path: "/health", port: 8080, scheme: "HTTP" },
+      httpGet: { path: "/health", port: 8080, scheme: "HTTP", host: ABSENT },
       initialDelaySeconds: 60,
       timeoutSeconds: 5,
       failureThreshold: 5,

@@ -109,6 +109,7 @@ describeWithApiServer("the operator's objects", () => {
       [DAEMON_SET, set(`${CONTAINER}/ports/2/hostPort`, 9153)],
       [DAEMON_SET, set(`${CONTAINER}/volumeMounts/0/subPath`, "Corefile")],
       [DAEMON_SET, set(`${CONTAINER}/readinessProbe`, { tcpSocket: { port: 1 } })],
+      [DAEMON_SET, set(`${CONTAINER}/livenessProbe/httpGet/host`, "192.0.2.1")],
       [DAEMON_SET, set(`${POD}/containers/-`, { name: "second", image: "other:1" })],
       [DAEMON_SET, set(`${POD}/volumes/0`, { name: "config", emptyDir: {} }, "replace")],
       [DAEMON_SET, set(`${POD}/hostNetwork`, true)],
@@ -127,6 +128,12 @@ describeWithApiServer("the operator's objects", () => {
     const args = ["-n", NAMESPACE, kind, object.metadata.name, "--type=json", "-p", JSON.stringify([edit])];
     expect(await cluster.kubectl("patch", ...args)).toMatch(/patched\n$/);
     await eventually(async () => expect(await contentOf(object)).toEqual(before));
+  });
+
+  test("Service is repaired after it became a LoadBalancer with source ranges", async () => {
+    const before = await contentOf(SERVICE);
+    await cluster.patch(SERVICE, { spec: { type: "LoadBalancer", loadBalancerSourceRanges: ["192.0.2.0/24"] } });
+    await eventually(async () => expect(await contentOf(SERVICE)).toEqual(before));
   });
 
   test.for(MANAGED)("$kind returns when it is deleted", async (object) => {
