@@ -14,10 +14,11 @@ COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
 COPY . .
 # The kernel must start node itself: under no_new_privs, a detour through `env` would lose the capability.
+# The flag keeps a container's memory limit from capping the young generation below what src/cli/heap.ts wants.
 RUN npm run build \
     && mkdir -p /out/opt/portolan \
     && cp -r --parents LICENSE package.json bin/portolan.js dist native/udp.node /out/opt/portolan \
-    && sed -i '1c #!/usr/local/bin/node' /out/opt/portolan/bin/portolan.js \
+    && sed -i '1c #!/usr/local/bin/node --max-semi-space-size=4' /out/opt/portolan/bin/portolan.js \
     && chmod -R a+rX /out/opt && chmod 755 /out/opt/portolan/bin/portolan.js \
     && ln -s /opt/portolan/bin/portolan.js /out/usr/local/bin/portolan
 

@@ -86,8 +86,10 @@ export class Registry {
 
   /** Calls `collect` before each scrape, until the returned function is called. */
   onCollect(collect: () => void): () => void {
-    this.collectors.add(collect);
-    return () => this.collectors.delete(collect);
+    // Two loads may bring the same function, and the end of one must not end the other's.
+    const own = (): void => collect();
+    this.collectors.add(own);
+    return () => this.collectors.delete(own);
   }
 
   /** @internal */
