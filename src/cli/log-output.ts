@@ -8,14 +8,17 @@ const FLUSH_WAIT_MS = 1000;
 export class LogOutput {
   onDrop: () => void = () => {};
   private gathered = "";
+  private hasReader = true;
 
   constructor(private readonly stream: Writable) {
     // A reader that has gone is no reason to stop answering.
-    stream.on("error", () => {});
+    stream.on("error", ({ code }: NodeJS.ErrnoException) => {
+      this.hasReader &&= code !== "EPIPE";
+    });
   }
 
   readonly write = (line: string): void => {
-    if (!this.stream.writable || this.stream.writableLength + this.gathered.length > MAX_WAITING_BYTES) {
+    if (!this.hasReader || this.stream.writableLength + this.gathered.length > MAX_WAITING_BYTES) {
       this.onDrop();
       return;
     }
