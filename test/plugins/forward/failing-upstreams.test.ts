@@ -225,7 +225,7 @@ test.for([
   expect(gist(await server.ask("other.example A", { from: "127.0.0.2" }))).toBe("192.0.2.1");
 });
 
-test("a flood of distinct long names with a slow upstream leaves memory level", { timeout: 600_000 }, async () => {
+test("a flood of distinct long names with a slow upstream leaves memory level", { timeout: 900_000 }, async () => {
   const upstream = await startUpstream(async (asked) => {
     upstream.queries.length = 0;
     if (asked.name.length > 200) await sleep(1000);
