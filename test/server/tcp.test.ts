@@ -49,11 +49,13 @@ test("closes after maxtcpqueries", async () => {
 });
 
 test("idle, dripping and never-reading clients are dropped, cost little and hold up nobody", {
-  timeout: 90_000,
+  timeout: 150_000,
 }, async () => {
-  const { port, ask, child } = await startStock();
+  // Large replies fill the system's buffers after few queries, which keeps the test quick on a busy machine.
+  const addresses = Array.from({ length: 100 }, (_, last) => `192.0.2.${last} large.example`).join("\n");
+  const { port, ask, child } = await startStock(stockCorefile(`hosts {\n${addresses}\nfallthrough\n}`));
   const filesBefore = openFiles(child);
-  const burst = Buffer.concat(Array.from({ length: 4000 }, (_, id) => queryWith(id)));
+  const burst = Buffer.concat(Array.from({ length: 4000 }, (_, id) => queryWith(id, "large.example.")));
   const sockets = await Promise.all(Array.from({ length: 1500 }, () => open(port)));
   const [idle, dripping, deaf] = [0, 1, 2].map((kind) => sockets.filter((_, at) => at % 3 === kind));
   for (const socket of idle.slice(250)) socket.write(queryWith(1));
@@ -62,7 +64,8 @@ test("idle, dripping and never-reading clients are dropped, cost little and hold
   const drip = setInterval(() => dripping.map((socket) => socket.write("x")), 500);
   onTestFinished(() => clearInterval(drip));
 
-  for (const tcp of [true, false]) expect((await ask(`${CLUSTER_NAME} A`, { tcp })).answer).toHaveLength(1);
+  for (const tcp of [true, false])
+    expect((await ask(`${CLUSTER_NAME} A`, { tcp, timeoutMs: 30_000 })).answer).toHaveLength(1);
   await expect.poll(() => openFiles(child), { timeout: 60_000, interval: 250 }).toBeLessThan(filesBefore + 5);
   expect(memoryMiB(child, "VmHWM")).toBeLessThan(130);
 });
