@@ -1,14 +1,17 @@
-import { encodeMessage } from "../dns/encode.ts";
-import type { Message } from "../dns/message.ts";
+import { encodeInto } from "../dns/encode.ts";
+import { MAX_MESSAGE_BYTES, type Message } from "../dns/message.ts";
 
 const LENGTH_BYTES = 2;
 const PIECE_OVERHEAD_BYTES = 400;
 
+const scratch = Buffer.allocUnsafeSlow(LENGTH_BYTES + MAX_MESSAGE_BYTES);
+
 /** A message as a stream carries it, after its length (RFC 1035 §4.2.2). */
 export function frame(message: Message): Buffer {
-  const body = encodeMessage(message);
-  const framed = Buffer.allocUnsafe(LENGTH_BYTES + body.length);
-  body.copy(framed, framed.writeUInt16BE(body.length));
+  const length = encodeInto(message, scratch, LENGTH_BYTES, MAX_MESSAGE_BYTES);
+  scratch.writeUInt16BE(length);
+  const framed = Buffer.allocUnsafe(LENGTH_BYTES + length);
+  scratch.copy(framed);
   return framed;
 }
 
