@@ -128,3 +128,9 @@ export function withTarget(original: ResourceRecord, target: Name): ResourceReco
   const data = fields.map(([, bytes], at) => (at === first ? target : bytes)).join("");
   return record(original.name, original.type, original.ttl, data, original.class);
 }
+
+/** A counted loop, because the cache asks this of nearly every reply. */
+export function hasType(records: readonly ResourceRecord[], type: number): boolean {
+  for (let at = 0; at < records.length; at++) if ((records[at] as ResourceRecord).type === type) return true;
+  return false;
+}

@@ -2,7 +2,7 @@
 import { readUint32 } from "../../dns/bytes.ts";
 import { Flag, Opcode, Rcode, RecordType } from "../../dns/codes.ts";
 import { lowerName, type Name } from "../../dns/name.ts";
-import { type ResourceRecord, withTtl } from "../../dns/record.ts";
+import { hasType, type ResourceRecord, withTtl } from "../../dns/record.ts";
 import { type Records, Reply } from "../../server/outcome.ts";
 import type { Query } from "../../server/query.ts";
 import type { CacheOptions } from "./options.ts";
@@ -32,14 +32,14 @@ export function natureOf(query: Query, reply: Reply): Nature {
   if (query.dnssecOk && (hasExpiredSignature(answer) || hasExpiredSignature(authority))) return Nature.Other;
   if (rcode === Rcode.NXDOMAIN) {
     if (answer.length > 0) return Nature.Other;
-    return has(authority, RecordType.SOA) ? Nature.Denial : Nature.Incomplete;
+    return hasType(authority, RecordType.SOA) ? Nature.Denial : Nature.Incomplete;
   }
   if (rcode === Rcode.SERVFAIL || rcode === Rcode.NOTIMP) return Nature.ServerFailure;
   if (rcode !== Rcode.NOERROR) return Nature.Other;
   if (answer.length > 0 && answers(query, answer)) return Nature.Answer;
-  if (has(authority, RecordType.SOA)) return Nature.Denial;
+  if (hasType(authority, RecordType.SOA)) return Nature.Denial;
   const isEmpty =
-    answer.length === 0 && (has(authority, RecordType.NS) || authority.length + reply.additional.length === 0);
+    answer.length === 0 && (hasType(authority, RecordType.NS) || authority.length + reply.additional.length === 0);
   return isEmpty ? Nature.Empty : Nature.Incomplete;
 }
 
@@ -81,11 +81,6 @@ function lowestTtl(records: Records, ceiling: number): number {
   let lowest = ceiling;
   for (let at = 0; at < records.length; at++) lowest = Math.min(lowest, (records[at] as ResourceRecord).ttl);
   return lowest;
-}
-
-function has(records: Records, type: number): boolean {
-  for (let at = 0; at < records.length; at++) if ((records[at] as ResourceRecord).type === type) return true;
-  return false;
 }
 
 /** Whether the name, or the end of its chain of aliases, has a record of the type asked. */

@@ -1,5 +1,6 @@
 import { Opcode, Rcode, RecordType } from "../../dns/codes.ts";
-import type { Outcome, Records } from "../../server/outcome.ts";
+import { hasType } from "../../dns/record.ts";
+import type { Outcome } from "../../server/outcome.ts";
 import type { Query } from "../../server/query.ts";
 
 /** CoreDNS's types of response, which `{/log/type}` shows, and the class of each. */
@@ -26,10 +27,6 @@ export function responseType({ opcode, type }: Query, outcome: Outcome): Respons
   const { rcode, answer, authority } = outcome;
   if (answer.length > 0) return rcode === Rcode.NOERROR ? "NOERROR" : "OTHERERROR";
   if (rcode !== Rcode.NOERROR) return rcode === Rcode.NXDOMAIN ? "NXDOMAIN" : "OTHERERROR";
-  if (has(authority, RecordType.SOA)) return "NODATA";
-  return has(authority, RecordType.NS) ? "DELEGATION" : "NOERROR";
-}
-
-function has(records: Records, wanted: number): boolean {
-  return records.some(({ type }) => type === wanted);
+  if (hasType(authority, RecordType.SOA)) return "NODATA";
+  return hasType(authority, RecordType.NS) ? "DELEGATION" : "NOERROR";
 }
