@@ -45,7 +45,7 @@ export class CorefileReader {
     const text = this.fixedText ?? files.read(file) ?? readText(file, MAX_COREFILE_BYTES);
     const corefile = yield* parseInSteps(text, file, { env, files });
     // A file caught while it is being written is empty, and loading it would close every port.
-    if (corefile.blocks.length > 0) return corefile;
+    if (corefile.blocks.length > 0) return { ...corefile, text };
     throw new ConfigError({ file, line: 1 }, "there is no server block", 'add one, such as ". { … }"');
   }
 }

@@ -35,4 +35,6 @@ export interface Complaint {
 export interface Corefile {
   readonly blocks: readonly ServerBlock[];
   readonly warnings: readonly Complaint[];
+  /** The file as it was read, without what it imports. Only a server's main thread has it. */
+  readonly text?: string;
 }

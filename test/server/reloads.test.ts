@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:net";
@@ -219,4 +220,25 @@ test("a user's plugin that is given up while it starts is stopped only after tha
     "[INFO] plugin/slow: started",
     "[INFO] plugin/slow: stopped",
   ]);
+});
+
+test("portolan_corefile_info has the hash of the text that is in force", async () => {
+  const text = (more) => `. {\n prometheus 127.0.0.1:{$METRICS_PORT}\n reload 2s 0\n ${more}\n}\n`;
+  const server = await startPortolan(text("whoami"));
+  const isInForce = async (more) => {
+    const sha256 = createHash("sha256").update(text(more)).digest("hex");
+    const shown = [
+      await server.metric("portolan_corefile_info", { sha256 }),
+      await server.metric("portolan_corefile_info"),
+    ];
+    expect(shown).toEqual([1, 1]);
+  };
+  await isInForce("whoami");
+  for (const more of ["whoami # only a comment", "chaos"]) {
+    server.write("Corefile", text(more));
+    await vi.waitFor(() => isInForce(more), { timeout: 15_000 });
+  }
+  server.write("Corefile", text("nonsense"));
+  await server.logged(/reload failed/);
+  await isInForce("chaos");
 });

@@ -29,7 +29,7 @@ export class Forwarder {
 
   constructor(
     readonly rule: ForwardRule,
-    private readonly upstreams: readonly Upstream[],
+    readonly upstreams: readonly Upstream[],
     private readonly traffic: Traffic,
     private readonly own: DirectiveTraffic,
     /** Under `max_concurrent`, in place of the bound that directives share. */

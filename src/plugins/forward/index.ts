@@ -12,6 +12,7 @@ import type { FollowedTls } from "../tls/files.ts";
 import { Forwarder } from "./forwarder.ts";
 import { UpstreamOpener } from "./open-upstream.ts";
 import { type ForwardOptions, type ForwardRule, readRule } from "./options.ts";
+import { Outages } from "./outages.ts";
 import { passesOn, type Row, RuleTable } from "./rule-table.ts";
 import { FairSemaphore } from "./semaphore.ts";
 import { DirectiveTraffic, Traffic } from "./traffic.ts";
@@ -75,6 +76,10 @@ async function openDirectives(rules: ForwardOptions, context: BuiltInContext): P
   const repeats = new Map<string, number>();
   const choices = new Map<string, string>();
   const directives: OpenRule[] = [];
+  const outages = await context.shared("outages", () => new Outages(context.metrics));
+  const block = { zones, directives };
+  context.onServing(() => outages.blocks.add(block));
+  context.onStop(() => outages.blocks.delete(block));
   for (const [position, rule] of rules.entries()) {
     const { from, maxConcurrent } = rule;
     const key = blockKey + from;

@@ -4,12 +4,16 @@ import type { Metric } from "../../metrics/registry.ts";
 import type { Counter, Gauge } from "../../metrics/series.ts";
 import type { BuiltInContext } from "../../server/context.ts";
 import { messageOf } from "../../text/printable.ts";
+import { LoadedText } from "./loaded-text.ts";
 
 /** Reloads the server when the Corefile on disk is no longer the one that it runs. */
 export class CorefileWatcher {
   private readonly failures: Counter;
   private readonly version: Metric<Gauge>;
+  private readonly loaded: LoadedText;
   private lastParseProblem: string | undefined;
+  /** Of the Corefile that runs, or of the last that failed to load: that one is not tried again. */
+  private lastHash: string;
 
   static async open(context: BuiltInContext): Promise<CorefileWatcher> {
     return new CorefileWatcher(context, await hashOf(context.server.corefile));
@@ -17,10 +21,11 @@ export class CorefileWatcher {
 
   private constructor(
     private readonly context: BuiltInContext,
-    /** Of the Corefile that runs, or of the last that failed to load: that one is not tried again. */
-    private lastHash: string,
+    private readonly runningHash: string,
   ) {
     const { metrics } = context;
+    this.lastHash = runningHash;
+    this.loaded = new LoadedText(context);
     this.failures = metrics
       .counter({ name: "coredns_reload_failed_total", help: "Changed Corefiles that could not be loaded." })
       .with();
@@ -32,13 +37,16 @@ export class CorefileWatcher {
   }
 
   announce(): void {
-    this.context.log.info(`Running configuration SHA512 = ${this.lastHash}`);
+    this.context.log.info(`Running configuration SHA512 = ${this.runningHash}`);
+    this.loaded.export();
   }
 
   async check(): Promise<void> {
     const corefile = await this.read();
     if (!corefile) return;
     const hash = await hashOf(corefile);
+    // An edit of comments or layout needs no reload, and is in force as it is.
+    if (hash === this.runningHash) this.loaded.replace(corefile);
     if (hash === this.lastHash || this.context.signal.aborted) return;
     this.lastHash = hash;
     this.version.clear();

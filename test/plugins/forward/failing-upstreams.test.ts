@@ -274,3 +274,21 @@ test.for(["", "force_tcp"])("a real loop ends the process, and the log says what
   expect(await server.exited).toBe(1);
   expect(server.log.join("\n")).toMatch(/\[FATAL\] plugin\/loop: Loop \(.*\) detected for zone "\.".*resolv\.conf/);
 });
+
+test("a directive whose upstreams are all down is named in a gauge until one is back", async () => {
+  let isUp = false;
+  const [flaky, good] = [await startUpstream((query) => (isUp ? replyTo(query) : undefined)), await startUpstream()];
+  const server = await startPortolan(`prometheus 127.0.0.1:{$METRICS_PORT}
+    forward corp.example ${flaky.address} {
+      max_fails 1
+      read_timeout 100ms
+    }
+    forward . ${flaky.address} ${good.address}`);
+  const down = (labels) => server.metric("portolan_forward_all_upstreams_down", labels);
+  expect(await down()).toBeUndefined();
+  await server.ask("a.corp.example A");
+  await vi.waitFor(async () => expect(await down({ zone: "corp.example.", to: flaky.address })).toBe(1), WAIT);
+  expect(await down()).toBe(1);
+  isUp = true;
+  await vi.waitFor(async () => expect(await down()).toBeUndefined(), WAIT);
+});
