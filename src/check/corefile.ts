@@ -1,3 +1,4 @@
+import type { KeyPorts } from "../corefile/keys.ts";
 import type { Complaint } from "../corefile/syntax.ts";
 import { BUILT_IN_PLUGINS } from "../plugins/index.ts";
 import { type Host, SYSTEM_RESOLV_CONF } from "../server/host.ts";
@@ -9,9 +10,8 @@ import { type OfflineCorefile, parseOffline } from "./offline-parse.ts";
 import type { Network } from "./rules/loops.ts";
 import { salvage } from "./salvage.ts";
 
-export interface CheckSettings extends Partial<Network> {
+export interface CheckSettings extends Partial<Network>, Partial<KeyPorts> {
   readonly plugins?: readonly PluginEntry[];
-  readonly dnsPort?: number;
 }
 
 export interface Examination {
@@ -25,9 +25,9 @@ export interface Examination {
 const INTERFACE_NAME = /^[a-z][\w.@-]{0,14}$/i;
 
 export async function examineCorefile(source: OfflineCorefile, settings: CheckSettings): Promise<Examination> {
-  const { plugins = BUILT_IN_PLUGINS, dnsPort = 53, nameservers = [], addresses = [] } = settings;
+  const { plugins = BUILT_IN_PLUGINS, dnsPort = 53, remap, nameservers = [], addresses = [] } = settings;
   const { corefile, errors, unseenFiles, unknownVariableAt } = parseOffline(source);
-  const planned = corefile && (await planCorefile(corefile, { plugins, dnsPort, host: podHost(source) }));
+  const planned = corefile && (await planCorefile(corefile, { plugins, dnsPort, remap, host: podHost(source) }));
   const plan = planned && (await salvage(planned, plugins));
   const warnings = plan ? [...pluginWarnings(plan), ...lint(plan, { nameservers, addresses })] : [];
 

@@ -34,8 +34,8 @@ export async function checkAll(request: CheckRequest): Promise<CheckReport> {
   );
 
   for (const { source, mounted, server } of subjects) {
-    const dnsPort = server?.dnsPort ?? request.dnsPort;
-    const examination = await examineCorefile(source, { plugins, dnsPort, nameservers, addresses: server?.addresses });
+    const ports = { dnsPort: server?.dnsPort ?? request.dnsPort, remap: server?.remap };
+    const examination = await examineCorefile(source, { ...ports, plugins, nameservers, addresses: server?.addresses });
     const { plan } = examination;
     const found = [...examination.findings];
     if (plan && server) {

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import * as v from "valibot";
-import { parsePort } from "../corefile/keys.ts";
+import { type PortRemap, parsePort, parseRemap } from "../corefile/keys.ts";
 import { type Ip, parseIp } from "../dns/ip.ts";
 import { fieldAt, isBuiltIn, type Manifest, podSpecPath, validate } from "../manifests/manifest.ts";
 import type { FieldPath } from "../manifests/yaml.ts";
@@ -18,6 +18,7 @@ export interface ServerContainer {
   /** Its Corefile among `files`. Undefined if the ConfigMap was not supplied. */
   readonly corefile: string | undefined;
   readonly dnsPort: number | undefined;
+  readonly remap: PortRemap | undefined;
   readonly env: Environment;
   mayBeSet(variable: string): boolean;
   /** Those of the Services in front of it. */
@@ -59,6 +60,7 @@ export function findServers(manifests: readonly Manifest[], configMaps: ConfigMa
         files,
         corefile: files.entries.has(named) ? named : mounted,
         dnsPort: parsePort(flagValue(container, "dns.port") ?? flagValue(container, "p") ?? ""),
+        remap: parseRemap(flagValue(container, "dns.remap") ?? ""),
         ...environmentOf(container, workload, configMaps),
         addresses: services.flatMap((service) => addressesInFront(service, workload, path)),
       };

@@ -1,16 +1,16 @@
 import { basename } from "node:path";
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import type { Finding } from "../check/finding.ts";
 import type { CheckInputs } from "../check/inputs.ts";
 import { type CheckReport, checkAll } from "../check/report.ts";
 import { MAX_COREFILE_BYTES } from "../corefile/files.ts";
-import { parsePort } from "../corefile/keys.ts";
 import { readText, STANDARD_INPUT } from "../files/read.ts";
 import { readManifests } from "../manifests/read.ts";
 import { readResolvConf } from "../net/resolv-conf.ts";
 import { withUserPlugins } from "../plugins/load.ts";
 import { InputError } from "../text/input-error.ts";
 import { printable } from "../text/printable.ts";
+import { collect, readPort } from "./option-values.ts";
 import { type OutputFormat, outputOption, paint, printJson, printLines } from "./output.ts";
 import { ServerFlagsCommand } from "./server-flags-command.ts";
 
@@ -43,7 +43,7 @@ export function command(): Command {
       'files or folders of ConfigMaps, workloads and Services; "-" is standard input',
     )
     .option("--resolv-conf <file>", "the resolv.conf of the nodes, which the server inherits")
-    .option("--load <module>", "a plugin of your own; repeatable; also written -load", appended)
+    .option("--load <module>", "a plugin of your own; repeatable; also written -load", collect)
     .option("-p, --dns.port <port>", "the port of zones that name none (default: 53)", readPort)
     .addOption(outputOption())
     .option("--strict", "exit with 1 on warnings too")
@@ -107,14 +107,4 @@ function counts(byNoun: Readonly<Record<string, number>>): string {
     .filter(([, count]) => count > 0)
     .map(([noun, count]) => `${count} ${noun}${count === 1 ? "" : "s"}`)
     .join(" and ");
-}
-
-function appended(value: string, earlier: readonly string[] = []): string[] {
-  return [...earlier, value];
-}
-
-function readPort(text: string): number {
-  const port = parsePort(text);
-  if (port === undefined) throw new InvalidArgumentError("Use a number from 1 to 65535.");
-  return port;
 }

@@ -11,8 +11,9 @@ import { verdictsOn } from "../pod/verdicts/index.ts";
 import { InputError } from "../text/input-error.ts";
 import { quote } from "../text/printable.ts";
 import { asJson, asText } from "./explain-output.ts";
+import { collect } from "./option-values.ts";
 import { type OutputFormat, outputOption, printJson, printLines, printWarnings } from "./output.ts";
-import { addKubeletOptions, addSourceOptions, collect } from "./pod-options.ts";
+import { addKubeletOptions, addSourceOptions } from "./pod-options.ts";
 import { ServerFlagsCommand } from "./server-flags-command.ts";
 
 const RESOLVERS = { glibc, musl, go };

@@ -1,12 +1,12 @@
-import { parsePort } from "../corefile/keys.ts";
+import { type PortRemap, parsePort, parseRemap } from "../corefile/keys.ts";
 import { InputError } from "../text/input-error.ts";
 import { printable, quote } from "../text/printable.ts";
 import { closest } from "../text/suggest.ts";
-import { SUBCOMMANDS } from "./subcommands.ts";
 
 export interface Flags {
   conf: string | undefined;
   dnsPort: number;
+  remap: PortRemap | undefined;
   pidfile: string | undefined;
   load: string[];
   quiet: boolean;
@@ -16,14 +16,20 @@ export interface Flags {
 }
 
 /** Exits 2, as Go's flag package does. */
-export class UsageError extends Error {}
+export class UsageError extends InputError {}
 
-export const USAGE = `Usage: portolan [flags]          serve DNS
+export interface CommandSummary {
+  readonly name: string;
+  readonly summary: string;
+}
+
+export const usage = (commands: readonly CommandSummary[]): string => `Usage: portolan [flags]          serve DNS
        portolan COMMAND [--help]
 
 Flags:
   -conf FILE       the Corefile, or "stdin" (default ./Corefile)
   -dns.port N      the port of server blocks that name none (default 53); also -p
+  -dns.remap A:B   serve the blocks of port A on port B
   -load MODULE     load a plugin from a file or an installed package; may be repeated
   -pidfile FILE    write the process id here once serving
   -plugins         list the plugins and exit
@@ -31,13 +37,14 @@ Flags:
   -version         print the version and exit
 
 Commands:
-${SUBCOMMANDS.map(({ name, summary }) => `  ${name.padEnd(17)}${summary}`).join("\n")}`;
+${commands.map(({ name, summary }) => `  ${name.padEnd(17)}${summary}`).join("\n")}`;
 
 /** Reads CoreDNS's flags by Go's rules, which `util.parseArgs` lacks: one dash or two, and `-quiet=false`. */
-export function readFlags(args: readonly string[]): Flags {
+export function readFlags(args: readonly string[], commands: readonly CommandSummary[] = []): Flags {
   const flags: Flags = {
     conf: undefined,
     dnsPort: 53,
+    remap: undefined,
     pidfile: undefined,
     load: [],
     quiet: false,
@@ -57,6 +64,9 @@ export function readFlags(args: readonly string[]): Flags {
     else if (name === "dns.port" || name === "p") {
       const text = value();
       flags.dnsPort = parsePort(text) ?? invalid(text, "a number from 1 to 65535");
+    } else if (name === "dns.remap") {
+      const text = value();
+      flags.remap = parseRemap(text) ?? invalid(text, "two ports, as in 53:5353");
     } else if (name === "quiet" || name === "version" || name === "plugins") {
       const text = attached ?? "true";
       flags[name] = /^(1|t|true)$/i.test(text) || (!/^(0|f|false)$/i.test(text) && invalid(text, "true or false"));
@@ -66,7 +76,7 @@ export function readFlags(args: readonly string[]): Flags {
   if (rest[0] === undefined) return flags;
   const guess = closest(
     rest[0],
-    SUBCOMMANDS.map(({ name }) => name),
+    commands.map(({ name }) => name),
   );
   const hint = guess ? `did you mean "portolan ${guess}"?` : "-help lists the flags and commands";
   throw new InputError(`extra command line arguments: [${printable(rest.join(" "))}]; ${hint}`);

@@ -20,7 +20,7 @@ try {
   } else {
     tuneHeap();
     liftHeapLimit();
-    await (await import("./serve.ts")).run(args);
+    await (await import("./serve.ts")).run(args, SUBCOMMANDS);
   }
 } catch (error) {
   if (!(error instanceof InputError)) throw error;

@@ -31,10 +31,6 @@ export function addKubeletOptions(command: Command): Command {
     );
 }
 
-export function collect(value: string, earlier: readonly string[] = []): string[] {
-  return [...earlier, value];
-}
-
 export function collectAddresses(text: string, earlier: readonly string[] = []): string[] {
   const written = text.split(/[\s,]+/).filter(Boolean);
   return [...earlier, ...written.map((address) => formatScopedIp(parseAddress(address)))];

@@ -24,8 +24,9 @@ import {
 } from "../pod/settings.ts";
 import { SYSTEM_RESOLV_CONF } from "../server/host.ts";
 import { printable } from "../text/printable.ts";
+import { collect } from "./option-values.ts";
 import { type OutputFormat, outputOption, paint, printJson, printLines, printWarnings, table } from "./output.ts";
-import { addKubeletOptions, addSourceOptions, collect, collectAddresses } from "./pod-options.ts";
+import { addKubeletOptions, addSourceOptions, collectAddresses } from "./pod-options.ts";
 
 const RUNTIMES = ["containerd", "docker", "docker-legacy"] as const;
 

@@ -18,16 +18,16 @@ import type { StartThread } from "../server/threads.ts";
 import { InputError } from "../text/input-error.ts";
 import { VERSION_LINES, zoneLines } from "./banner.ts";
 import { exitOncePrinted } from "./exit.ts";
-import { type Flags, readFlags, USAGE, UsageError } from "./flags.ts";
+import { type CommandSummary, type Flags, readFlags, UsageError, usage } from "./flags.ts";
 import { obeySignals } from "./signals.ts";
 
 const DEFAULT_COREFILE = ". {\n  whoami\n  log\n}\n";
 
 /** The command without a subcommand. */
-export async function run(args: readonly string[]): Promise<void> {
+export async function run(args: readonly string[], commands: readonly CommandSummary[]): Promise<void> {
   try {
-    const flags = readFlags(args);
-    if (flags.help) console.log(USAGE);
+    const flags = readFlags(args, commands);
+    if (flags.help) console.log(usage(commands));
     else if (flags.version) console.log(VERSION_LINES.join("\n"));
     else if (flags.plugins) {
       const entries = await withUserPlugins(flags.load, process.cwd());
@@ -37,12 +37,13 @@ export async function run(args: readonly string[]): Promise<void> {
     } else await serve(flags);
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
-    console.error(`${error.message}\n${USAGE}`);
+    console.error(`${error.message}\n${usage(commands)}`);
     process.exitCode = 2;
   }
 }
 
-async function serve(flags: Flags): Promise<void> {
+/** Resolves once the server answers, and ends the process if it cannot. */
+export async function serve(flags: Flags): Promise<LogOutput> {
   const output = new LogOutput(unblockedOutput());
   const log = new LineLogger(output.write);
   const exit = (status: number): Promise<never> => output.flush().then(() => process.exit(status));
@@ -54,6 +55,7 @@ async function serve(flags: Flags): Promise<void> {
     log,
     advise,
     dnsPort: flags.dnsPort,
+    remap: flags.remap,
     plugins: await withUserPlugins(flags.load, host.directory),
     readCorefile: corefileReader(flags),
     startThread: threadStarter(flags, memoMode),
@@ -81,6 +83,7 @@ async function serve(flags: Flags): Promise<void> {
   tidyAfterStart();
   if (flags.pidfile) writePid(flags.pidfile, log);
   announce(VERSION_LINES);
+  return output;
 }
 
 function corefileReader({ conf }: Flags): ServerSettings["readCorefile"] {
@@ -92,10 +95,10 @@ function corefileReader({ conf }: Flags): ServerSettings["readCorefile"] {
   return (purpose) => reader.read(purpose);
 }
 
-function threadStarter({ load, dnsPort }: Flags, memoMode: MemoMode): StartThread {
+function threadStarter({ load, dnsPort, remap }: Flags, memoMode: MemoMode): StartThread {
   return async (thread) => {
     const { Worker } = await import("node:worker_threads");
-    const workerData = { thread, load, dnsPort, memoMode };
+    const workerData = { thread, load, dnsPort, remap, memoMode };
     return startTunedWorker(() => new Worker(new URL("worker.js", import.meta.url), { workerData }));
   };
 }

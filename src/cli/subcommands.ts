@@ -25,4 +25,5 @@ export const SUBCOMMANDS: readonly Subcommand[] = [
     load: () => import("./operator.ts"),
   },
   { name: "check", summary: "Find faults in a Corefile and in workloads, offline", load: () => import("./check.ts") },
+  { name: "trial", summary: "Start the server, see whether it serves, and exit", load: () => import("./trial.ts") },
 ];

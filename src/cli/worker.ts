@@ -1,16 +1,16 @@
 // The entry point of each further thread under `multisocket`.
 
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
+import type { KeyPorts } from "../corefile/keys.ts";
 import { liftHeapLimit } from "../memory/limits.ts";
 import { withUserPlugins } from "../plugins/load.ts";
 import { thisHost } from "../server/host.ts";
 import type { MemoMode } from "../server/serve.ts";
 import { serveAsWorker } from "../server/worker.ts";
 
-const { thread, load, dnsPort, memoMode } = workerData as {
+const { thread, load, dnsPort, remap, memoMode } = workerData as KeyPorts & {
   thread: number;
   load: string[];
-  dnsPort: number;
   memoMode: MemoMode;
 };
 liftHeapLimit();
@@ -18,6 +18,7 @@ const host = thisHost();
 serveAsWorker(parentPort as MessagePort, thread, {
   host,
   dnsPort,
+  remap,
   memoMode,
   plugins: await withUserPlugins(load, host.directory),
 });

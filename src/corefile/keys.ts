@@ -16,6 +16,19 @@ export interface ServerKey {
   readonly port: number;
 }
 
+/** How the command line has a say in the ports of `dns://` keys. */
+export interface KeyPorts {
+  /** The port of keys that name none. */
+  readonly dnsPort: number;
+  readonly remap?: PortRemap | undefined;
+}
+
+/** Blocks of one port are served on another, so that a Corefile need not know the port of its Pod. */
+export interface PortRemap {
+  readonly from: number;
+  readonly to: number;
+}
+
 const SCHEMES: readonly Scheme[] = ["dns", "tls", "https"];
 const LACKING_SCHEMES = ["quic", "https3", "grpc"];
 
@@ -42,6 +55,22 @@ export function readKey(token: Token, dnsPort: number): ServerKey[] {
     );
   }
   return readZone(token).map((zone) => ({ token, scheme, zone, port }));
+}
+
+/** Reads `FROM:TO`. */
+export function parseRemap(text: string): PortRemap | undefined {
+  const [from, to, ...rest] = text.split(":").map(parsePort);
+  return from && to && rest.length === 0 ? { from, to } : undefined;
+}
+
+/** A block that names a zone on both ports serves it once. */
+export function remapKeys(keys: readonly ServerKey[], { from, to }: PortRemap): ServerKey[] {
+  const isOn = (port: number, key: ServerKey): boolean => key.scheme === "dns" && key.port === port;
+  const served = new Set(keys.filter((key) => isOn(to, key)).map(({ zone }) => zone));
+  return keys.flatMap((key) => {
+    if (from === to || !isOn(from, key)) return key;
+    return served.has(key.zone) ? [] : { ...key, port: to };
+  });
 }
 
 export function parsePort(text: string): number | undefined {

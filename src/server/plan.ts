@@ -1,5 +1,5 @@
 import { ConfigError, complaintsOf } from "../corefile/config-error.ts";
-import { readKey, type ServerKey } from "../corefile/keys.ts";
+import { type KeyPorts, readKey, remapKeys, type ServerKey } from "../corefile/keys.ts";
 import type { Complaint, Corefile, Directive, ServerBlock, Token } from "../corefile/syntax.ts";
 import type { BlockInfo } from "../corefile/zones.ts";
 import { formatName, type LowerName } from "../dns/name.ts";
@@ -37,11 +37,9 @@ export interface Plan {
   readonly wantedThreads: number;
 }
 
-export interface PlanSettings {
+export interface PlanSettings extends KeyPorts {
   readonly plugins: readonly PluginEntry[];
   readonly host: Host;
-  /** The port of `dns://` keys that name none. */
-  readonly dnsPort: number;
 }
 
 interface AvailablePlugin {
@@ -122,7 +120,8 @@ class Planner {
       },
       this.signal,
     );
-    return { keys, zones: [...zones] };
+    const { remap } = this.settings;
+    return { keys: remap ? remapKeys(keys, remap) : keys, zones: [...zones] };
   }
 
   /** In the order in which the plugins run. */

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { PORTOLAN, startPortolan } from "../support/process.ts";
-import { scratchFolder } from "../support/scratch.ts";
+import { freePort, scratchFolder } from "../support/scratch.ts";
 
 test.for([
   { args: ["-version"], status: 0, says: /^Portolan-\d+\.\d+\.\d+\n\w+\/\w+, node v/ },
@@ -12,6 +12,7 @@ test.for([
   { args: ["-cnf", "x"], status: 2, says: /flag provided but not defined: "-cnf"\nUsage/ },
   { args: ["-conf"], status: 2, says: /flag needs an argument: -conf/ },
   { args: ["-p=70000"], status: 2, says: /invalid value "70000" for flag -p/ },
+  { args: ["-dns.remap", "53"], status: 2, says: /invalid value "53" for flag -dns.remap: use two ports/ },
   { args: ["chek"], status: 1, says: /extra command line arguments: \[chek\]; did you mean "portolan check"/ },
   { args: ["-conf=absent"], status: 1, says: /^cannot read absent: no such file or directory\n$/ },
   {
@@ -52,4 +53,31 @@ test("-quiet prints neither zones nor version", async () => {
 test("prints a zone once for each thread", async () => {
   const { log, port } = await startPortolan("multisocket 2\nwhoami", { env: { PORTOLAN_NO_NATIVE: "" } });
   expect(log.filter((line) => line === `.:${port}`)).toHaveLength(2);
+});
+
+test.for(["", "multisocket 2"])(
+  "-dns.remap serves the blocks of both ports, and of none, on one (%s)",
+  async (more) => {
+    const to = await freePort();
+    const block = (keys, id) =>
+      `${keys} {\n bind 127.0.0.1\n ${more}\n template IN A {\n answer "{{.Name}} 5 A 192.0.2.${id}"\n }\n}\n`;
+    const corefile = [
+      block(`.:${to}`, 1),
+      block("a.test:53", 2),
+      block(`c.test:53 c.test:${to}`, 4),
+      "import more",
+    ].join("");
+    const server = await startPortolan(corefile, {
+      args: ["-dns.port", "53", "-dns.remap", `53:${to}`],
+      files: { more: block("b.test", 3) },
+    });
+    for (const [index, name] of ["other.test", "a.test", "b.test", "c.test"].entries()) {
+      expect((await server.ask(`${name} A`, { port: to })).answer).toEqual([`${name}. 5 IN A 192.0.2.${index + 1}`]);
+    }
+  },
+);
+
+test("-dns.remap refuses two blocks that it would put in one place", async () => {
+  const starting = startPortolan(".:53 {\n whoami\n}\n.:5353 {\n whoami\n}", { args: ["-dns.remap", "53:5353"] });
+  await expect(starting).rejects.toThrow("Corefile:4: cannot serve dns://.:5353 - it is already defined at Corefile:1");
 });

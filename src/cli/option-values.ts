@@ -1,0 +1,13 @@
+// Readers of the values that several commands take.
+import { InvalidArgumentError } from "commander";
+import { parsePort } from "../corefile/keys.ts";
+
+export function collect(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function readPort(text: string): number {
+  const port = parsePort(text);
+  if (port === undefined) throw new InvalidArgumentError("Use a number from 1 to 65535.");
+  return port;
+}

@@ -1,0 +1,80 @@
+import { Command, InvalidArgumentError } from "commander";
+import { findUnfitness } from "../check/trial.ts";
+import { type Ip, isLinkLocal, isLoopback, parseIp } from "../dns/ip.ts";
+import { type Name, tryParseName } from "../dns/name.ts";
+import { tuneHeap } from "../memory/heap-growth.ts";
+import { liftHeapLimit } from "../memory/limits.ts";
+import { thisHost } from "../server/host.ts";
+import { parseDuration } from "../text/duration.ts";
+import { printable } from "../text/printable.ts";
+import { readFlags } from "./flags.ts";
+import { readPort } from "./option-values.ts";
+import { serve } from "./serve.ts";
+
+interface TrialOptions {
+  readonly port?: number;
+  readonly ready?: number;
+  readonly health?: number;
+  readonly probe?: readonly Name[];
+  readonly timeout: number;
+}
+
+const EXAMPLE = `
+Example:
+  portolan trial --ready 8181 --probe kubernetes.default.svc.cluster.local -- -conf Corefile`;
+
+export function command(): Command {
+  return new Command("portolan trial")
+    .argument("[flags...]", "the flags of the server, after --")
+    .option("--port <port>", "where DNS must be served (default: the port of blocks that name none)", readPort)
+    .option("--ready <port>", "wait until /ready answers there", readPort)
+    .option("--health <port>", "/health must answer there", readPort)
+    .option("--probe <name>", "a name that must have an address; repeatable", collectName)
+    .option("--timeout <duration>", "how long to wait for /ready", readTimeout, 60_000)
+    .addHelpText("after", EXAMPLE)
+    .action(run);
+}
+
+async function run(serverArgs: string[], { port, ready, health, probe = [], timeout }: TrialOptions): Promise<void> {
+  const flags = readFlags(serverArgs);
+  const { dnsPort, remap } = flags;
+  // In this process, so that a container's memory limit means what it will mean for the server.
+  tuneHeap();
+  liftHeapLimit();
+  const output = await serve(flags);
+  // The server would end with status 0, which must mean that the trial passed.
+  for (const signal of ["SIGTERM", "SIGINT", "SIGQUIT"]) process.removeAllListeners(signal).on(signal, interrupted);
+  const problem = await findUnfitness({
+    address: ownAddress(),
+    dnsPort: port ?? (remap?.from === dnsPort ? remap.to : dnsPort),
+    readyPort: ready,
+    healthPort: health,
+    probes: probe,
+    timeoutMs: timeout,
+  });
+  output.write(problem ? printable(problem) : "The trial passed.");
+  await output.flush();
+  process.exit(problem ? 1 : 0);
+}
+
+function interrupted(): never {
+  console.error("the trial was interrupted");
+  process.exit(1);
+}
+
+function ownAddress(): Ip {
+  const addresses = thisHost().addresses();
+  return addresses.find((ip) => !isLoopback(ip) && !isLinkLocal(ip)) ?? (parseIp("127.0.0.1") as Ip);
+}
+
+function collectName(text: string, earlier: readonly Name[] = []): Name[] {
+  const name = tryParseName(text);
+  if (!name) throw new InvalidArgumentError("Give a domain name.");
+  return [...earlier, name];
+}
+
+function readTimeout(text: string): number {
+  const ms = parseDuration(text);
+  if (ms === undefined || ms <= 0) throw new InvalidArgumentError("Write a duration like 30s or 2m.");
+  return ms;
+}
