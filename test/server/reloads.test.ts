@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { inShop, PATIENT, startStock } from "../cluster/support.ts";
 import { describeWithApiServer, startApiServer } from "../support/api-server.ts";
 import { namespace, pod, resolve, service } from "../support/cluster.ts";
