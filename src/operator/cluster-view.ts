@@ -4,9 +4,9 @@ import { Reflector } from "../kube/reflector.ts";
 import { CONFIG_MAPS, type KubeObject, type Resource, SERVICES } from "../kube/resources.ts";
 import { Mirror } from "./mirror.ts";
 import { ACCOUNT_NAME, DNS_NAME, ROLE_NAME, WORKLOAD_NAME } from "./names.ts";
-import { nodeFacts } from "./placement.ts";
 import * as api from "./resources.ts";
 import type { Session } from "./session.ts";
+import { nodeFacts } from "./spec/placement.ts";
 
 export const DEFAULT_SERVICE_CIDR = "kubernetes";
 

@@ -8,9 +8,18 @@ export const WORKLOAD_NAME = "dns-default";
 export const ACCOUNT_NAME = "dns";
 /** The ClusterRole and its binding. */
 export const ROLE_NAME = "portolan-dns";
+/** The ServiceAccount, the ConfigMap and the DaemonSet beside an adopted Service, where `dns` could be anyone's. */
+export const ADOPTED_NAME = "portolan-dns";
+/** The Pod that tries a Corefile, and its ConfigMap. */
+export const CANARY_NAME = "dns-canary";
 
-export const CLUSTER_DOMAIN = "cluster.local";
+export const DEFAULT_CLUSTER_DOMAIN = "cluster.local";
 export const IDENTITY_ZONE = "hostname.bind";
 export const CONFIG_FOLDER = "/etc/coredns";
+export const SNAPSHOT_FOLDER = "/var/lib/portolan";
 export const DNS_PORT = 5353;
+/** What clients ask, and what NetworkPolicies allow. */
+export const SERVICE_PORT = 53;
 export const METRICS_PORT = 9153;
+export const HEALTH_PORT = 8080;
+export const READY_PORT = 8181;

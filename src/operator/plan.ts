@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
-import { CA_FILE_NAME } from "./forwarding.ts";
-import { fits, type NodeFacts } from "./placement.ts";
 import type { ConfigMap, DaemonSet } from "./resources.ts";
-import { type Configuration, DEFAULT_CONFIGURATION } from "./review.ts";
-import { SpecError } from "./spec-shape.ts";
+import { CA_FILE_NAME } from "./spec/forwarding.ts";
+import { fits, type NodeFacts } from "./spec/placement.ts";
+import { type Configuration, DEFAULT_CONFIGURATION } from "./spec/review.ts";
+import { SpecError } from "./spec/shape.ts";
 
 /** A reason for `Degraded`. */
 export interface Trouble {
@@ -47,7 +47,7 @@ export function makePlan({ reviewed, inForce, podsAvailable, nodes, taken }: Fac
     const message = "spec.nodePlacement fits no schedulable Node, so the DNS Pods stay where they are.";
     troubles.push({ reason: "PlacementMatchesNoNode", message });
   }
-  return { configuration: { files, placement: wouldEvictAll ? inForce.placement : placement }, troubles };
+  return { configuration: { ...inForce, files, placement: wouldEvictAll ? inForce.placement : placement }, troubles };
 }
 
 /** A new leader remembers nothing, so what it finds in the cluster counts as the last good configuration. */
@@ -55,6 +55,7 @@ export function foundInCluster(configMap: ConfigMap | undefined, daemonSet: Daem
   const ours = Object.entries(configMap?.data ?? {}).filter(([key]) => key === "Corefile" || CA_FILE_NAME.test(key));
   const { nodeSelector, tolerations } = daemonSet?.spec.template.spec ?? DEFAULT_CONFIGURATION.placement;
   return {
+    ...DEFAULT_CONFIGURATION,
     files: configMap?.data?.Corefile ? Object.fromEntries(ours) : DEFAULT_CONFIGURATION.files,
     placement: { nodeSelector, tolerations },
   };

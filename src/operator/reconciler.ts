@@ -9,9 +9,9 @@ import * as manifests from "./manifests.ts";
 import { DNS_NAME, OPERATOR, WORKLOAD_NAME } from "./names.ts";
 import { foundInCluster, makePlan } from "./plan.ts";
 import * as api from "./resources.ts";
-import { type Configuration, reviewSpec } from "./review.ts";
 import { getIfExists, ignoreConflict, pause, type Session } from "./session.ts";
-import type { SpecError } from "./spec-shape.ts";
+import { type Configuration, reviewSpec } from "./spec/review.ts";
+import type { SpecError } from "./spec/shape.ts";
 import { StatusJudge } from "./status.ts";
 
 export interface ReconcilerOptions {

@@ -54,6 +54,16 @@ export interface Placement {
   readonly tolerations?: readonly Toleration[];
 }
 
+export interface ContainerResources {
+  readonly requests?: Readonly<Record<string, string>>;
+  readonly limits?: Readonly<Record<string, string>>;
+}
+
+export interface ServiceReference {
+  readonly namespace: string;
+  readonly name: string;
+}
+
 export interface DaemonSet extends KubeObject {
   readonly spec: { readonly template: { readonly spec: Placement } };
   readonly status?: {

@@ -1,4 +1,4 @@
-import { CLUSTER_DOMAIN } from "./names.ts";
+import { DEFAULT_CLUSTER_DOMAIN } from "./names.ts";
 import type { Trouble } from "./plan.ts";
 import type { Condition, DaemonSet, Dns, DnsStatus, Service } from "./resources.ts";
 
@@ -51,7 +51,7 @@ export class StatusJudge {
 
     return {
       clusterIP: clusterIP === "None" ? "" : clusterIP,
-      clusterDomain: CLUSTER_DOMAIN,
+      clusterDomain: DEFAULT_CLUSTER_DOMAIN,
       ...(observedGeneration !== undefined && { observedGeneration }),
       conditions: [
         condition("Available", true, "The Service exists and has DNS Pods.", outage(observation, pods)),

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { checkCorefile } from "../../src/check/index.ts";
 import { parseIp } from "../../src/dns/ip.ts";
-import { reviewSpec } from "../../src/operator/review.ts";
+import { reviewSpec } from "../../src/operator/spec/review.ts";
 import { CA, FULL_SPEC, hostileSpecs, OPENSHIFT_EXPORT, OTHER_CA, overTls, server } from "./specs.ts";
 
 const BUNDLES = new Map([
@@ -62,6 +62,7 @@ corp.example:5353 {
     kubernetes cluster.local in-addr.arpa ip6.arpa {
         pods insecure
         fallthrough in-addr.arpa ip6.arpa
+        snapshot /var/lib/portolan/snapshot
     }
     prometheus :9153
     forward . /etc/resolv.conf {

@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { newsOf } from "../../src/operator/events.ts";
-import { fits, nodeFacts } from "../../src/operator/placement.ts";
+import { fits, nodeFacts } from "../../src/operator/spec/placement.ts";
 import { conditionOf, StatusJudge } from "../../src/operator/status.ts";
 
 beforeEach(() => vi.useFakeTimers());

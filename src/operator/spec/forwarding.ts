@@ -1,8 +1,15 @@
 import { createHash, X509Certificate } from "node:crypto";
-import { formatSocketAddress, type Ip, parseIp, parseSocketAddress, type SocketAddress, unmapIp } from "../dns/ip.ts";
-import { quote } from "../text/printable.ts";
-import type { ConfigMap } from "./resources.ts";
-import { type ForwardingSpec, type Spec, SpecError } from "./spec-shape.ts";
+import {
+  formatSocketAddress,
+  type Ip,
+  parseIp,
+  parseSocketAddress,
+  type SocketAddress,
+  unmapIp,
+} from "../../dns/ip.ts";
+import { quote } from "../../text/printable.ts";
+import type { ConfigMap } from "../resources.ts";
+import { type ForwardingSpec, type Spec, SpecError } from "./shape.ts";
 
 /** What the meaning of a spec depends on in the cluster. */
 export interface Surroundings {

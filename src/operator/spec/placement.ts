@@ -1,6 +1,6 @@
-import { quote } from "../text/printable.ts";
-import type { Node, Placement, Taint, Toleration } from "./resources.ts";
-import { type Spec, SpecError } from "./spec-shape.ts";
+import { quote } from "../../text/printable.ts";
+import type { Node, Placement, Taint, Toleration } from "../resources.ts";
+import { type Spec, SpecError } from "./shape.ts";
 
 type PlacementSpec = Spec["nodePlacement"];
 

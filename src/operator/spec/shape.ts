@@ -1,6 +1,6 @@
 // The types and enums of the spec. What the values mean is checked by the modules that read them.
 import * as v from "valibot";
-import { printable, quote } from "../text/printable.ts";
+import { printable, quote } from "../../text/printable.ts";
 
 /** The message names the field, and is fit for a condition or a log line. */
 export class SpecError extends Error {
@@ -12,6 +12,9 @@ export class SpecError extends Error {
 }
 
 const MAX_UPSTREAMS = 15;
+const MAX_HOSTS = 10_000;
+const MAX_REWRITES = 1000;
+const MAX_PROBES = 50;
 
 function expected(what: string): (issue: v.BaseIssue<unknown>) => string {
   return ({ input }) =>
@@ -20,6 +23,7 @@ function expected(what: string): (issue: v.BaseIssue<unknown>) => string {
 
 // Whatever is absent reads as its empty value, which is also what OpenShift's exports hold in its place.
 const text = v.nullish(v.string(expected("a string")), "");
+const flag = v.nullish(v.boolean(expected("true or false")));
 const integer = v.nullish(v.pipe(v.number(expected("a number")), v.safeInteger(expected("a whole number"))));
 
 function choice<const T extends string>(...options: T[]) {
@@ -80,6 +84,17 @@ const SPEC = mapping({
     ),
   }),
   cache: mapping({ positiveTTL: text, negativeTTL: text }),
+  service: mapping({ adopt: mapping({ namespace: text, name: text }) }),
+  resources: mapping({ requests: v.nullish(anyMapping, {}), limits: v.nullish(anyMapping, {}) }),
+  clusterDomain: text,
+  clusterTTL: text,
+  podRecords: choice("Insecure", "Disabled"),
+  hosts: list(mapping({ ip: text, hostnames: list(text) }), MAX_HOSTS),
+  rewrites: list(mapping({ from: text, to: text }), MAX_REWRITES),
+  extraDirectives: text,
+  extraServerBlocks: text,
+  snapshot: flag,
+  rollout: mapping({ canary: flag, probes: list(text, MAX_PROBES) }),
   logLevel,
   operatorLogLevel: logLevel,
   managementState: choice("Managed", "Unmanaged", "Force", "Removed"),

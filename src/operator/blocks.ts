@@ -1,0 +1,106 @@
+// A query stays in the block of the name that was asked, even after a rewrite. So each block needs the static names
+// that lie in its zones, and whatever answers the names that its rewrites lead to.
+import { isWithin, type LowerName, parseLowerName, ROOT } from "../dns/name.ts";
+import { reverseName } from "../dns/reverse.ts";
+import { ZoneMap } from "../dns/zone-map.ts";
+import { IDENTITY_ZONE } from "./names.ts";
+import type { Server, Settings } from "./spec/settings.ts";
+import { SpecError } from "./spec/shape.ts";
+import type { HostEntry, Rewrite } from "./spec/static-names.ts";
+
+export interface StubZone {
+  readonly zone: LowerName;
+  readonly server: Server;
+}
+
+export interface BlockContent {
+  readonly hosts: readonly HostEntry[];
+  readonly rewrites: readonly Rewrite[];
+  /** The zones of other servers that its rewrites lead to. */
+  readonly stubZones: readonly StubZone[];
+  readonly leadsToCluster: boolean;
+  readonly leadsToDefault: boolean;
+}
+
+/** A server's block, the default one, or one whose text is not ours to add to. */
+type Owner = Server | "default" | "foreign";
+
+interface Claim {
+  readonly zone: LowerName;
+  readonly owner: Owner;
+}
+
+export class Blocks {
+  readonly #settings: Settings;
+  readonly #clusterZone: LowerName;
+  readonly #claims: readonly Claim[];
+  readonly #byZone: ZoneMap<Claim>;
+  readonly #hosts = new Map<Owner, HostEntry[]>();
+  readonly #rewrites = new Map<Owner, Rewrite[]>();
+
+  /** Throws a SpecError for a name that would never be answered. */
+  constructor(settings: Settings) {
+    const claims = (owner: Owner, zones: readonly LowerName[]): Claim[] => zones.map((zone) => ({ zone, owner }));
+    this.#settings = settings;
+    this.#clusterZone = parseLowerName(settings.clusterDomain);
+    this.#claims = [
+      ...claims("default", [this.#clusterZone]),
+      ...settings.servers.flatMap((server) => server.zones.flatMap(({ names }) => claims(server, names))),
+      ...claims("foreign", [parseLowerName(IDENTITY_ZONE), ...settings.extraServerBlocks.zones]),
+      ...claims("default", [ROOT]),
+    ];
+    this.#byZone = new ZoneMap(this.#claims.map((claim) => [claim.zone, claim]));
+    for (const host of settings.hosts) {
+      const owners = [this.#ownClaim(host.name, host.field).owner, this.#claimOf(reverseName(host.address)).owner];
+      for (const owner of new Set(owners)) append(this.#hosts, owner, host);
+    }
+    for (const rewrite of settings.rewrites) {
+      append(this.#rewrites, this.#ownClaim(rewrite.from, `${rewrite.field}.from`).owner, rewrite);
+    }
+  }
+
+  /** The longest match wins, so a block for `local` would be sent the cluster's names unless they have a key too. */
+  get clusterNeedsKey(): boolean {
+    const isAbove = ({ zone, owner }: Claim): boolean =>
+      owner !== "default" && zone !== ROOT && isWithin(this.#clusterZone, zone);
+    return this.#claimOf(this.#clusterZone).owner === "default" && this.#claims.some(isAbove);
+  }
+
+  contentOf(block: Server | "default"): BlockContent {
+    const rewrites = this.#rewrites.get(block) ?? [];
+    const reached = new Set(rewrites.flatMap((rewrite) => this.#claimsReachedBy(rewrite)));
+    const targets = rewrites.flatMap((rewrite) => this.#settings.hosts.filter(({ name }) => leadsTo(rewrite, name)));
+    return {
+      hosts: [...new Set([...(this.#hosts.get(block) ?? []), ...targets])],
+      rewrites,
+      stubZones: [...reached].flatMap(({ zone, owner }) =>
+        typeof owner === "string" || owner === block ? [] : { zone, server: owner },
+      ),
+      leadsToCluster: reached.has(this.#claimOf(this.#clusterZone)),
+      leadsToDefault: reached.has(this.#claimOf(ROOT)),
+    };
+  }
+
+  #claimsReachedBy({ field, isWildcard, to }: Rewrite): Claim[] {
+    const below = isWildcard ? this.#claims.filter(({ zone }) => isWithin(zone, to)) : [];
+    return [to, ...below.map(({ zone }) => zone)].map((name) => this.#ownClaim(name, `${field}.to`));
+  }
+
+  #claimOf(name: LowerName): Claim {
+    return this.#byZone.match(name) as Claim;
+  }
+
+  #ownClaim(name: LowerName, field: string): Claim {
+    const claim = this.#claimOf(name);
+    if (claim.owner !== "foreign") return claim;
+    throw new SpecError(field, "a block of spec.extraServerBlocks answers for this name; write it in that block");
+  }
+}
+
+function leadsTo({ isWildcard, to }: Rewrite, name: LowerName): boolean {
+  return isWildcard ? isWithin(name, to) : name === to;
+}
+
+function append<Key, Value>(lists: Map<Key, Value[]>, key: Key, value: Value): void {
+  if (!lists.get(key)?.push(value)) lists.set(key, [value]);
+}
