@@ -18,9 +18,9 @@ spec:
         - { name: Available, type: string, jsonPath: '.status.conditions[?(@.type=="Available")].status' }
         - { name: Progressing, type: string, jsonPath: '.status.conditions[?(@.type=="Progressing")].status' }
         - { name: Degraded, type: string, jsonPath: '.status.conditions[?(@.type=="Degraded")].status' }
-        - { name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Degraded")].reason' }
+        - { name: Reason, type: string, jsonPath: .status.reason }
         - { name: Age, type: date, jsonPath: .metadata.creationTimestamp }
-        - { name: Message, type: string, priority: 1, jsonPath: '.status.conditions[?(@.type=="Degraded")].message' }
+        - { name: Message, type: string, priority: 1, jsonPath: .status.message }
       schema:
         openAPIV3Schema:
           description: The DNS service of the cluster. There is one, named default. An empty value means the default.
@@ -167,6 +167,92 @@ spec:
                       description: For denials. The default is 30s.
                       type: string
                       pattern: *duration
+                service:
+                  description: The Service that clients ask. By default the operator makes its own.
+                  type: object
+                  properties:
+                    adopt:
+                      description: A Service that exists, usually kube-system/kube-dns. The DNS Pods run beside it, and join the Pods behind it.
+                      type: object
+                      properties:
+                        namespace: &objectName
+                          type: string
+                          pattern: ^([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)?$
+                        name: *objectName
+                resources:
+                  description: Of the DNS container. By default it requests 50m and 70Mi, and has no limits.
+                  type: object
+                  properties:
+                    requests: &amounts
+                      type: object
+                      additionalProperties:
+                        x-kubernetes-int-or-string: true
+                        anyOf: [{ type: integer }, { type: string }]
+                        pattern: ^\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                    limits: *amounts
+                clusterDomain:
+                  description: The kubelets' clusterDomain. The default is cluster.local.
+                  type: string
+                  maxLength: 254
+                  pattern: ^([A-Za-z0-9_-]{1,63}(\.[A-Za-z0-9_-]{1,63})*\.?)?$
+                clusterTTL:
+                  description: The TTL of the cluster's own records, from 0s to 1h. The default is 5s.
+                  type: string
+                  pattern: *duration
+                podRecords:
+                  description: Whether names like 10-0-0-1.default.pod are answered. The default is Insecure, which answers them all.
+                  type: string
+                  enum: ["", Insecure, Disabled]
+                hosts:
+                  description: Static names. Each also gets a reverse record.
+                  type: array
+                  maxItems: 10000
+                  items:
+                    type: object
+                    required: [ip, hostnames]
+                    properties:
+                      ip: { type: string, maxLength: 45, pattern: "^[0-9A-Fa-f:.]+$" }
+                      hostnames:
+                        type: array
+                        minItems: 1
+                        items: &domainName
+                          type: string
+                          maxLength: 254
+                          pattern: ^[A-Za-z0-9_-]{1,63}(\.[A-Za-z0-9_-]{1,63})*\.?$
+                rewrites:
+                  description: Names that stand for others. If both begin with "*.", every name below one stands for the same below the other.
+                  type: array
+                  maxItems: 1000
+                  items:
+                    type: object
+                    required: [from, to]
+                    properties:
+                      from: &namePattern
+                        type: string
+                        maxLength: 256
+                        pattern: ^(\*\.)?[A-Za-z0-9_-]{1,63}(\.[A-Za-z0-9_-]{1,63})*\.?$
+                      to: *namePattern
+                extraDirectives:
+                  description: Corefile text for the default block. It cannot close a block that it did not open.
+                  type: string
+                extraServerBlocks:
+                  description: Corefile text after the default block. Its blocks are served whether they name port 53, 5353 or none.
+                  type: string
+                snapshot:
+                  description: Whether each Pod saves the cluster's records, to answer after a restart without the API server. The default is true.
+                  type: boolean
+                rollout:
+                  description: What a changed Corefile must show before the DNS Pods get it.
+                  type: object
+                  properties:
+                    canary:
+                      description: Whether a Pod that no Service selects tries it first. By default it does if the spec has probes or Corefile text.
+                      type: boolean
+                    probes:
+                      description: Names that must have an address when the canary asks.
+                      type: array
+                      maxItems: 50
+                      items: *domainName
                 logLevel:
                   description: Which queries the DNS Pods log. Normal, the default, logs errors; Debug adds denials; Trace logs all.
                   type: string
@@ -193,8 +279,14 @@ spec:
                   description: The latest generation whose objects are written, or which was refused or Unmanaged.
                   type: integer
                   format: int64
+                reason:
+                  description: That of the condition which most needs attention.
+                  type: string
+                message:
+                  description: That of the same condition.
+                  type: string
                 conditions:
-                  description: Available, Progressing, Degraded and Upgradeable.
+                  description: Available, Progressing, Degraded and Upgradeable, and Adopted while a Service is.
                   type: array
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys: [type]
@@ -206,4 +298,5 @@ spec:
                       status: { type: string, enum: ["True", "False", Unknown] }
                       reason: { type: string }
                       message: { type: string }
+                      observedGeneration: { type: integer, format: int64 }
                       lastTransitionTime: { type: string, format: date-time }

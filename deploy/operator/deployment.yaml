@@ -38,12 +38,28 @@ spec:
       containers:
         - name: operator
           image: localhost/portolan:dev
-          args: [operator, --namespace, portolan-dns, --image, $(DNS_IMAGE)]
+          args:
+            - operator
+            - --namespace=portolan-dns
+            - --image=$(DNS_IMAGE)
+            - --health-address=:8081
+            - --metrics-address=:9153
           env:
             - name: DNS_IMAGE
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.annotations['operator.portolan.dev/dns-image']
+          ports:
+            - { name: health, containerPort: 8081 }
+            - { name: metrics, containerPort: 9153 }
+          readinessProbe:
+            httpGet: { path: /readyz, port: health }
+            periodSeconds: 5
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: { path: /healthz, port: health }
+            initialDelaySeconds: 30
+            timeoutSeconds: 5
           resources:
             requests: { cpu: 10m, memory: 70Mi }
           securityContext:

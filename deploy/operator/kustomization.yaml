@@ -3,6 +3,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - namespace.yaml
+  - guard.yaml
   - rbac.yaml
   - deployment.yaml
 configurations:

@@ -1,3 +1,4 @@
+# The DNS Pods need these two, so they stay when the operator is uninstalled.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -5,29 +6,15 @@ metadata:
   labels:
     pod-security.kubernetes.io/enforce: restricted
 ---
-# The operator's Role needs the Namespace to be installed with it. Without this policy, `kubectl delete -k` would
-# delete the Namespace too, and with it the DNS of the whole cluster.
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
+# Some clusters, such as GKE's, admit the critical priority classes only where a quota covers them.
+apiVersion: v1
+kind: ResourceQuota
 metadata:
-  name: portolan-keep-namespace
+  name: portolan-critical-pods
+  namespace: portolan-dns
 spec:
-  matchConstraints:
-    resourceRules:
-      - apiGroups: [""]
-        apiVersions: [v1]
-        resources: [namespaces]
-        resourceNames: [portolan-dns]
-        operations: [DELETE]
-  validations:
-    - expression: "false"
-      reason: Forbidden
-      message: this Namespace runs cluster DNS, so it can be deleted only after the operator is uninstalled
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: portolan-keep-namespace
-spec:
-  policyName: portolan-keep-namespace
-  validationActions: [Deny]
+  hard:
+    pods: 1M
+  scopeSelector:
+    matchExpressions:
+      - { scopeName: PriorityClass, operator: In, values: [system-node-critical, system-cluster-critical] }

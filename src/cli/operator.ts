@@ -1,29 +1,45 @@
 import { Command, InvalidArgumentError } from "commander";
+import type { HostPort } from "../corefile/arguments.ts";
+import { parsePort } from "../corefile/keys.ts";
 import { inClusterCredentials } from "../kube/credentials.ts";
 import { kubeconfigCredentials } from "../kube/kubeconfig.ts";
 import { runOperator } from "../operator/index.ts";
+import { DEFAULT_NAMESPACE } from "../operator/names.ts";
+import { monitoringCommand } from "./operator-monitoring.ts";
+import { readNamespace } from "./option-values.ts";
 
 interface OperatorFlags {
-  readonly image: string;
+  readonly image?: string;
+  readonly imagePullSecret?: readonly string[];
   readonly namespace: string;
   readonly kubeconfig?: string;
+  readonly healthAddress?: HostPort;
+  readonly metricsAddress?: HostPort;
 }
 
 export function command(): Command {
   return new Command("portolan operator")
-    .requiredOption("--image <image>", "the image of the DNS Pods", readImage)
-    .option("--namespace <name>", "where the DNS Pods and the Lease go", readNamespace, "portolan-dns")
+    .enablePositionalOptions()
+    .option("--image <image>", "the image of the DNS Pods (required)", readImage)
+    .option("--image-pull-secret <name>", "a Secret beside the DNS Pods to pull it with; repeatable", collectSecret)
+    .option("--namespace <name>", "where the DNS Pods and the Lease go", readNamespace, DEFAULT_NAMESPACE)
     .option("--kubeconfig <file>", "credentials (default: KUBECONFIG, or else those of the Pod)")
+    .option("--health-address <[host]:port>", "serve /healthz and /readyz there", readAddress)
+    .option("--metrics-address <[host]:port>", "serve /metrics there", readAddress)
+    .addCommand(monitoringCommand())
     .action(operate);
 }
 
-async function operate({ image, namespace, kubeconfig }: OperatorFlags): Promise<void> {
+async function operate(flags: OperatorFlags, command: Command): Promise<void> {
+  const { image, imagePullSecret: pullSecrets = [], kubeconfig, ...rest } = flags;
+  // Commander would ask a required option of the subcommands too.
+  if (!image) return command.error("error: required option '--image <image>' not specified");
   const stop = new AbortController();
   for (const signal of ["SIGTERM", "SIGINT"]) process.once(signal, () => stop.abort());
   // Never ~/.kube/config: nobody should take over the DNS of a cluster because its context happened to be current.
   const isNamed = kubeconfig !== undefined || process.env.KUBECONFIG;
   const credentials = isNamed ? await kubeconfigCredentials({ file: kubeconfig }) : inClusterCredentials();
-  if (!(await runOperator({ credentials, namespace, image, signal: stop.signal }))) process.exitCode = 1;
+  if (!(await runOperator({ ...rest, credentials, image, pullSecrets, signal: stop.signal }))) process.exitCode = 1;
 }
 
 function readImage(text: string): string {
@@ -31,7 +47,14 @@ function readImage(text: string): string {
   throw new InvalidArgumentError("Write an image reference, like registry.example/portolan:1.");
 }
 
-function readNamespace(text: string): string {
-  if (/^[a-z\d](?:[a-z\d-]{0,61}[a-z\d])?$/.test(text)) return text;
-  throw new InvalidArgumentError("Use up to 63 lower-case letters, digits and inner hyphens.");
+function collectSecret(text: string, earlier: readonly string[] = []): string[] {
+  if (/^[a-z\d](?:[a-z\d.-]{0,251}[a-z\d])?$/.test(text)) return [...new Set([...earlier, text])];
+  throw new InvalidArgumentError("Give the name of one Secret.");
+}
+
+function readAddress(text: string): HostPort {
+  const [, bracketed, plain, digits = ""] = /^(?:\[([^\]]+)\]|([^:]*)):(\d+)$/.exec(text) ?? [];
+  const port = parsePort(digits);
+  if (port) return { host: bracketed ?? plain ?? "", port };
+  throw new InvalidArgumentError("Write an address like :8081 or 127.0.0.1:8081.");
 }

@@ -11,3 +11,8 @@ export function readPort(text: string): number {
   if (port === undefined) throw new InvalidArgumentError("Use a number from 1 to 65535.");
   return port;
 }
+
+export function readNamespace(text: string): string {
+  if (/^[a-z\d](?:[a-z\d-]{0,61}[a-z\d])?$/.test(text)) return text;
+  throw new InvalidArgumentError("Use up to 63 lower-case letters, digits and inner hyphens.");
+}

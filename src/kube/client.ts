@@ -5,6 +5,7 @@ import { JsonSplitter } from "./json-splitter.ts";
 import { ANY_VERSION, requireNotOlder } from "./resource-version.ts";
 import {
   type KubeObject,
+  keyOf,
   type ObjectReference,
   pathOf,
   qualifiedName,
@@ -17,6 +18,10 @@ export type { ClientOptions, RequestReport } from "./transport.ts";
 
 export interface Cancellable {
   readonly signal?: AbortSignal | undefined;
+}
+
+interface WriteOptions extends Cancellable {
+  readonly fieldManager?: string;
 }
 
 export interface WatchEvent<T> {
@@ -71,8 +76,13 @@ export class KubeClient {
   }
 
   /** Fails with a conflict unless the object's `resourceVersion` is still the stored one. */
-  update<T extends KubeObject>(resource: Resource, object: T, { signal }: Cancellable = {}): Promise<T> {
-    return this.call("update", resource, object.metadata, { method: "PUT", body: object, signal });
+  update<T extends KubeObject>(resource: Resource, object: T, { signal, fieldManager }: WriteOptions = {}): Promise<T> {
+    return this.call("update", resource, object.metadata, {
+      method: "PUT",
+      query: { fieldManager },
+      body: object,
+      signal,
+    });
   }
 
   /** A JSON merge patch (RFC 7386): lists are replaced whole, and null removes a field. */
@@ -80,7 +90,7 @@ export class KubeClient {
     resource: Resource,
     reference: ObjectReference,
     patch: object,
-    { signal, fieldManager }: Cancellable & { readonly fieldManager?: string } = {},
+    { signal, fieldManager }: WriteOptions = {},
   ): Promise<T> {
     const request = { method: "PATCH", contentType: "application/merge-patch+json", query: { fieldManager } };
     return this.call("patch", resource, reference, { ...request, body: patch, signal });
@@ -186,7 +196,7 @@ export class KubeClient {
     reference: ObjectReference,
     request: Omit<ApiRequest, "action" | "path"> & { readonly path?: string },
   ): Promise<T> {
-    const action = `${verb} ${resource.kind} ${reference.namespace ? `${reference.namespace}/` : ""}${reference.name}`;
+    const action = `${verb} ${resource.kind} ${keyOf(reference)}`;
     const whole = { action, path: pathOf(resource, reference), ...request };
     return this.transport.exchange(whole, async (body) => JSON.parse(await readWhole(body)));
   }

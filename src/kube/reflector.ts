@@ -26,6 +26,8 @@ export interface ReflectorOptions extends Scope {
   readonly notOlderThan?: string | undefined;
   /** How soon after a lost connection to list again. By default five minutes. */
   readonly relistWithinMs?: number;
+  /** Called once `failure` says why a list or a watch has failed. */
+  readonly onFailure?: () => void;
 }
 
 /** The cache gives a list in one response, which the server cuts off after a minute. Pages have a minute each. */
@@ -105,6 +107,7 @@ export class Reflector<T extends KubeObject> {
       if (isFault(error, "expired")) this.options.log.debug(`the version of ${this.name} has expired; listing again`);
       else this.failureLog.failed(error);
       this.failure = error;
+      this.options.onFailure?.();
       const isListRepeated = kind === "list" ? this.relist.fruitlessLists > fruitlessLists : endsResuming(error);
       const askedMs = error instanceof ApiError ? error.retryAfterMs : 0;
       return backoffMs(++this.setbacks, Math.max(askedMs, isListRepeated ? this.relist.pauseMs : 0));

@@ -12,6 +12,12 @@ export interface ObjectMetadata {
   readonly resourceVersion?: string;
   readonly generation?: number;
   readonly deletionTimestamp?: string;
+  readonly finalizers?: readonly string[];
+  readonly managedFields?: readonly {
+    readonly manager?: string;
+    readonly time?: string;
+    readonly subresource?: string;
+  }[];
   readonly labels?: Readonly<Record<string, string>>;
   readonly annotations?: Readonly<Record<string, string>>;
 }
@@ -59,4 +65,9 @@ export function pathOf(
 /** As kubectl and RBAC errors spell it: `endpointslices.discovery.k8s.io`. */
 export function qualifiedName({ apiVersion, plural }: Resource): string {
   return apiVersion.includes("/") ? `${plural}.${apiVersion.split("/")[0]}` : plural;
+}
+
+/** As kubectl and messages spell an object: `namespace/name`, or the name alone. */
+export function keyOf({ namespace, name }: ObjectReference): string {
+  return namespace ? `${namespace}/${name}` : name;
 }

@@ -1,5 +1,6 @@
 // A manifest states some fields of an object. The rest belong to the API server and to other people.
 import { isDeepStrictEqual } from "node:util";
+import { parseQuantity } from "../kube/quantity.ts";
 
 /** In a manifest, a field that the object must not have. It vanishes when the manifest is sent. */
 export const ABSENT = undefined;
@@ -15,12 +16,34 @@ function isMapping(value: unknown): value is Fields {
 
 /** Whether `live` has everything that `wanted` states. A list must have just the wanted items, in order. */
 export function conforms(live: unknown, wanted: unknown, key = ""): boolean {
-  if (STATED_WHOLE.has(key)) return isDeepStrictEqual(live, wanted);
+  return driftOf(live, wanted, key) === undefined;
+}
+
+/** The path to the first stated field that does not conform, such as `.spec.ports[0].port`. */
+export function driftOf(live: unknown, wanted: unknown, key = ""): string | undefined {
+  const unless = (isSame: boolean): string | undefined => (isSame ? undefined : "");
+  // The API server respells amounts: 0.5 becomes 500m.
+  if (key === "resources") return unless(isDeepStrictEqual(amountsOf(live), amountsOf(wanted)));
+  if (STATED_WHOLE.has(key)) return unless(isDeepStrictEqual(live, wanted));
   if (Array.isArray(wanted)) {
-    return Array.isArray(live) && live.length === wanted.length && wanted.every((item, at) => conforms(live[at], item));
+    if (!Array.isArray(live) || live.length !== wanted.length) return "";
+    return firstOf(wanted.map((item, at) => [`[${at}]`, driftOf(live[at], item)]));
   }
-  if (!isMapping(wanted)) return live === wanted;
-  return isMapping(live) && Object.entries(wanted).every(([field, value]) => conforms(live[field], value, field));
+  if (!isMapping(wanted)) return unless(live === wanted);
+  const stated = Object.entries(wanted);
+  // A mapping that is stated only for what it must not hold may be missing itself.
+  if (!isMapping(live)) return unless(stated.length > 0 && stated.every(([, value]) => value === ABSENT));
+  return firstOf(stated.map(([field, value]) => [`.${field}`, driftOf(live[field], value, field)]));
+}
+
+function firstOf(drifts: readonly (readonly [step: string, below: string | undefined])[]): string | undefined {
+  return drifts.find(([, below]) => below !== undefined)?.join("");
+}
+
+function amountsOf(value: unknown): unknown {
+  if (typeof value === "string") return parseQuantity(value);
+  if (!isMapping(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, amountsOf(inner)]));
 }
 
 /** `live`, with each stated field that does not conform put back. */

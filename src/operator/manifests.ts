@@ -1,30 +1,60 @@
 // The managed objects. Equal input gives equal output, so applying it again changes nothing in the cluster.
-import type { KubeObject, ObjectMetadata } from "../kube/resources.ts";
+import { type KubeObject, keyOf, type ObjectMetadata } from "../kube/resources.ts";
 import { ABSENT } from "./drift.ts";
 import {
   ACCOUNT_NAME,
-  CONFIG_FOLDER,
-  DNS_PORT,
+  ADOPTED_NAME,
   MANAGED_LABELS,
   METRICS_PORT,
   ROLE_NAME,
+  SERVICE_PORT,
   WORKLOAD_NAME,
 } from "./names.ts";
-import type { Files, Placement } from "./resources.ts";
+import { type PodPorts, SERVER_PORTS, serverPodSpec } from "./pod-spec.ts";
+import type { Files, ServiceReference } from "./resources.ts";
+import type { Configuration } from "./spec/review.ts";
 
 export type Manifest = KubeObject & Readonly<Record<string, unknown>>;
+type Labels = Readonly<Record<string, string>>;
 
-/** A DaemonSet's selector is immutable, so these can never change. */
-const POD_LABELS = { "app.kubernetes.io/name": "portolan", "app.kubernetes.io/instance": WORKLOAD_NAME };
-const IMAGE_USER = 65532;
+/** What the operator's flags decide. */
+export interface Installation {
+  readonly namespace: string;
+  /** Of the DNS Pods. */
+  readonly image: string;
+  readonly pullSecrets: readonly string[];
+}
+
+/** A ServiceAccount, a ConfigMap and the DaemonSet that uses them, behind one Service. */
+export interface Workload {
+  readonly namespace: string;
+  readonly name: string;
+  readonly account: string;
+  /** A DaemonSet's selector is immutable, so these can never change. */
+  readonly selector: Labels;
+  readonly moreLabels: Labels;
+  readonly ports: PodPorts;
+}
+
+/** On the ClusterRoleBinding, the one object that outlives both the resource and the adopted Pods. */
+export const ADOPTED_ANNOTATION = "operator.portolan.dev/adopted";
+export const OWN_POD_LABELS = { "app.kubernetes.io/name": "portolan", "app.kubernetes.io/instance": WORKLOAD_NAME };
+/** With a key of our own, since an adopted Service may select by any common one. */
+export const ADOPTED_POD_LABELS = { "operator.portolan.dev/daemonset": ADOPTED_NAME };
 const RBAC_GROUP = "rbac.authorization.k8s.io";
 
-function metadata(name: string, namespace?: string): ObjectMetadata {
+/** The Pods behind the operator's own Service. */
+export function ownWorkload(namespace: string): Workload {
+  const names = { namespace, name: WORKLOAD_NAME, account: ACCOUNT_NAME };
+  return { ...names, selector: OWN_POD_LABELS, moreLabels: {}, ports: SERVER_PORTS };
+}
+
+export function metadata(name: string, namespace?: string): ObjectMetadata {
   return { name, ...(namespace && { namespace }), labels: MANAGED_LABELS };
 }
 
-export function serviceAccount(namespace: string): Manifest {
-  return { metadata: metadata(ACCOUNT_NAME, namespace) };
+export function serviceAccount({ namespace, account }: Workload): Manifest {
+  return { metadata: metadata(account, namespace) };
 }
 
 export function clusterRole(): Manifest {
@@ -39,16 +69,18 @@ export function clusterRole(): Manifest {
   };
 }
 
-export function clusterRoleBinding(namespace: string): Manifest {
+export function clusterRoleBinding(namespace: string, adopted: ServiceReference | undefined): Manifest {
+  const account = (name: string, namespace: string): object => ({ kind: "ServiceAccount", name, namespace });
+  const annotations = { [ADOPTED_ANNOTATION]: adopted ? keyOf(adopted) : ABSENT } as Labels;
   return {
-    metadata: metadata(ROLE_NAME),
+    metadata: { ...metadata(ROLE_NAME), annotations },
     roleRef: { apiGroup: RBAC_GROUP, kind: "ClusterRole", name: ROLE_NAME },
-    subjects: [{ kind: "ServiceAccount", name: ACCOUNT_NAME, namespace }],
+    subjects: [account(ACCOUNT_NAME, namespace), ...(adopted ? [account(ADOPTED_NAME, adopted.namespace)] : [])],
   };
 }
 
-export function configMap(namespace: string, files: Files): Manifest {
-  return { metadata: metadata(WORKLOAD_NAME, namespace), data: files };
+export function configMap({ namespace, name }: Pick<Workload, "namespace" | "name">, files: Files): Manifest {
+  return { metadata: metadata(name, namespace), data: files };
 }
 
 export function service(namespace: string, clusterIP: string): Manifest {
@@ -61,86 +93,36 @@ export function service(namespace: string, clusterIP: string): Manifest {
       loadBalancerSourceRanges: ABSENT,
       clusterIP,
       ipFamilyPolicy: "SingleStack",
-      selector: POD_LABELS,
+      selector: OWN_POD_LABELS,
       publishNotReadyAddresses: ABSENT,
       trafficDistribution: "PreferSameNode",
       // `Local` would leave a node without DNS while its Pod is not ready.
       internalTrafficPolicy: "Cluster",
       ports: [
-        { name: "dns", port: 53, protocol: "UDP", targetPort: "dns" },
-        { name: "dns-tcp", port: 53, protocol: "TCP", targetPort: "dns-tcp" },
-        { name: "metrics", port: METRICS_PORT, protocol: "TCP", targetPort: "metrics" },
+        { name: "dns", port: SERVICE_PORT, protocol: "UDP", targetPort: SERVER_PORTS.udpName },
+        { name: "dns-tcp", port: SERVICE_PORT, protocol: "TCP", targetPort: SERVER_PORTS.tcpName },
+        { name: "metrics", port: METRICS_PORT, protocol: "TCP", targetPort: SERVER_PORTS.metricsName },
       ],
     },
   };
 }
 
-export function daemonSet(namespace: string, image: string, { nodeSelector, tolerations }: Placement): Manifest {
+export function daemonSet(workload: Workload, configuration: Configuration, installation: Installation): Manifest {
+  const { namespace, name, selector, moreLabels } = workload;
   return {
-    metadata: metadata(WORKLOAD_NAME, namespace),
+    metadata: metadata(name, namespace),
     spec: {
-      selector: { matchLabels: POD_LABELS },
+      selector: { matchLabels: selector },
       // A node keeps its old Pod until the new one serves. The two run side by side, so neither may use host ports.
       updateStrategy: { type: "RollingUpdate", rollingUpdate: { maxSurge: "10%", maxUnavailable: 0 } },
       minReadySeconds: 9,
       template: {
         metadata: {
-          labels: { ...POD_LABELS, ...MANAGED_LABELS },
+          labels: { ...MANAGED_LABELS, ...moreLabels, ...selector },
           annotations: { "cluster-autoscaler.kubernetes.io/enable-ds-eviction": "true" },
         },
-        spec: {
-          nodeSelector,
-          tolerations,
-          priorityClassName: "system-node-critical",
-          // The node's resolv.conf, so that the server does not forward to itself.
-          dnsPolicy: "Default",
-          serviceAccountName: ACCOUNT_NAME,
-          // Longer than the Corefile's lameduck.
-          terminationGracePeriodSeconds: 30,
-          hostNetwork: ABSENT,
-          hostPID: ABSENT,
-          hostIPC: ABSENT,
-          securityContext: {
-            runAsNonRoot: true,
-            runAsUser: IMAGE_USER,
-            runAsGroup: IMAGE_USER,
-            seccompProfile: { type: "RuntimeDefault" },
-          },
-          initContainers: ABSENT,
-          containers: [container(image)],
-          volumes: [{ name: "config", configMap: { name: WORKLOAD_NAME, items: ABSENT } }],
-        },
+        spec: serverPodSpec({ ...workload, ...configuration, ...installation, configMap: name }),
       },
     },
-  };
-}
-
-function container(image: string): object {
-  return {
-    name: "dns",
-    image,
-    command: ABSENT,
-    args: ["-conf", `${CONFIG_FOLDER}/Corefile`],
-    // The kubelet never updates a file that is mounted by `subPath`.
-    volumeMounts: [{ name: "config", mountPath: CONFIG_FOLDER, readOnly: true, subPath: ABSENT, subPathExpr: ABSENT }],
-    ports: [
-      { name: "dns", containerPort: DNS_PORT, protocol: "UDP", hostPort: ABSENT },
-      { name: "dns-tcp", containerPort: DNS_PORT, protocol: "TCP", hostPort: ABSENT },
-      { name: "metrics", containerPort: METRICS_PORT, protocol: "TCP", hostPort: ABSENT },
-    ],
-    readinessProbe: {
-      httpGet: { path: "/ready", port: 8181, scheme: "HTTP", host: ABSENT },
-      periodSeconds: 3,
-      timeoutSeconds: 3,
-      failureThreshold: 3,
-    },
-    livenessProbe: {
-      httpGet: { path: "/health", port: 8080, scheme: "HTTP", host: ABSENT },
-      initialDelaySeconds: 60,
-      timeoutSeconds: 5,
-      failureThreshold: 5,
-    },
-    resources: { requests: { cpu: "50m", memory: "70Mi" } },
-    securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ["ALL"] } },
   };
 }

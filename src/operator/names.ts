@@ -1,4 +1,5 @@
 export const OPERATOR = "portolan-operator";
+export const DEFAULT_NAMESPACE = "portolan-dns";
 export const MANAGED_LABELS = { "app.kubernetes.io/managed-by": OPERATOR } as const;
 
 /** The only `DNS` resource. */

@@ -1,62 +1,118 @@
+// From the spec and the cluster to what each object should be. It keeps what is in force wherever following the spec
+// could take DNS down.
 import { isDeepStrictEqual } from "node:util";
-import type { ConfigMap, DaemonSet } from "./resources.ts";
-import { CA_FILE_NAME } from "./spec/forwarding.ts";
-import { fits, type NodeFacts } from "./spec/placement.ts";
-import { type Configuration, DEFAULT_CONFIGURATION } from "./spec/review.ts";
+import { CONFIG_MAPS, SERVICES } from "../kube/resources.ts";
+import { isSameService, planAdoption } from "./adoption.ts";
+import { planCanary } from "./canary.ts";
+import { type ClusterState, type HasLasted, type Intent, keep, remove } from "./cluster-state.ts";
+import * as manifests from "./manifests.ts";
+import { type Memory, recordedAdoption } from "./memory.ts";
+import { CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, DAEMON_SETS, SERVICE_ACCOUNTS, type Trouble } from "./resources.ts";
+import { fits } from "./spec/placement.ts";
+import { type Candidate, type Configuration, DEFAULT_CONFIGURATION } from "./spec/review.ts";
 import { SpecError } from "./spec/shape.ts";
 
-/** A reason for `Degraded`. */
-export interface Trouble {
-  readonly reason: string;
-  readonly message: string;
-}
-
 export interface Facts {
-  readonly reviewed: Configuration | SpecError;
-  /** What the last plan chose. */
-  readonly inForce: Configuration;
-  readonly podsAvailable: number;
-  /** Asked only when the placement changes. */
-  nodes(): readonly NodeFacts[];
-  /** Set if another Service has the address that ours should have. */
-  readonly taken: { readonly address: string; readonly holder: string } | undefined;
+  readonly reviewed: Candidate | SpecError;
+  readonly state: ClusterState;
+  readonly memory: Memory;
+  readonly installation: manifests.Installation;
+  readonly hasLasted: HasLasted;
 }
 
 export interface Plan {
-  readonly configuration: Configuration;
+  readonly memory: Memory;
+  readonly intents: readonly Intent[];
   /** Why the cluster will not get all that the spec asks for, the gravest first. */
   readonly troubles: readonly Trouble[];
+  /** A canary has yet to give its first verdict on the spec. */
+  readonly isOnTrial: boolean;
 }
 
-/** Keeps what is in force wherever following the spec would take DNS down. */
-export function makePlan({ reviewed, inForce, podsAvailable, nodes, taken }: Facts): Plan {
-  const isInvalid = reviewed instanceof SpecError;
-  const { files, placement } = isInvalid ? inForce : reviewed;
-  const wouldEvictAll =
-    podsAvailable > 0 &&
-    !isDeepStrictEqual(placement, inForce.placement) &&
-    !nodes().some((node) => fits(placement, node));
+const MISPLACED: Trouble = {
+  reason: "PlacementMatchesNoNode",
+  message: "spec.nodePlacement fits no schedulable Node, so the DNS Pods stay where they are.",
+};
 
-  const troubles: Trouble[] = [];
-  if (isInvalid) troubles.push({ reason: "InvalidSpec", message: reviewed.message });
-  if (taken) {
-    const message = `The address ${taken.address} is held by Service ${taken.holder}, and is taken over once it is free.`;
-    troubles.push({ reason: "ClusterIPInUse", message });
-  }
-  if (wouldEvictAll) {
-    const message = "spec.nodePlacement fits no schedulable Node, so the DNS Pods stay where they are.";
-    troubles.push({ reason: "PlacementMatchesNoNode", message });
-  }
-  return { configuration: { ...inForce, files, placement: wouldEvictAll ? inForce.placement : placement }, troubles };
-}
+export function makePlan(facts: Facts): Plan {
+  const { reviewed, state, memory, installation, hasLasted } = facts;
+  const valid = reviewed instanceof SpecError ? undefined : reviewed;
+  const keptPlacement =
+    valid && memory.inForce && wouldEvictAll(valid, memory.inForce, state) && memory.inForce.placement;
+  const candidate = valid && keptPlacement ? { ...valid, placement: keptPlacement } : valid;
 
-/** A new leader remembers nothing, so what it finds in the cluster counts as the last good configuration. */
-export function foundInCluster(configMap: ConfigMap | undefined, daemonSet: DaemonSet | undefined): Configuration {
-  const ours = Object.entries(configMap?.data ?? {}).filter(([key]) => key === "Corefile" || CA_FILE_NAME.test(key));
-  const { nodeSelector, tolerations } = daemonSet?.spec.template.spec ?? DEFAULT_CONFIGURATION.placement;
+  const tried = candidate && needsTrial(candidate, facts) ? candidate : undefined;
+  const lastFailure = memory.canaryFailure;
+  const canary = planCanary({ candidate: tried, state: state.canary, lastFailure, installation, hasLasted });
+  const isHeld = tried !== undefined && !canary.hasPassed;
+  const inForce = isHeld ? memory.inForce : (candidate ?? memory.inForce ?? DEFAULT_CONFIGURATION);
+
+  const isRecorded = state.adoption !== undefined && isSameService(recordedAdoption(state), state.adoption.reference);
+  const adoption =
+    state.adoption && inForce
+      ? planAdoption({ state: state.adoption, inForce, adopted: memory.adopted, isRecorded, installation })
+      : undefined;
+  const adopted = adoption ? adoption.adopted : memory.adopted;
+  // A Service of our own that exists may have clients, so it is served until someone else deletes it.
+  const isOwnServed = state.service !== undefined || !(inForce?.adopt ?? candidate?.adopt);
+
+  const { namespace } = installation;
   return {
-    ...DEFAULT_CONFIGURATION,
-    files: configMap?.data?.Corefile ? Object.fromEntries(ours) : DEFAULT_CONFIGURATION.files,
-    placement: { nodeSelector, tolerations },
+    memory: { inForce, adopted, canaryFailure: canary.failure },
+    intents: [
+      keep(SERVICE_ACCOUNTS, manifests.serviceAccount(manifests.ownWorkload(namespace)), state.own.account),
+      keep(CLUSTER_ROLES, manifests.clusterRole(), state.role),
+      keep(CLUSTER_ROLE_BINDINGS, manifests.clusterRoleBinding(namespace, adopted?.service), state.binding),
+      ...(inForce ? ownIntents(inForce, isOwnServed, facts) : []),
+      ...(adoption?.intents ?? []),
+      ...canary.intents,
+    ],
+    troubles: [
+      reviewed instanceof SpecError && { reason: "InvalidSpec", message: reviewed.message },
+      canary.failure && canaryFailed(canary.failure.cause),
+      adoption?.trouble,
+      isOwnServed && addressInUse(state),
+      keptPlacement && MISPLACED,
+    ].flatMap((trouble) => trouble || []),
+    isOnTrial: isHeld && !canary.failure,
   };
+}
+
+function ownIntents(inForce: Configuration, isOwnServed: boolean, { state, installation }: Facts): Intent[] {
+  const { own, address, addressHolder, service, adoption } = state;
+  const workload = manifests.ownWorkload(installation.namespace);
+  const configMap = keep(CONFIG_MAPS, manifests.configMap(workload, inForce.files), own.configMap);
+  if (!isOwnServed) return [configMap, ...(adoption?.daemonSet ? remove(DAEMON_SETS, own.daemonSet) : [])];
+  return [
+    configMap,
+    keep(DAEMON_SETS, manifests.daemonSet(workload, inForce, installation), own.daemonSet),
+    ...(address && !addressHolder ? [keep(SERVICES, manifests.service(workload.namespace, address), service)] : []),
+  ];
+}
+
+function wouldEvictAll({ placement }: Configuration, inForce: Configuration, state: ClusterState): boolean {
+  return (
+    [state.own, state.adoption].some((workload) => workload?.daemonSet?.status?.numberAvailable) &&
+    !isDeepStrictEqual(placement, inForce.placement) &&
+    !state.nodes().some((node) => fits(placement, node))
+  );
+}
+
+/** Before a Corefile reaches clients that another serves: ours as it was, or the old DNS behind an adopted Service. */
+function needsTrial({ canary, files, adopt }: Candidate, { memory: { inForce }, state }: Facts): boolean {
+  const isChanged = inForce !== undefined && !isDeepStrictEqual(files, inForce.files);
+  const isJoining = adopt !== undefined && !isSameService(inForce?.adopt, adopt);
+  if (canary === "never" || !(isChanged || isJoining)) return false;
+  const { ours = 0, others = 0 } = state.adoption?.endpoints ?? {};
+  return canary === "always" || ours + others > 0 || state.own.pods.some(({ servingAddress }) => servingAddress);
+}
+
+function canaryFailed(cause: string): Trouble {
+  return { reason: "CanaryFailed", message: `The new Corefile is not used, because its canary failed: ${cause}` };
+}
+
+function addressInUse({ address, addressHolder }: ClusterState): Trouble | undefined {
+  if (!addressHolder) return undefined;
+  const message = `The address ${address} is held by Service ${addressHolder}. Set spec.service.adopt to serve behind it.`;
+  return { reason: "ClusterIPInUse", message };
 }

@@ -1,4 +1,5 @@
 // The kinds that the operator reads and writes, with the fields that it looks at.
+import type { Condition } from "../controller/conditions.ts";
 import type { KubeObject, Resource } from "../kube/resources.ts";
 
 const resource = (apiVersion: string, kind: string, plural: string): Resource => ({ apiVersion, kind, plural });
@@ -9,24 +10,17 @@ export const SERVICE_ACCOUNTS = resource("v1", "ServiceAccount", "serviceaccount
 export const CLUSTER_ROLES = resource("rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles");
 export const CLUSTER_ROLE_BINDINGS = resource(CLUSTER_ROLES.apiVersion, "ClusterRoleBinding", "clusterrolebindings");
 export const NODES = resource("v1", "Node", "nodes");
-export const EVENTS = resource("v1", "Event", "events");
-export const LEASES = resource("coordination.k8s.io/v1", "Lease", "leases");
 export const SERVICE_CIDRS = resource("networking.k8s.io/v1", "ServiceCIDR", "servicecidrs");
 export const IP_ADDRESSES = resource("networking.k8s.io/v1", "IPAddress", "ipaddresses");
-
-export interface Condition {
-  readonly type: "Available" | "Progressing" | "Degraded" | "Upgradeable";
-  readonly status: "True" | "False";
-  readonly reason: string;
-  readonly message: string;
-  readonly lastTransitionTime: string;
-}
 
 export interface DnsStatus {
   readonly clusterIP?: string;
   readonly clusterDomain?: string;
   readonly observedGeneration?: number;
   readonly conditions?: readonly Condition[];
+  /** Those of the condition that most needs attention, for `kubectl get`. */
+  readonly reason?: string;
+  readonly message?: string;
 }
 
 export interface Dns extends KubeObject {
@@ -65,7 +59,14 @@ export interface ServiceReference {
 }
 
 export interface DaemonSet extends KubeObject {
-  readonly spec: { readonly template: { readonly spec: Placement } };
+  readonly spec: {
+    readonly template: {
+      readonly spec: Placement & {
+        readonly containers: readonly { readonly resources?: ContainerResources }[];
+        readonly volumes?: readonly { readonly name: string }[];
+      };
+    };
+  };
   readonly status?: {
     readonly observedGeneration?: number;
     readonly desiredNumberScheduled?: number;
@@ -74,8 +75,41 @@ export interface DaemonSet extends KubeObject {
   };
 }
 
+export interface ServicePort {
+  readonly port: number;
+  readonly protocol?: string;
+  readonly targetPort?: number | string;
+}
+
 export interface Service extends KubeObject {
-  readonly spec: { readonly clusterIP?: string };
+  readonly spec: {
+    readonly clusterIP?: string;
+    readonly clusterIPs?: readonly string[];
+    readonly selector?: Readonly<Record<string, string>>;
+    readonly ports?: readonly ServicePort[];
+  };
+}
+
+interface Explained {
+  readonly reason?: string;
+  readonly message?: string;
+}
+
+export interface Pod extends KubeObject {
+  readonly status?: Explained & {
+    readonly phase?: string;
+    readonly podIP?: string;
+    readonly conditions?: readonly (Explained & { readonly type: string; readonly status: string })[];
+    readonly containerStatuses?: readonly {
+      readonly state?: { readonly waiting?: Explained; readonly terminated?: Explained };
+    }[];
+  };
+}
+
+/** What is wrong or unfinished, as a condition tells it. */
+export interface Trouble {
+  readonly reason: string;
+  readonly message: string;
 }
 
 export interface Taint {
@@ -95,14 +129,4 @@ export interface ServiceCidr extends KubeObject {
 
 export interface IpAddress extends KubeObject {
   readonly spec: { readonly parentRef: { readonly namespace?: string; readonly name: string } };
-}
-
-export interface Lease extends KubeObject {
-  readonly spec: {
-    readonly holderIdentity?: string;
-    readonly leaseDurationSeconds?: number;
-    readonly acquireTime?: string;
-    readonly renewTime?: string;
-    readonly leaseTransitions?: number;
-  };
 }

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { Election } from "../../src/controller/election.ts";
 import { LineLogger } from "../../src/log/logger.ts";
-import { Election } from "../../src/operator/election.ts";
 import { describeWithApiServer } from "../support/api-server.ts";
 import { PORTOLAN } from "../support/process.ts";
 import { ACCOUNT, DNS, eventually, LEASE, named, SERVICE, startCluster } from "./cluster.ts";
@@ -78,7 +78,7 @@ describeWithApiServer("several operators", () => {
       },
     };
     const { signal } = new AbortController();
-    const election = new Election({ client, namespace: "late", log: new LineLogger(() => {}), signal });
+    const election = new Election({ client, log: new LineLogger(() => {}), signal }, lease.metadata);
     expect(await election.win()).toBe(true);
     await election.resign();
     expect((await cluster.get(lease)).spec.holderIdentity).toBe("");

@@ -8,6 +8,7 @@ import {
 } from "../../corefile/arguments.ts";
 import { readOptionalEndpoint } from "../../corefile/leniency.ts";
 import { EXPOSITION_TYPE, exposition } from "../../metrics/exposition.ts";
+import { measureHeapSpaces, measureProcess } from "../../metrics/process.ts";
 import { capability, FOUND_ZONES, REFUSAL_OBSERVER } from "../../server/capabilities.ts";
 import type { BuiltInContext } from "../../server/context.ts";
 import type { Followed } from "../../server/followed.ts";
@@ -15,7 +16,6 @@ import type { HttpRoute } from "../../server/http-endpoints.ts";
 import type { Plugin } from "../../server/plugin.ts";
 import { serveIfPossible } from "../optional-endpoint.ts";
 import { describeServer } from "./info.ts";
-import { measureHeapSpaces, measureProcess } from "./process.ts";
 import { countQueries } from "./queries.ts";
 import type { WebConfig } from "./web-config.ts";
 

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { getHeapSpaceStatistics, getHeapStatistics } from "node:v8";
-import type { MetricValues } from "../../metrics/registry.ts";
-import { busyMs } from "../../native/addon.ts";
+import { busyMs } from "../native/addon.ts";
+import type { MetricValues } from "./registry.ts";
 
 type Measure = readonly [name: string, help: string, read: () => number];
 

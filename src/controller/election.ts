@@ -2,12 +2,24 @@ import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { isFault } from "../kube/api-error.ts";
 import { FailureLog } from "../kube/failure-log.ts";
-import { NAMESPACES } from "../kube/resources.ts";
+import { type KubeObject, NAMESPACES, type ObjectMetadata, type Resource } from "../kube/resources.ts";
 import { messageOf, quote } from "../text/printable.ts";
-import { MANAGED_LABELS, OPERATOR } from "./names.ts";
-import { LEASES, type Lease } from "./resources.ts";
 import { getIfExists, ignoreConflict, pause, type Session } from "./session.ts";
 
+interface Lease extends KubeObject {
+  readonly spec: {
+    readonly holderIdentity?: string;
+    readonly leaseDurationSeconds?: number;
+    readonly acquireTime?: string;
+    readonly renewTime?: string;
+    readonly leaseTransitions?: number;
+  };
+}
+
+/** If the Lease's Namespace is missing, it is created with the same labels. */
+export type LeaseMetadata = Required<Pick<ObjectMetadata, "namespace" | "name" | "labels">>;
+
+const LEASES: Resource = { apiVersion: "coordination.k8s.io/v1", kind: "Lease", plural: "leases" };
 const LEASE_SECONDS = 15;
 const RETRY_MS = 2000;
 /** Shorter than the Lease, so that a leader which is cut off has stopped before another starts. */
@@ -15,15 +27,19 @@ const RENEW_DEADLINE_MS = 10_000;
 
 /** One process's part in the contest for the Lease. */
 export class Election {
+  /** Whether this process has ever learnt who leads, which shows that its credentials and its role work. */
+  hasTakenPart = false;
   readonly #session: Session;
+  readonly #metadata: LeaseMetadata;
   readonly #identity = `${hostname()}_${randomUUID()}`;
   readonly #failureLog: FailureLog;
   /** Clocks differ between machines, so a Lease ages from when this process saw it change. */
   #seen: { readonly lease: Lease; readonly atMs: number } | undefined;
   #renewedAtMs = 0;
 
-  constructor(session: Session) {
+  constructor(session: Session, metadata: LeaseMetadata) {
     this.#session = session;
+    this.#metadata = metadata;
     this.#failureLog = new FailureLog(session.log);
   }
 
@@ -33,6 +49,7 @@ export class Election {
     let announced: string | undefined;
     while (!signal.aborted) {
       const holder = await this.#contest(this.#session);
+      this.hasTakenPart ||= holder !== undefined;
       if (holder === this.#identity) {
         log.info(`leading as ${holder}`);
         return true;
@@ -96,7 +113,7 @@ export class Election {
   }
 
   #read(session: Session): Promise<Lease | undefined> {
-    return getIfExists<Lease>(session, LEASES, { name: OPERATOR, namespace: session.namespace });
+    return getIfExists<Lease>(session, LEASES, this.#metadata);
   }
 
   #hasRunOut(lease: Lease): boolean {
@@ -106,7 +123,7 @@ export class Election {
     return performance.now() - this.#seen.atMs >= (lease.spec.leaseDurationSeconds ?? LEASE_SECONDS) * 1000;
   }
 
-  async #claim({ client, namespace, signal }: Session, lease: Lease | undefined): Promise<void> {
+  async #claim({ client, signal }: Session, lease: Lease | undefined): Promise<void> {
     // The API wants exactly six decimals.
     const now = new Date().toISOString().replace("Z", "000Z");
     const isRenewal = lease?.spec.holderIdentity === this.#identity;
@@ -119,12 +136,12 @@ export class Election {
     const write = (): Promise<unknown> =>
       lease
         ? client.update(LEASES, { ...lease, spec }, { signal })
-        : client.create(LEASES, { metadata: { name: OPERATOR, namespace, labels: MANAGED_LABELS }, spec }, { signal });
+        : client.create(LEASES, { metadata: this.#metadata, spec }, { signal });
     try {
       await write();
     } catch (error) {
       if (!isFault(error, "not-found")) throw error;
-      const metadata = { name: namespace, labels: MANAGED_LABELS };
+      const metadata = { name: this.#metadata.namespace, labels: this.#metadata.labels };
       await client.create(NAMESPACES, { metadata }, { signal }).catch(ignoreConflict);
       await write();
     }

@@ -3,12 +3,13 @@ import { isFault } from "../kube/api-error.ts";
 import type { KubeClient } from "../kube/client.ts";
 import type { ObjectReference, Resource } from "../kube/resources.ts";
 import type { Logger } from "../log/logger.ts";
+import type { Registry } from "../metrics/registry.ts";
 
 /** Access to the cluster for as long as `signal` allows. Every request carries the signal, so none outlives it. */
 export interface Session {
   readonly client: KubeClient;
-  readonly namespace: string;
   readonly log: Logger;
+  readonly metrics: Registry;
   readonly signal: AbortSignal;
 }
 

@@ -1,0 +1,56 @@
+import type { Progress } from "../applier.ts";
+import type { AdoptionState, ClusterState, HasLasted, WorkloadState } from "../cluster-state.ts";
+import type { Plan } from "../plan.ts";
+import type { Dns } from "../resources.ts";
+import type { Findings } from "../survey.ts";
+
+/** All that a status is judged from. */
+export interface Observation {
+  readonly dns: Dns;
+  readonly state: ClusterState;
+  readonly plan: Pick<Plan, "memory" | "troubles" | "isOnTrial">;
+  readonly isUnmanaged: boolean;
+  readonly objects: readonly Progress[];
+  readonly findings: Findings;
+  /** Must hear of every observation, because some troubles count only once they last. */
+  readonly hasLasted: HasLasted;
+}
+
+export interface PodCounts {
+  readonly hasDaemonSet: boolean;
+  /** The DaemonSet controller has counted for the present spec. */
+  readonly isSeen: boolean;
+  /** Some Service is without an available Pod. */
+  readonly hasNone: boolean;
+  readonly desired: number;
+  readonly updated: number;
+  readonly available: number;
+}
+
+/** The adopted Service, from when the spec in force names it until our Pods have left it. */
+export function adoptionOf(state: ClusterState, { inForce, adopted }: Plan["memory"]): AdoptionState | undefined {
+  return adopted || inForce?.adopt || !inForce ? state.adoption : undefined;
+}
+
+/** Those that clients depend on, or soon will. */
+export function servingWorkloads(state: ClusterState, memory: Plan["memory"]): WorkloadState[] {
+  const adoption = adoptionOf(state, memory);
+  if (!adoption) return [state.own];
+  const isLeaving = memory.inForce && !memory.inForce.adopt && !adoption.daemonSet;
+  if (isLeaving) return [state.own];
+  return state.service ? [adoption, state.own] : [adoption];
+}
+
+export function countPods(workloads: readonly WorkloadState[]): PodCounts {
+  const sets = workloads.map(({ daemonSet }) => daemonSet);
+  const sum = (field: "desiredNumberScheduled" | "updatedNumberScheduled" | "numberAvailable"): number =>
+    sets.reduce((total, set) => total + (set?.status?.[field] ?? 0), 0);
+  return {
+    hasDaemonSet: sets.every(Boolean),
+    isSeen: sets.every((set) => set && set.status?.observedGeneration === set.metadata.generation),
+    hasNone: sets.some((set) => !set?.status?.numberAvailable),
+    desired: sum("desiredNumberScheduled"),
+    updated: sum("updatedNumberScheduled"),
+    available: sum("numberAvailable"),
+  };
+}
