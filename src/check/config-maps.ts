@@ -14,7 +14,7 @@ export interface ConfigMapKey {
 
 /** Where every distribution puts the Corefile, and where k3s and AKS put `coredns-custom`. */
 const USUAL_FOLDER = "/etc/coredns";
-const USUAL_CUSTOM_FOLDER = "/etc/coredns/custom";
+export const USUAL_CUSTOM_FOLDER = "/etc/coredns/custom";
 export const USUAL_COREFILE = "/etc/coredns/Corefile";
 
 export class ConfigMaps {

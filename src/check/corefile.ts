@@ -60,7 +60,7 @@ function emptiness(file: string): Complaint {
 }
 
 /** Tells nothing of this machine. Any interface may exist in the Pod, and its name stands in for its addresses. */
-function podHost({ env }: OfflineCorefile): Host {
+export function podHost({ env }: OfflineCorefile): Host {
   return {
     env,
     directory: "/",

@@ -97,11 +97,15 @@ function environmentOf(
 }
 
 function addressesInFront(service: Manifest, workload: Manifest, specPath: FieldPath): Ip[] {
-  if (!mayShareNamespace(service, workload)) return [];
-  const { selector, clusterIP, clusterIPs } = validate(service, SERVICE_SPEC, ["spec"]);
+  if (!isInFront(service, workload, specPath)) return [];
+  const { clusterIP, clusterIPs } = validate(service, SERVICE_SPEC, ["spec"]);
+  return [clusterIP, ...clusterIPs].flatMap((address) => parseIp(address) ?? []);
+}
+
+export function isInFront(service: Manifest, workload: Manifest, specPath: FieldPath): boolean {
+  if (!mayShareNamespace(service, workload)) return false;
+  const { selector } = validate(service, SERVICE_SPEC, ["spec"]);
   const labelsPath = [...specPath.slice(0, -1), "metadata", "labels"];
   const wanted = Object.entries(selector);
-  const selects =
-    wanted.length > 0 && wanted.every(([key, value]) => fieldAt(workload.object, [...labelsPath, key]) === value);
-  return selects ? [clusterIP, ...clusterIPs].flatMap((address) => parseIp(address) ?? []) : [];
+  return wanted.length > 0 && wanted.every(([key, value]) => fieldAt(workload.object, [...labelsPath, key]) === value);
 }
