@@ -1,0 +1,71 @@
+// `kubernetes`. The operator writes its own, with the cluster domain and both reverse trees.
+import { lineOf, type ParsedPlugin, pluginOf } from "../../check/rules/block.ts";
+import type { Position } from "../../corefile/syntax.ts";
+import { isWithin, type LowerName } from "../../dns/name.ts";
+import { quote } from "../../text/printable.ts";
+import { DEFAULT_CLUSTER_DOMAIN } from "../names.ts";
+import { isReverse, type Layout, REVERSE_TREES } from "./layout.ts";
+import { quoteLine, type Remarks } from "./remarks.ts";
+import type { ImportedSpec } from "./spec.ts";
+import { spellZone } from "./syntax.ts";
+
+const DEFAULT_TTL = 5;
+const CARRIED = ["pods", "ttl", "fallthrough"];
+const TUNING = ["apiserver_qps", "apiserver_burst", "apiserver_max_inflight", "startup_timeout"];
+
+export function clusterFields(layout: Layout, start: Position, remarks: Remarks): ImportedSpec {
+  const { cluster, root, clusterZone } = layout;
+  const kubernetes = cluster && pluginOf(cluster, "kubernetes");
+  if (!kubernetes) {
+    const problem = `no block has kubernetes, and the operator always answers for ${DEFAULT_CLUSTER_DOMAIN}`;
+    remarks.gap(start, problem, "import the Corefile of the cluster's DNS, not that of a cache or a forwarder");
+    return {};
+  }
+  // In another block it stays as it was written.
+  if (cluster === root) remarkOnOptions(kubernetes, layout, remarks);
+  remarkOnReverseZones(kubernetes, layout, remarks);
+  const { ttl, pods } = kubernetes.options;
+  const clusterDomain = spellZone(clusterZone);
+  return {
+    clusterDomain: clusterDomain === DEFAULT_CLUSTER_DOMAIN ? undefined : clusterDomain,
+    clusterTTL: ttl === DEFAULT_TTL ? undefined : `${ttl}s`,
+    podRecords: pods === "disabled" ? "Disabled" : undefined,
+  };
+}
+
+function remarkOnOptions(kubernetes: ParsedPlugin<"kubernetes">, { clusterZone }: Layout, remarks: Remarks): void {
+  const { options, directives } = kubernetes;
+  const [directive] = directives;
+  const domain = spellZone(clusterZone);
+  const ownBlock = `give ${domain} a block in extraServerBlocks, with this kubernetes`;
+  for (const zone of new Set(options.zones.filter((each) => each !== clusterZone && !isReverse(each)))) {
+    const problem = `the zone ${quote(spellZone(zone))} is left out: the operator's kubernetes has only ${domain}`;
+    remarks.gap(directive.name, problem, "give it a block in extraServerBlocks, with a kubernetes of its own");
+  }
+  if (options.fallthrough.some((zone) => isWithin(zone, clusterZone) || isWithin(clusterZone, zone))) {
+    const problem = `unknown names in ${domain} fall through, and with the operator they get NXDOMAIN`;
+    remarks.gap(lineOf(directives, "fallthrough").name, problem, ownBlock);
+  }
+  for (const option of directive.options.filter(({ name }) => !CARRIED.includes(name.text))) {
+    if (TUNING.includes(option.name.text)) remarks.harmless(option);
+    else remarks.gap(option.name, `${quoteLine(option)} is left out: no field sets it`, ownBlock);
+  }
+}
+
+function remarkOnReverseZones(kubernetes: ParsedPlugin<"kubernetes">, layout: Layout, remarks: Remarks): void {
+  const { options, directives } = kubernetes;
+  const covers = (zones: readonly LowerName[], tree: LowerName): boolean => zones.some((zone) => isWithin(tree, zone));
+  const trees = REVERSE_TREES.filter((tree) => !layout.elsewhere.covers(tree));
+  const unserved = trees.filter((tree) => layout.cluster !== layout.root || !covers(options.zones, tree));
+  const closed = trees.filter((tree) => !unserved.includes(tree) && !covers(options.fallthrough, tree));
+  const list = (zones: readonly LowerName[]): string => zones.map(spellZone).join(" and ");
+  const suggestion = "accept that, or give the reverse zones a block in extraServerBlocks";
+  if (unserved.length > 0) {
+    const problem = `kubernetes does not serve all of ${list(unserved)}, where the operator answers for the cluster's addresses and forwards the rest`;
+    remarks.gap(directives[0].name, problem, suggestion);
+  }
+  if (closed.length > 0) {
+    const problem = `unknown addresses in ${list(closed)} get NXDOMAIN, and the operator forwards them`;
+    remarks.gap(lineOf(directives, "fallthrough").name, problem, suggestion);
+  }
+}

@@ -1,0 +1,115 @@
+// Finds the cluster's DNS among objects, which may be all those of a namespace.
+import * as v from "valibot";
+import type { ConfigMapKey, MountedFiles } from "../../check/config-maps.ts";
+import { type CheckedCorefile, findSubjects } from "../../check/inputs.ts";
+import type { OfflineCorefile } from "../../check/offline-parse.ts";
+import { isInFront, type ServerContainer } from "../../check/servers.ts";
+import type { Position } from "../../corefile/syntax.ts";
+import { isBuiltIn, type Manifest, validate } from "../../manifests/manifest.ts";
+import type { FieldPath } from "../../manifests/yaml.ts";
+import { InputError } from "../../text/input-error.ts";
+import { quote } from "../../text/printable.ts";
+import { placeOf, type Remarks } from "./remarks.ts";
+
+export interface Installation {
+  readonly manifests: readonly Manifest[];
+  readonly configMap: Manifest;
+  readonly source: OfflineCorefile;
+  readonly mounted: MountedFiles;
+  readonly server: ServerContainer | undefined;
+  /** Those that lead to the server. The one that Pods are most likely to ask is first. */
+  readonly services: readonly FrontService[];
+}
+
+export interface FrontService {
+  readonly manifest: Manifest;
+  /** The container's port behind port 53. Undefined if the Service has no such port, or no address. */
+  readonly dnsTarget: number | undefined;
+}
+
+/** In order of preference: the Pods and ReplicaSets of a Deployment run its Corefile too. */
+const OWNER_KINDS = ["Deployment", "DaemonSet", "StatefulSet", "ReplicaSet", "Pod"];
+
+const SERVICE_SPEC = v.object({
+  clusterIP: v.nullish(v.string()),
+  ports: v.nullish(
+    v.array(v.object({ port: v.number(), targetPort: v.nullish(v.union([v.number(), v.string()])) })),
+    [],
+  ),
+});
+
+/** Throws an InputError unless there is one clear choice. */
+export function findInstallation(manifests: readonly Manifest[], remarks: Remarks): Installation {
+  const { subjects, unmatched } = findSubjects({ manifests, env: {} });
+  const all = subjects.map((subject) => installationOf(subject, manifests)).sort((a, b) => rankOf(a) - rankOf(b));
+  const distinct = all.filter(({ configMap }, at) => all.findIndex((each) => each.configMap === configMap) === at);
+  const candidates = [servesCluster, isBehindKubeDns, ({ server }: Installation) => server !== undefined].reduce(
+    (left, isLikely) => (left.some(isLikely) ? left.filter(isLikely) : left),
+    distinct,
+  );
+  const [chosen, rival] = candidates;
+  if (!chosen) {
+    const user = unmatched[0]?.workload;
+    const problem = user ? `the ConfigMap of ${describe(user)} is missing` : 'no ConfigMap has the key "Corefile"';
+    throw new InputError(`nothing to import: ${problem}; give CoreDNS's ConfigMap with -f, or its namespace with -n`);
+  }
+  if (rival) {
+    const names = candidates.map(({ configMap }) => describe(configMap)).join(", ");
+    throw new InputError(`there are several Corefiles, in ${names}; give only that of the cluster's DNS with -f`);
+  }
+  for (const { configMap } of distinct.filter((other) => other !== chosen)) {
+    remarks.note(placeOf(configMap, []), `${describe(configMap)} holds another Corefile, which is not imported`);
+  }
+  return chosen;
+}
+
+export function describe({ kind, namespace, name }: Manifest): string {
+  return `${kind} ${quote(namespace ? `${namespace}/${name}` : name)}`;
+}
+
+export function podPathOf({ containerPath }: ServerContainer): FieldPath {
+  return containerPath.slice(0, -2);
+}
+
+export function startOf({ source }: Installation): Position {
+  return { file: source.file, line: 1 };
+}
+
+function installationOf(subject: CheckedCorefile, manifests: readonly Manifest[]): Installation {
+  const { source, server } = subject;
+  // Only a Corefile on disk is not mounted.
+  const mounted = subject.mounted as MountedFiles;
+  const { configMap } = mounted.entries.get(source.file) as ConfigMapKey;
+  return { manifests, configMap, source, mounted, server, services: server ? servicesOf(server, manifests) : [] };
+}
+
+function servicesOf(server: ServerContainer, manifests: readonly Manifest[]): FrontService[] {
+  const numberOf = (target: number | string): number | undefined =>
+    typeof target === "number" ? target : server.container.ports.find(({ name }) => name === target)?.containerPort;
+  const services = manifests
+    .filter((each) => each.kind === "Service" && isBuiltIn(each) && isInFront(each, server.workload, podPathOf(server)))
+    .map((manifest) => {
+      const { clusterIP, ports } = validate(manifest, SERVICE_SPEC, ["spec"]);
+      const dns = clusterIP === "None" ? undefined : ports.find(({ port }) => port === 53);
+      // An excerpt of a workload may leave out its ports' names.
+      const dnsTarget = dns && (numberOf(dns.targetPort || 53) ?? 53);
+      return { manifest, dnsTarget };
+    });
+  const rank = ({ manifest, dnsTarget }: FrontService): number =>
+    dnsTarget === undefined ? 3 : manifest.name === "kube-dns" ? 0 : manifest.name.endsWith("-upstream") ? 2 : 1;
+  return services.sort((a, b) => rank(a) - rank(b));
+}
+
+function rankOf({ server }: Installation): number {
+  const rank = OWNER_KINDS.indexOf(server?.workload.kind ?? "");
+  return rank < 0 ? OWNER_KINDS.length : rank;
+}
+
+/** NodeLocal DNSCache, for one, has a Corefile that only forwards. */
+function servesCluster({ source }: Installation): boolean {
+  return /^[ \t]*kubernetes\b/m.test(source.text);
+}
+
+function isBehindKubeDns({ services }: Installation): boolean {
+  return services[0]?.manifest.name === "kube-dns";
+}
