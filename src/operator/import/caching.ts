@@ -9,6 +9,7 @@ import type { ImportedSpec } from "./spec.ts";
 /** Stands for no limit. Resolvers keep nothing for longer than a week (RFC 8767 §4). */
 const UNLIMITED_SECONDS = 7 * 24 * 3600;
 const SHORTEST_SECONDS = 5;
+const OPERATORS_DENIALS = 9984;
 
 type CacheFields = NonNullable<ImportedSpec["cache"]>;
 
@@ -41,7 +42,8 @@ export function remarkOnCache(block: PlannedBlock, clusterZone: LowerName, remar
     if (Math.min(minTtl, maxTtl) !== Math.min(SHORTEST_SECONDS, maxTtl)) {
       remarks.gap(line.name, `the shortest TTL of ${quoteLine(line)} becomes ${SHORTEST_SECONDS} s`, accept);
     }
-    if (capacity !== undefined) remarks.note(line.name, `the capacity in ${quoteLine(line)} becomes the operator's`);
+    if (capacity !== undefined && !(kind === "denial" && capacity === OPERATORS_DENIALS))
+      remarks.note(line.name, `the capacity in ${quoteLine(line)} becomes the operator's`);
     const disabling = directive.options.findLast(({ name, args }) => name.text === "disable" && args[0]?.text === kind);
     if (!disabling) continue;
     if (disabled.every((zone) => isWithin(zone, clusterZone))) {

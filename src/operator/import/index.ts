@@ -58,6 +58,8 @@ export async function importSpec(manifests: readonly Manifest[], namespace: stri
 
 /** At the places that the user wrote, in reading order. A snippet that several blocks import is told of once. */
 function told(remarks: readonly Remark[], { mounted }: Installation): string[] {
-  const findings = remarks.map((remark) => mounted.relocate(findingOf("error", remark)));
-  return inReadingOrder(findings).map(({ problem, fix, ...at }) => formatRemark({ at, problem, suggestion: fix }));
+  const findings = inReadingOrder(remarks.map((remark) => findingOf("error", remark))).map((each) =>
+    mounted.relocate(each),
+  );
+  return findings.map(({ problem, fix, ...at }) => formatRemark({ at, problem, suggestion: fix }));
 }

@@ -38,6 +38,11 @@ export function layOut(blocks: readonly PlannedBlock[], remarks: Remarks): Layou
     const problem = `${quote(spellZone(zone))} shares the block of ".", and would now go to the block of a zone above it`;
     remarks.gap(token, problem, "give it a block of its own");
   }
+  const above = others.flatMap(({ keys }) => keys).filter(({ zone }) => isWithin(clusterZone, zone));
+  if (above[0] && ![root, ...others].some((block) => block?.zones.includes(clusterZone))) {
+    const problem = `this block gets the names of ${spellZone(clusterZone)}, which the operator answers itself`;
+    remarks.gap(above[0].token, problem, "accept that, or add the cluster domain to the block's zones");
+  }
   return { root, cluster, clusterZone, others, elsewhere };
 }
 

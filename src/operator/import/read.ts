@@ -104,7 +104,11 @@ function readableOf({ keys, directives }: ServerBlock, parsed: Parsed, remarks: 
     return name.text === "prometheus" ? { name, args: [], options: [] } : [];
   });
   const isKnown = (at: Token): boolean => {
-    const variable = parsed.unknownVariableAt(at);
+    // A word in quotes may take several lines.
+    const variable = at.text
+      .split("\n")
+      .map((_, below) => parsed.unknownVariableAt({ file: at.file, line: at.line + below }))
+      .find(Boolean);
     if (variable) {
       const problem = `the value of {$${variable}} is not known here, so what this line says is left out`;
       remarks.gap(at, problem, "write the value in its place, or give a Deployment that states it");
@@ -113,7 +117,7 @@ function readableOf({ keys, directives }: ServerBlock, parsed: Parsed, remarks: 
   };
   const isReadable = (line: Line): boolean => {
     if (line.name.text === "prometheus") return true;
-    if (!isKnown(line.name)) return false;
+    if (![line.name, ...line.args].every(isKnown)) return false;
     if ([line.name, ...line.args].every(canPrint)) return true;
     const problem = `${quoteLine(line)} has a word that cannot be put in quotes, so it is left out`;
     remarks.gap(line.name, problem, "write it without a backslash before a quotation mark or at its end");
