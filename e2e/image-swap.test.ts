@@ -1,20 +1,12 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { IMAGE, kubectl, rolledOut, run } from "./cluster.ts";
-import { dnsAnswers, processStatus, testLookups, testRollout } from "./lookups.ts";
+import { IMAGE, kubectl } from "./cluster.ts";
+import { installKubeDns, removeKubeDns } from "./kube-dns.ts";
+import { processStatus, testLookups, testRollout } from "./lookups.ts";
 
 const DEPLOYMENT = "deployment/coredns";
-let manifests = "";
 
-beforeAll(async () => {
-  const phase = ["init", "phase", "addon", "coredns", "--print-manifest", "--config", "e2e/kubeadm.yaml"];
-  const stock = await run("kubeadm", phase);
-  manifests = stock.replace(/(?<=image: )\S+coredns:\S+/, IMAGE);
-  await run("kubectl", ["apply", "-f", "-"], manifests);
-  await rolledOut("kube-system", DEPLOYMENT);
-  await dnsAnswers();
-});
-
-afterAll(() => run("kubectl", ["delete", "--ignore-not-found", "--cascade=foreground", "-f", "-"], manifests));
+beforeAll(() => installKubeDns({ image: IMAGE }));
+afterAll(() => removeKubeDns());
 
 test("in kubeadm's Deployment the server is not root, gains no privilege, and has one capability", async ({
   annotate,

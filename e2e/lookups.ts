@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { getJson, kubectl, rolledOut, script, startKubectl } from "./cluster.ts";
+import { DNS_ADDRESS, getJson, kubectl, rolledOut, script, startKubectl } from "./cluster.ts";
 
 const IN_CLIENT = ["exec", "--stdin", "-n", "e2e-shop", "client", "--"];
 
@@ -11,7 +11,16 @@ export async function ask(method, ...names) {
   return JSON.parse(await kubectl(...IN_CLIENT, ...script("ask"), method, ...names));
 }
 
-async function addressOf(namespace, name) {
+/** The same, from the server at this address. `lookup` cannot be sent to one. */
+export const askAt = (server, method, ...names) => ask(`${method}@${server}`, ...names);
+
+/** The names that the mock upstream has been asked on a port. Port 53 is the node's resolver. */
+export async function upstreamSaw(port) {
+  const lines = (await kubectl("logs", "-n", "e2e-shop", "upstream")).split("\n").map((line) => line.split(" "));
+  return lines.filter(([asked]) => asked === `${port}`).map(([, name]) => name);
+}
+
+export async function addressOf(namespace, name) {
   const { spec, status } = await getJson("-n", namespace, name);
   return spec.clusterIP ?? status.podIP;
 }
@@ -57,24 +66,42 @@ export function testLookups() {
   });
 }
 
+/**
+ * Runs `change` while the client Pod asks each of `servers` steadily, and fails if a lookup goes wrong.
+ * Returns the number of lookups. Call it inside a test.
+ */
+export async function losesNoLookup(change, { sourcePorts = "random", servers = [DNS_ADDRESS] } = {}) {
+  const name = "web.e2e-shop.svc.cluster.local";
+  const client = startKubectl(...IN_CLIENT, ...script("steady"), name, sourcePorts, ...servers);
+  onTestFinished(() => client.kill());
+  const lines = createInterface(client.stdout)[Symbol.asyncIterator]();
+  await lines.next();
+
+  await change();
+
+  client.stdin.end();
+  const counts = JSON.parse((await lines.next()).value);
+  const address = await addressOf("e2e-shop", "service/web");
+  expect(counts).toEqual({ [address]: expect.any(Number) });
+  expect(counts[address]).toBeGreaterThan(100);
+  return counts[address];
+}
+
+/** Runs `change`, and waits until the Pods that `selector` had before it are gone. */
+export async function outlivePods(namespace, selector, change) {
+  const pods = async () => (await kubectl("get", "pods", "-n", namespace, "-l", selector, "-o", "name")).match(/.+/g);
+  const oldPods = await pods();
+  expect(oldPods).not.toBeNull();
+  await change();
+  await eventually(async () => expect(((await pods()) ?? []).filter((pod) => oldPods.includes(pod))).toEqual([]));
+}
+
 export function testRollout(namespace, workload, selector, { sourcePorts = "random" } = {}) {
   test(`a rollout loses no lookup from ${sourcePorts} ports`, async ({ annotate }) => {
-    const pods = async () => (await kubectl("get", "pods", "-n", namespace, "-l", selector, "-o", "name")).match(/.+/g);
-    const oldPods = await pods();
-    const client = startKubectl(...IN_CLIENT, ...script("steady"), "web.e2e-shop.svc.cluster.local", sourcePorts);
-    onTestFinished(() => client.kill());
-    const lines = createInterface(client.stdout)[Symbol.asyncIterator]();
-    await lines.next();
-
-    await kubectl("rollout", "restart", "-n", namespace, workload);
-    await rolledOut(namespace, workload);
-    await eventually(async () => expect((await pods()).filter((pod) => oldPods.includes(pod))).toEqual([]));
-
-    client.stdin.end();
-    const counts = JSON.parse((await lines.next()).value);
-    const address = await addressOf("e2e-shop", "service/web");
-    expect(counts).toEqual({ [address]: expect.any(Number) });
-    expect(counts[address]).toBeGreaterThan(100);
-    await annotate(`${counts[address]} lookups`);
+    const restart = async () => {
+      await kubectl("rollout", "restart", "-n", namespace, workload);
+      await rolledOut(namespace, workload);
+    };
+    await annotate(`${await losesNoLookup(() => outlivePods(namespace, selector, restart), { sourcePorts })} lookups`);
   });
 }

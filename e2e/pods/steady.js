@@ -1,28 +1,30 @@
-// Asks for a name's address 50 times a second until standard input ends, then prints how often each result came.
+// Asks each server for a name's address 50 times a second until standard input ends, then counts the results.
 // Each lookup has its own socket, as in glibc, but no second try: one lost packet is a lost lookup.
 import { createSocket } from "node:dgram";
-import { getServers } from "node:dns";
 import { once } from "node:events";
 
-const [name, sourcePorts] = process.argv.slice(1);
+const [name, sourcePorts, ...servers] = process.argv.slice(1);
 const labels = name.split(".").flatMap((label) => [label.length, ...Buffer.from(label)]);
 const query = Buffer.from([0, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0, 0, ...labels, 0, 0, 1, 0, 1]);
 
-async function lookUp(port) {
+async function lookUp(server, port) {
   const socket = createSocket("udp4").bind(port);
-  socket.send(query, 53, getServers()[0]);
+  socket.send(query, 53, server);
+  const sentAt = new Date().toISOString();
   try {
     const [reply] = await once(socket, "message", { signal: AbortSignal.timeout(5000) });
     return reply.readUInt16BE(6) === 1 ? reply.subarray(-4).join(".") : `rcode ${reply[3] & 15}`;
   } catch {
-    return "no reply";
+    return `no reply from ${server} at ${sentAt.slice(11, 19)}`;
   } finally {
     socket.close();
   }
 }
 
 const lookups = [];
-const timer = setInterval(() => lookups.push(lookUp(sourcePorts === "unique" ? 2000 + lookups.length : 0)), 20);
+const timer = setInterval(() => {
+  for (const server of servers) lookups.push(lookUp(server, sourcePorts === "unique" ? 2000 + lookups.length : 0));
+}, 20);
 console.log("asking");
 
 await process.stdin.toArray();
