@@ -2,7 +2,7 @@ import { execFile, spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { promisify } from "node:util";
 
-function setting(name, meaning) {
+export function setting(name, meaning) {
   if (!process.env[name]) throw new Error(`Set ${name} to ${meaning}. See docs/image.md.`);
   return process.env[name];
 }

@@ -1,11 +1,13 @@
 // What users have installed already, for the tests that upgrade it.
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { setting } from "./cluster.ts";
 
-export const RELEASED_COMMIT = "b78fdd5";
+const RELEASED_COMMIT = readFileSync(new URL("released-commit", import.meta.url), "utf8").trim();
+export const RELEASED_IMAGE = setting("PORTOLAN_E2E_RELEASED_IMAGE", `the image of commit ${RELEASED_COMMIT}`);
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
 

@@ -1,9 +1,9 @@
 import { basename } from "node:path";
-import { Command, InvalidArgumentError, Option } from "commander";
+import { Command, Option } from "commander";
 import type { Manifest } from "../manifests/manifest.ts";
-import { NAMESPACE_NAME } from "../pod/pod.ts";
 import { InputError } from "../text/input-error.ts";
 import { printable } from "../text/printable.ts";
+import { readNamespace } from "./option-values.ts";
 import { paint, printLines } from "./output.ts";
 
 interface ImportOptions {
@@ -62,9 +62,4 @@ async function manifestsOf({ filename, namespace, kubeconfig, context }: ImportO
   }
   const { readManifests } = await import("../manifests/read.ts");
   return readManifests(filename).filter((each) => !namespace || (each.namespace ?? namespace) === namespace);
-}
-
-function readNamespace(text: string): string {
-  if (NAMESPACE_NAME.test(text)) return text;
-  throw new InvalidArgumentError('Use lower-case letters, digits and "-".');
 }

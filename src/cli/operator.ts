@@ -5,6 +5,7 @@ import { inClusterCredentials } from "../kube/credentials.ts";
 import { kubeconfigCredentials } from "../kube/kubeconfig.ts";
 import { runOperator } from "../operator/index.ts";
 import { DEFAULT_NAMESPACE } from "../operator/names.ts";
+import { importCommand } from "./operator-import.ts";
 import { monitoringCommand } from "./operator-monitoring.ts";
 import { readNamespace } from "./option-values.ts";
 
@@ -26,6 +27,7 @@ export function command(): Command {
     .option("--kubeconfig <file>", "credentials (default: KUBECONFIG, or else those of the Pod)")
     .option("--health-address <[host]:port>", "serve /healthz and /readyz there", readAddress)
     .option("--metrics-address <[host]:port>", "serve /metrics there", readAddress)
+    .addCommand(importCommand())
     .addCommand(monitoringCommand())
     .action(operate);
 }

@@ -1,6 +1,7 @@
 // Readers of the values that several commands take.
 import { InvalidArgumentError } from "commander";
 import { parsePort } from "../corefile/keys.ts";
+import { NAMESPACE_NAME } from "../kube/resources.ts";
 
 export function collect(value: string, earlier: readonly string[] = []): string[] {
   return [...earlier, value];
@@ -13,6 +14,6 @@ export function readPort(text: string): number {
 }
 
 export function readNamespace(text: string): string {
-  if (/^[a-z\d](?:[a-z\d-]{0,61}[a-z\d])?$/.test(text)) return text;
-  throw new InvalidArgumentError("Use up to 63 lower-case letters, digits and inner hyphens.");
+  if (NAMESPACE_NAME.test(text)) return text;
+  throw new InvalidArgumentError('Use lower-case letters, digits and "-".');
 }

@@ -2,14 +2,14 @@ import { type Command, InvalidArgumentError } from "commander";
 import { formatScopedIp, parseScopedIp, type ScopedIp, unmapIp } from "../dns/ip.ts";
 import { tryParseName } from "../dns/name.ts";
 import { DEFAULT_CLUSTER_DOMAIN } from "../pod/kubelet.ts";
-import { NAMESPACE_NAME } from "../pod/pod.ts";
+import { readNamespace } from "./option-values.ts";
 
 export function addSourceOptions(command: Command): Command {
   return command
     .optionsGroup("Which Pod:")
     .option("-f, --filename <path...>", "read manifests (files, folders, or - for standard input), not a cluster")
     .option("--pod <name>", "a Pod, or a workload such as deployment/web")
-    .option("-n, --namespace <name>", "the Pod's namespace", parseNamespace)
+    .option("-n, --namespace <name>", "the Pod's namespace", readNamespace)
     .option("--kubeconfig <file>", "the cluster's kubeconfig (default: $KUBECONFIG, or ~/.kube/config)")
     .option("--context <name>", "a context of the kubeconfig (default: the current one)");
 }
@@ -40,11 +40,6 @@ function parseAddress(text: string): ScopedIp {
   const ip = parseScopedIp(text);
   if (!ip) throw new InvalidArgumentError("Give an IP address without a port, such as 10.96.0.10.");
   return { ...ip, address: unmapIp(ip.address) };
-}
-
-function parseNamespace(text: string): string {
-  if (!NAMESPACE_NAME.test(text)) throw new InvalidArgumentError('Use lower-case letters, digits and "-".');
-  return text;
 }
 
 function parseDomain(text: string): string {

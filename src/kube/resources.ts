@@ -43,6 +43,9 @@ export interface ObjectReference {
   readonly subresource?: string;
 }
 
+/** A Service's name fits it too. */
+export const NAMESPACE_NAME = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
+
 export const SERVICES: Resource = { apiVersion: "v1", kind: "Service", plural: "services" };
 export const NAMESPACES: Resource = { apiVersion: "v1", kind: "Namespace", plural: "namespaces" };
 export const PODS: Resource = { apiVersion: "v1", kind: "Pod", plural: "pods" };

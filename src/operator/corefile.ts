@@ -9,6 +9,7 @@ import type { Server, Settings } from "./spec/settings.ts";
 import { SpecError } from "./spec/shape.ts";
 
 const LOG_CLASSES = { Normal: "error", Debug: "denial error", Trace: "all" } as const;
+const CACHE_MIN_SECONDS = 5;
 const REVERSE_ZONES = "in-addr.arpa ip6.arpa";
 
 /** The content of the ConfigMap: the Corefile, and the CA bundles that it names. Throws a SpecError. */
@@ -107,12 +108,15 @@ function clusterOptions({ hasPodRecords, clusterSeconds, hasSnapshot }: Settings
   ];
 }
 
-function resolving(forwards: readonly string[], { positiveSeconds, negativeSeconds }: Settings): string[] {
-  return [
-    `prometheus :${METRICS_PORT}`,
-    ...forwards,
-    ...block(`cache ${positiveSeconds}`, [`denial 9984 ${negativeSeconds}`]),
-  ];
+function resolving(forwards: readonly string[], settings: Settings): string[] {
+  return [`prometheus :${METRICS_PORT}`, ...forwards, ...cache(settings)];
+}
+
+function cache({ positiveSeconds, negativeSeconds, clusterSeconds = Infinity }: Settings): string[] {
+  const denial = `denial 9984 ${negativeSeconds}`;
+  // The cache raises every TTL to its minimum, those of the cluster too.
+  const lowered = [`success 9984 ${positiveSeconds} ${clusterSeconds}`, `${denial} ${clusterSeconds}`];
+  return block(`cache ${positiveSeconds}`, clusterSeconds < CACHE_MIN_SECONDS ? lowered : [denial]);
 }
 
 /** The first forward that covers a name takes it, so the longest zones come first. */

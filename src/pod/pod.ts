@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { type Ip, parseIp } from "../dns/ip.ts";
+import { NAMESPACE_NAME } from "../kube/resources.ts";
 import { fieldAt, fieldError, type Manifest, podSpecPath, validate } from "../manifests/manifest.ts";
 import type { FieldPath } from "../manifests/yaml.ts";
 import { quote } from "../text/printable.ts";
@@ -32,8 +33,6 @@ export const IP_ADDRESS = v.pipe(
     ({ input }) => `${quote(input)} is not an IP address; write one without a port or a zone, such as 192.0.2.53`,
   ),
 );
-
-export const NAMESPACE_NAME = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 
 function isSearchDomain(text: string): boolean {
   const domain = text.replace(/\.$/, "");

@@ -4,6 +4,7 @@ import type { Position } from "../../corefile/syntax.ts";
 import { isWithin, type LowerName } from "../../dns/name.ts";
 import { quote } from "../../text/printable.ts";
 import { DEFAULT_CLUSTER_DOMAIN } from "../names.ts";
+import { clusterTtlsOf } from "./caching.ts";
 import { isReverse, type Layout, REVERSE_TREES } from "./layout.ts";
 import { quoteLine, type Remarks } from "./remarks.ts";
 import type { ImportedSpec } from "./spec.ts";
@@ -16,7 +17,7 @@ const TUNING = ["apiserver_qps", "apiserver_burst", "apiserver_max_inflight", "s
 export function clusterFields(layout: Layout, start: Position, remarks: Remarks): ImportedSpec {
   const { cluster, root, clusterZone } = layout;
   const kubernetes = cluster && pluginOf(cluster, "kubernetes");
-  if (!kubernetes) {
+  if (!cluster || !kubernetes) {
     const problem = `no block has kubernetes, and the operator always answers for ${DEFAULT_CLUSTER_DOMAIN}`;
     remarks.gap(start, problem, "import the Corefile of the cluster's DNS, not that of a cache or a forwarder");
     return {};
@@ -24,7 +25,9 @@ export function clusterFields(layout: Layout, start: Position, remarks: Remarks)
   // In another block it stays as it was written.
   if (cluster === root) remarkOnOptions(kubernetes, layout, remarks);
   remarkOnReverseZones(kubernetes, layout, remarks);
-  const { ttl, pods } = kubernetes.options;
+  const { ttl: written, pods } = kubernetes.options;
+  // A cache may have raised a short TTL, and the operator's does not.
+  const ttl = Math.max(written, Math.min(DEFAULT_TTL, clusterTtlsOf(cluster)?.success ?? 0));
   const clusterDomain = spellZone(clusterZone);
   return {
     clusterDomain: clusterDomain === DEFAULT_CLUSTER_DOMAIN ? undefined : clusterDomain,

@@ -1,4 +1,5 @@
 import { type LowerName, parseLowerName } from "../../dns/name.ts";
+import { NAMESPACE_NAME } from "../../kube/resources.ts";
 import { parseDuration } from "../../text/duration.ts";
 import { quote } from "../../text/printable.ts";
 import { DEFAULT_CLUSTER_DOMAIN } from "../names.ts";
@@ -45,7 +46,6 @@ export interface Settings {
 const MAX_TTL_SECONDS = 2 ** 31 - 1;
 /** The most that the `kubernetes` plugin takes. */
 const MAX_CLUSTER_TTL_SECONDS = 3600;
-const OBJECT_NAME = /^[a-z\d](?:[a-z\d-]{0,61}[a-z\d])?$/;
 
 /** Throws a SpecError for the first rule that is broken. */
 export function readSpec(untrusted: unknown, surroundings: Surroundings): Settings {
@@ -96,7 +96,7 @@ function readServers(servers: Spec["servers"], clusterZone: LowerName, surroundi
 function readAdopt(service: ServiceReference, field: string): ServiceReference | undefined {
   if (!service.namespace && !service.name) return undefined;
   for (const [key, text] of Object.entries(service)) {
-    if (OBJECT_NAME.test(text)) continue;
+    if (NAMESPACE_NAME.test(text)) continue;
     const problem = text ? `${quote(text)} is not a name` : "is required";
     throw new SpecError(`${field}.${key}`, `${problem}; most clusters' DNS is the Service kube-dns in kube-system`);
   }
