@@ -41,6 +41,9 @@ export async function startCluster(flags = {}) {
     api.client.patch(resourceOf(object), { ...object.metadata, subresource }, changes);
   const condition = async (type) => (await api.get(DNS)).status.conditions.find((found) => found.type === type);
 
+  const replaceSpec = (spec) =>
+    eventually(async () => api.client.update(resourceOf(DNS), { ...(await api.get(DNS)), spec }));
+
   /** The resource of each write request that the operator has sent. */
   function writes() {
     const lines = readFileSync(audit["audit-log-path"], "utf8").split("\n").slice(0, -1);
@@ -69,18 +72,26 @@ export async function startCluster(flags = {}) {
       };
     },
 
-    /** Replaces the spec, and waits until the operator has dealt with it. */
+    replaceSpec,
+    /** Also waits until the operator has dealt with it. */
     async setSpec(spec) {
-      const replace = async () => api.client.update(resourceOf(DNS), { ...(await api.get(DNS)), spec });
-      const { generation } = (await eventually(replace)).metadata;
+      const { generation } = (await replaceSpec(spec)).metadata;
       await eventually(async () => expect((await api.get(DNS)).status.observedGeneration).toBe(generation));
     },
 
+    /** Stops an operator, and resolves to another once that leads. */
+    async restart(operator) {
+      await operator.stop();
+      const next = this.startOperator();
+      await next.logs("leading");
+      return next;
+    },
+
     /** Does the DaemonSet controller's part. */
-    async reportPods(numberAvailable) {
-      const observedGeneration = (await api.get(DAEMON_SET)).metadata.generation;
+    async reportPods(numberAvailable, daemonSet = DAEMON_SET) {
+      const observedGeneration = (await api.get(daemonSet)).metadata.generation;
       const status = { observedGeneration, desiredNumberScheduled: 3, updatedNumberScheduled: 3, numberAvailable };
-      await patch(DAEMON_SET, { status }, "status");
+      await patch(daemonSet, { status }, "status");
     },
 
     async events() {

@@ -96,6 +96,9 @@ test.for([
   [[], "--image"],
   [["--image", ""], "image reference"],
   [["--image", "a", "--namespace", "A/b"], "lower-case letters"],
+  [["--image", "a", "--health-address", "8081"], "like :8081"],
+  [["--image", "a", "--image-pull-secret", "a,b"], "one Secret"],
+  [["monitoring", "--label", "release"], "release=prometheus"],
   [["--image", "a"], "not running in a Pod"],
   [["--image", "a", "--kubeconfig", "absent"], "cannot read absent"],
 ])("portolan operator %j stops with one line about %s", ([args, text]) => {

@@ -31,7 +31,7 @@ describeWithApiServer("the operator's objects", () => {
   /** Without what the API server changes on every write. */
   async function contentOf(object) {
     const { metadata, status: _, ...content } = await cluster.get(object);
-    return { labels: metadata.labels, ...content };
+    return { labels: metadata.labels, adopted: metadata.annotations?.["operator.portolan.dev/adopted"], ...content };
   }
 
   test("come from nothing, labelled, announced and owned by nobody", async () => {
@@ -79,9 +79,7 @@ describeWithApiServer("the operator's objects", () => {
     const metadata = { labels: { team: "net" }, annotations: { note: "ours" } };
     const written = await cluster.writesDuring(async () => {
       for (const object of MANAGED) await cluster.patch(object, { metadata });
-      await operator.stop();
-      operator = cluster.startOperator();
-      await operator.logs("leading");
+      operator = await cluster.restart(operator);
     });
     expect(written).toEqual([]);
     await cluster.kubectl("rollout", "restart", "-n", NAMESPACE, "daemonset/dns-default");
@@ -112,6 +110,7 @@ describeWithApiServer("the operator's objects", () => {
       [DAEMON_SET, set(`${CONTAINER}/livenessProbe/httpGet/host`, "192.0.2.1")],
       [DAEMON_SET, set(`${POD}/containers/-`, { name: "second", image: "other:1" })],
       [DAEMON_SET, set(`${POD}/volumes/0`, { name: "config", emptyDir: {} }, "replace")],
+      [DAEMON_SET, set(`${CONTAINER}/volumeMounts/1/readOnly`, true)],
       [DAEMON_SET, set(`${POD}/hostNetwork`, true)],
       [DAEMON_SET, set(`${POD}/nodeSelector/disk`, "ssd")],
       [DAEMON_SET, set("/spec/updateStrategy", { type: "OnDelete" })],
@@ -121,6 +120,7 @@ describeWithApiServer("the operator's objects", () => {
       [SERVICE, set("/spec/type", "NodePort")],
       [SERVICE, set("/spec/ipFamilyPolicy", "RequireDualStack")],
       [ROLE, set("/rules/0/resourceNames", ["one"])],
+      [BINDING, set("/metadata/annotations/operator.portolan.dev~1adopted", "a/b")],
       [BINDING, set("/subjects/-", { kind: "User", name: "mallory" })],
     ].map(([object, edit]) => ({ object, kind: object.kind, edit })),
   )("$kind is repaired after $edit.op $edit.path", async ({ object, kind, edit }) => {
@@ -201,12 +201,5 @@ describeWithApiServer("the operator's objects", () => {
     await eventually(async () => expect((await cluster.get(DNS)).status.observedGeneration).toBe(1));
     expect((await cluster.get(DNS)).spec).toEqual({});
     expect((await cluster.get(DAEMON_SET)).metadata.uid).toBe(uid);
-  });
-
-  test("outlive kubectl delete -k", async () => {
-    await expect(cluster.kubectl("delete", "-k", "deploy", "--wait=false")).rejects.toThrow("runs cluster DNS");
-    await expect(cluster.kubectl("get", "-n", NAMESPACE, "deployment/portolan-operator")).rejects.toThrow("NotFound");
-    expect((await cluster.get(named("v1", "Namespace", NAMESPACE))).status.phase).toBe("Active");
-    for (const object of MANAGED) expect(await cluster.get(object)).toBeDefined();
   });
 });

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { checkCorefile } from "../../src/check/index.ts";
+import { parseCorefile } from "../../src/corefile/parse.ts";
 import { parseIp } from "../../src/dns/ip.ts";
 import { reviewSpec } from "../../src/operator/spec/review.ts";
 import { CA, FULL_SPEC, hostileSpecs, OPENSHIFT_EXPORT, OTHER_CA, overTls, server } from "./specs.ts";
@@ -30,6 +31,9 @@ const upstreams = (...list) => ({ servers: [server({}, { upstreams: list })] });
 const resolvers = (...list) => ({ upstreamResolvers: { upstreams: list } });
 const network = (address, port) => ({ type: "Network", address, port });
 const tls = (fields) => ({ servers: [server({}, overTls(fields))] });
+const directives = (extraDirectives) => ({ extraDirectives });
+const blocks = (extraServerBlocks) => ({ extraServerBlocks });
+const rewrites = (...pairs) => ({ rewrites: pairs.map(([from, to]) => ({ from, to })) });
 const toleration = (fields) => ({ nodePlacement: { tolerations: [fields] } });
 
 describe("the Corefile", () => {
@@ -107,6 +111,15 @@ hostname.bind:5353 {
     ],
     [{ cache: { positiveTTL: "4.35m", negativeTTL: "1999ms" } }, "cache 261 { denial 9984 1 }"],
     [{ cache: { positiveTTL: "999ms", negativeTTL: "-5s" } }, "cache 900 { denial 9984 30 }"],
+    [{ snapshot: false }, "fallthrough in-addr.arpa ip6.arpa } prometheus"],
+    [{ clusterDomain: "K8s.Example." }, "kubernetes k8s.example in-addr.arpa"],
+    [{ clusterDomain: "k8s.example", ...zones("cluster.local", "example") }, "} .:5353 k8s.example:5353 {"],
+    [blocks("local {\n whoami\n}"), ".:5353 cluster.local:5353 {"],
+    [
+      blocks('a.test:53, "b.test" dns://c.test:5353 { # a.test\nwhoami\n}'),
+      'a.test:5353, "b.test:5353" dns://c.test:5353 {',
+    ],
+    [directives("reload 5s"), "denial 9984 30 } } hostname.bind"],
     [{ logLevel: "Debug" }, "class denial error }"],
     [{ logLevel: "Trace" }, "class all }"],
   ])("%j gives %s", async ([spec, text]) => {
@@ -120,6 +133,48 @@ hostname.bind:5353 {
 
   test("gives portolan check nothing to say", async () => {
     for (const spec of [{}, FULL_SPEC, zones("local")]) expect(await checkCorefile(await corefileOf(spec))).toEqual([]);
+  });
+
+  test("is the same for text as Windows saves it", async () => {
+    const texts = { extraDirectives: "# ours\nloop\n\n\tloadbalance\n", extraServerBlocks: "a.test {\n\twhoami\n}\n" };
+    const saved = Object.entries(texts).map(([field, text]) => [field, `\ufeff${text.replaceAll("\n", "\r\n")}`]);
+    expect(await corefileOf(Object.fromEntries(saved))).toBe(await corefileOf(texts));
+  });
+
+  test("keeps the operator's own blocks whole, whatever Corefile text the spec holds", async () => {
+    const piece = fc.constantFrom(
+      "{",
+      "}",
+      '"',
+      "#",
+      "\n",
+      "\n",
+      "\n",
+      " ",
+      ",",
+      "\\",
+      "\r",
+      "whoami",
+      "a.test {\n",
+      "\n}\n",
+      "(s) {\n",
+    );
+    const text = fc.array(piece, { maxLength: 7 }).map((pieces) => pieces.join(""));
+    const names = (block) => block.directives.map(({ name }) => name.text).filter((name) => name !== "whoami");
+    const outline = (corefile) => {
+      const all = parseCorefile(corefile, "Corefile").blocks;
+      return [all[0], all.at(-1)].map((block) => [block.keys.map(({ text }) => text), names(block)]);
+    };
+    const expected = outline(await corefileOf({}));
+    let accepted = 0;
+    const property = fc.asyncProperty(fc.constantFrom(directives, blocks), text, async (field, value) => {
+      const result = await review(field(value));
+      if (result instanceof Error) return expect(result.message).toMatch(/^spec\.extra\w+: \P{Cc}+$/u);
+      accepted++;
+      expect(outline(result.files.Corefile)).toEqual(expected);
+    });
+    await fc.assert(property, { seed: 1, numRuns: 1500 });
+    expect(accepted).toBeGreaterThan(100);
   });
 
   test("keeps its structure whatever text the spec holds", async () => {
@@ -200,6 +255,36 @@ describe("a spec is refused", () => {
     ["operator: must be Exists", toleration({ effect: "NoSchedule" })],
     ["value: must be empty", toleration({ key: "a", operator: "Exists", value: "b" })],
     ["effect: must be NoExecute", toleration({ key: "a", tolerationSeconds: 0 })],
+    ["service.adopt.namespace: is required", { service: { adopt: { name: "kube-dns" } } }],
+    ['service.adopt.name: "a/b" is not a name', { service: { adopt: { namespace: "a", name: "a/b" } } }],
+    [
+      "requests.memory: 1Gi is more than the limit of 1G",
+      { resources: { requests: { memory: "1Gi" }, limits: { memory: "1G" } } },
+    ],
+    ["limits.memory: the server cannot start in 170m", { resources: { limits: { memory: "170m" } } }],
+    ['requests.cpu: "-1" is not an amount', { resources: { requests: { cpu: -1 } } }],
+    ['limits: "mem" is not one of', { resources: { limits: { mem: "1Gi" } } }],
+    ['clusterTTL: "2h" is not between', { clusterTTL: "2h" }],
+    ["snapshot: expected true or false", { snapshot: "no" }],
+    ["hosts[0].hostnames: is empty", { hosts: [{ ip: "::1" }] }],
+    ["rewrites[0].to: either both", rewrites(["*.a.test", "b.test"])],
+    ['rewrites[1].from: "A.test" is already rewritten', rewrites(["a.test", "b.test"], ["A.test", "c.test"])],
+    ["would hide every name in the cluster", rewrites(["*.local", "*.b.test"])],
+    [
+      "rewrites[0].to: a block of spec.extraServerBlocks",
+      { ...rewrites(["b.test", "x.a.test"]), ...blocks("a.test {\n}") },
+    ],
+    ["extraDirectives: its braces do not match", directives("}\nevil.test:5353 {\nwhoami")],
+    ["extraDirectives: its braces do not match", directives("}\n(snippet) {")],
+    ["extraDirectives: its braces do not match", directives("errors {")],
+    ["extraDirectives: line 2: this quotation mark is never closed", directives('loop\nnsid "a')],
+    ['extraDirectives: line 2: portolan check refuses it (syntax): unknown directive "lop"', directives("any\nlop")],
+    ["extraDirectives: portolan check refuses it (duplicate-plugin)", directives("cache 5")],
+    ['extraDirectives: "{$HOSTNAME}" is a variable', directives("nsid {$HOSTNAME}")],
+    ["extraDirectives: line 1: ", directives("import /etc/coredns/*")],
+    ["extraServerBlocks: its braces do not match", blocks("a.test {\nwhoami")],
+    ["extraServerBlocks: line 1: the Service leads no query to", blocks("a.test:1053 {\n}")],
+    ["extraServerBlocks: line 1: portolan check refuses it (duplicate-zone)", blocks(".:53 {\n}")],
     ["spec.servers: expected a list", { servers: {} }],
     ["spec.cache: expected a mapping", { cache: [] }],
   ])("with %s", async ([message, spec]) => {
@@ -212,5 +297,23 @@ describe("a spec is refused", () => {
       expect(message.slice(0, field.length + 1)).toBe(`${field}:`);
       expect(message).not.toMatch(/\p{Cc}/u);
     }
+  });
+});
+
+test.for([
+  [{}, "never"],
+  [{ rollout: { canary: true } }, "always"],
+  [{ rollout: { probes: ["a.test"] } }, "always"],
+  [directives("loop"), "if-serving"],
+  [{ ...blocks("a.test {\n}"), rollout: { canary: false, probes: ["a.test"] } }, "never"],
+])("the canary for %j runs %s", async ([spec, expected]) => {
+  expect((await review(spec)).canary).toBe(expected);
+});
+
+test("a request that is not given stays within the limit", async () => {
+  const limits = { cpu: "0.02", memory: "1e9" };
+  expect((await review({ resources: { limits } })).resources).toEqual({
+    limits,
+    requests: { cpu: "0.02", memory: "70Mi" },
   });
 });

@@ -13,7 +13,7 @@ export function overTls(tls = {}) {
 
 const forwarding = { policy: "RoundRobin", protocolStrategy: "TCP", ...overTls({ caBundle: { name: "corp-ca" } }) };
 
-/** Valid beside a ConfigMap corp-ca, with every field set. */
+/** Valid beside a ConfigMap corp-ca, with every field set that is not free text and needs nothing else. */
 export const FULL_SPEC = {
   servers: [server({}, forwarding)],
   upstreamResolvers: { upstreams: [{ type: "Network", address: "192.0.2.2", port: 8853 }], ...forwarding },
@@ -22,6 +22,13 @@ export const FULL_SPEC = {
     tolerations: [{ key: "only", operator: "Equal", value: "dns", effect: "NoExecute", tolerationSeconds: 5 }],
   },
   cache: { positiveTTL: "1m", negativeTTL: "5s" },
+  resources: { requests: { cpu: "0.1" }, limits: { memory: "1024Mi" } },
+  clusterDomain: "k8s.example",
+  clusterTTL: "30s",
+  podRecords: "Disabled",
+  hosts: [{ ip: "192.0.2.9", hostnames: ["nas.corp.example"] }],
+  rewrites: [{ from: "*.old.example", to: "*.corp.example" }],
+  rollout: { canary: false, probes: ["www.corp.example"] },
   logLevel: "Debug",
   operatorLogLevel: "Normal",
   managementState: "Managed",

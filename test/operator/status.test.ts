@@ -1,7 +1,8 @@
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import { newsOf } from "../../src/operator/events.ts";
+import { findCondition } from "../../src/controller/conditions.ts";
+import { Stopwatches } from "../../src/controller/stopwatches.ts";
 import { fits, nodeFacts } from "../../src/operator/spec/placement.ts";
-import { conditionOf, StatusJudge } from "../../src/operator/status.ts";
+import { judgeStatus, newsOf } from "../../src/operator/status/index.ts";
 
 beforeEach(() => vi.useFakeTimers());
 afterEach(() => vi.useRealTimers());
@@ -11,19 +12,43 @@ function pods({ seen = true, desired = 11, updated = desired, available = desire
   return { daemonSet: { metadata: { generation: 2 }, status: { observedGeneration: seen ? 2 : 1, ...counts } } };
 }
 
+const HEALTHY = {
+  ...pods(),
+  service: { spec: { clusterIP: "10.96.0.10" } },
+  troubles: [],
+  objects: [],
+  behind: 0,
+  outages: [],
+};
+
 /** Each call observes a healthy cluster but for `changes`, and saves the status for the next. */
 function observer(status) {
-  const judge = new StatusJudge();
-  const healthy = { service: { spec: { clusterIP: "10.96.0.10" } }, isWritten: true, troubles: [], failedWrites: [] };
+  const stopwatches = new Stopwatches(() => {});
   return (changes, afterSeconds = 0) => {
     vi.advanceTimersByTime(afterSeconds * 1000);
-    status = judge.judge({ dns: { metadata: { generation: 7 }, status }, ...healthy, ...pods(), ...changes });
+    const { daemonSet, service, addressHolder, troubles, isOnTrial, behind, outages, ...rest } = {
+      ...HEALTHY,
+      ...changes,
+    };
+    status = judgeStatus({
+      dns: { metadata: { generation: 7 }, status },
+      state: { own: { daemonSet }, service, addressHolder },
+      plan: { memory: { inForce: { clusterDomain: "cluster.local" } }, troubles, isOnTrial },
+      findings: { asked: 11, behind, outages: new Map(outages) },
+      hasLasted: stopwatches.hasLasted.bind(stopwatches),
+      ...rest,
+    });
     return status;
   };
 }
 
+const conditionOf = ({ conditions }, type) => findCondition(conditions, type);
 const degraded = (status) => conditionOf(status, "Degraded").reason;
-const refused = (forMs) => ({ isWritten: false, failedWrites: [{ message: "no", forMs }] });
+const object = (progress) => ({ objects: [{ subject: "Service a/b", isDone: true, ...progress }] });
+const deleting = (finalizer) =>
+  object({ live: { metadata: { uid: "1", deletionTimestamp: "now", finalizers: [finalizer] } } });
+const UNWRITTEN = object({ isDone: false });
+const REFUSED = object({ isDone: false, failure: "no" });
 const INVALID = { troubles: [{ reason: "InvalidSpec", message: "" }] };
 
 test.for([
@@ -34,12 +59,39 @@ test.for([
   [pods({ available: 0 }), ["Available False NoDaemonSetPods", "Degraded True NoPodsAvailable"]],
   [{ ...pods({ desired: 0 }), ...INVALID }, ["Available False NoDaemonSetPods", "Degraded True InvalidSpec"]],
   [pods({ updated: 10 }), ["Progressing True Reconciling"]],
-  [refused(59_000), []],
-  [refused(60_000), ["Degraded True ApplyFailed"]],
+  [{ behind: 1 }, ["Progressing True Reconciling"]],
+  [{ isOnTrial: true }, ["Progressing True Reconciling"]],
+  [
+    { service: undefined, addressHolder: "a/b" },
+    ["Available Unknown AnotherDNSServes", "Progressing True Reconciling"],
+  ],
+  [{ outages: [["corp.example. (192.0.2.1:53)", 2]] }, ["Degraded True UpstreamsDown"]],
+  [deleting("example.com/hold"), ["Degraded True StuckInDeletion"]],
+  [object({ dispute: "it keeps being deleted" }), ["Degraded True ChangedByAnotherWriter"]],
   [{ isUnmanaged: true }, ["Upgradeable False OperatorUnmanaged"]],
 ])("%j departs from the good state in %j", ([changes, expected]) => {
   const unusual = observer()(changes).conditions.filter(({ reason }) => reason !== "AsExpected");
   expect(unusual.map(({ type, status, reason }) => `${type} ${status} ${reason}`)).toEqual(expected);
+});
+
+test.for([
+  [{}, "AsExpected"],
+  [{ daemonSet: undefined }, "NoDaemonSet"],
+  [pods({ updated: 10 }), "Reconciling"],
+  [{ isUnmanaged: true }, "OperatorUnmanaged"],
+  [{ daemonSet: undefined, ...INVALID }, "InvalidSpec"],
+])("for %j, the reason on show is %s", ([changes, reason]) => {
+  expect(observer()(changes).reason).toBe(reason);
+});
+
+test.for([
+  ["ApplyFailed", REFUSED, 60],
+  ["StuckInDeletion", deleting("foregroundDeletion"), 60],
+  ["CorefileNotLoaded", { behind: 1 }, 300],
+])("%s counts only once it has lasted", ([reason, changes, seconds]) => {
+  const observe = observer();
+  const reasons = [0, seconds - 1, 1].map((step) => degraded(observe(changes, step)));
+  expect([...reasons, degraded(observe({}))]).toEqual(["AsExpected", "AsExpected", reason, "AsExpected"]);
 });
 
 test("too many Pods are unavailable when over a tenth, rounded up, are so for a minute without a break", () => {
@@ -72,7 +124,8 @@ test("a rollout is stuck ten minutes after its last step, until the next", () =>
 test.for([
   ["TooManyPodsUnavailable", pods({ available: 1 }), pods({ available: 1 })],
   ["RolloutStuck", pods({ updated: 1 }), pods({ updated: 1 })],
-  ["ApplyFailed", refused(600_000), { isWritten: false }],
+  ["ApplyFailed", REFUSED, UNWRITTEN],
+  ["CorefileNotLoaded", { behind: 1 }, { behind: 1 }],
 ])("a new leader keeps reporting %s until it clears", ([reason, changes, asFirstSeen]) => {
   const observe = observer();
   observe(changes);
@@ -94,7 +147,7 @@ test("a new reason is announced, but only a new status moves lastTransitionTime"
 
 test("observedGeneration waits for the objects", () => {
   const observe = observer({ observedGeneration: 6 });
-  expect([observe({ isWritten: false }), observe({})].map((status) => status.observedGeneration)).toEqual([6, 7]);
+  expect([UNWRITTEN, { isOnTrial: true }, {}].map((changes) => observe(changes).observedGeneration)).toEqual([6, 6, 7]);
 });
 
 describe("a placement fits a Node", () => {

@@ -39,11 +39,9 @@ describeWithApiServer("specs on a real API server", () => {
     await cluster.reasonBecomes("Degraded", "InvalidSpec");
     const written = await cluster.writesDuring(async () => {
       await eventually(async () => expect((await cluster.events()).at(-1)).toMatch(/^Warning InvalidSpec/));
-      await operator.stop();
-      operator = cluster.startOperator();
-      await operator.logs("leading");
+      operator = await cluster.restart(operator);
     });
-    expect(written).not.toContain("configmaps");
+    expect(written.filter((resource) => resource !== "events")).toEqual([]);
     await cluster.delete(CONFIG_MAP);
     await eventually(async () => expect(await files()).toEqual(good));
     await cluster.apply({ ...BUNDLE, data: { "ca-bundle.crt": CA } });
