@@ -95,8 +95,8 @@ function staticNames({ rewrites, hosts }: BlockContent): string[] {
       : `rewrite name exact ${formatName(from)} ${formatName(to)}`,
   );
   const entries = hosts.map(({ address, name }) => `${formatIp(address)} ${formatName(name)}`);
-  // Without a file it would also answer from the Pod's own /etc/hosts.
-  return [...rules, ...(hosts.length > 0 ? block("hosts /dev/null", [...entries, "reload 0", "fallthrough"]) : [])];
+  // Without a file it would also answer from the Pod's own /etc/hosts, and without "." only in the block's zones.
+  return [...rules, ...(hosts.length > 0 ? block("hosts /dev/null .", [...entries, "reload 0", "fallthrough"]) : [])];
 }
 
 function clusterOptions({ hasPodRecords, clusterSeconds, hasSnapshot }: Settings, ...more: string[]): string[] {

@@ -96,10 +96,10 @@ export class Survey {
 
 function readReport(metrics: string): Report | undefined {
   const sha256 = /^portolan_corefile_info\{sha256="(\w+)"\}/m.exec(metrics)?.[1];
-  const down = metrics.matchAll(/^portolan_forward_all_upstreams_down\{zone="(.{1,999}?)",to="([^"]{1,999})"\}/gm);
+  const down = metrics.matchAll(/^portolan_forward_all_upstreams_down\{to="([^"]{1,999})",zone="(.{1,999})"\}/gm);
   // Copies, since a piece of a string keeps all of it in memory.
   return sha256
-    ? structuredClone({ sha256, outages: Array.from(down, ([, zone, to]) => `${zone} (${to})`) })
+    ? structuredClone({ sha256, outages: Array.from(down, ([, to, zone]) => `${zone} (${to})`) })
     : undefined;
 }
 

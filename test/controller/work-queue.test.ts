@@ -20,7 +20,7 @@ function startQueue(work = (_key) => {}, options = {}) {
 
 test("a burst shares one run, and what comes during a run gets one more", async () => {
   const { queue, runs } = startQueue(() => take(1000));
-  for (const key of "aaba") queue.add(key);
+  for (const key of "aaab") queue.add(key);
   await pass(500);
   for (const key of "aa") queue.add(key);
   await pass(400);

@@ -169,7 +169,7 @@ hostname.bind:5353 {
     let accepted = 0;
     const property = fc.asyncProperty(fc.constantFrom(directives, blocks), text, async (field, value) => {
       const result = await review(field(value));
-      if (result instanceof Error) return expect(result.message).toMatch(/^spec\.extra\w+: \P{Cc}+$/u);
+      if (result instanceof Error) return void expect(result.message).toMatch(/^spec\.extra\w+: \P{Cc}+$/u);
       accepted++;
       expect(outline(result.files.Corefile)).toEqual(expected);
     });
@@ -282,7 +282,7 @@ describe("a spec is refused", () => {
     ["extraDirectives: portolan check refuses it (duplicate-plugin)", directives("cache 5")],
     ['extraDirectives: "{$HOSTNAME}" is a variable', directives("nsid {$HOSTNAME}")],
     ["extraDirectives: line 1: ", directives("import /etc/coredns/*")],
-    ["extraServerBlocks: its braces do not match", blocks("a.test {\nwhoami")],
+    ['extraServerBlocks: line 1: this "{" is never closed', blocks("a.test {\nwhoami")],
     ["extraServerBlocks: line 1: the Service leads no query to", blocks("a.test:1053 {\n}")],
     ["extraServerBlocks: line 1: portolan check refuses it (duplicate-zone)", blocks(".:53 {\n}")],
     ["spec.servers: expected a list", { servers: {} }],
