@@ -1,8 +1,9 @@
 // A query stays in the block of the name that was asked, even after a rewrite. So each block needs the static names
 // that lie in its zones, and whatever answers the names that its rewrites lead to.
-import { isWithin, type LowerName, parseLowerName, ROOT } from "../dns/name.ts";
+import { formatName, isWithin, type LowerName, parseLowerName, ROOT } from "../dns/name.ts";
 import { reverseName } from "../dns/reverse.ts";
 import { ZoneMap } from "../dns/zone-map.ts";
+import { quote } from "../text/printable.ts";
 import { IDENTITY_ZONE } from "./names.ts";
 import type { Server, Settings } from "./spec/settings.ts";
 import { SpecError } from "./spec/shape.ts";
@@ -43,11 +44,15 @@ export class Blocks {
     const claims = (owner: Owner, zones: readonly LowerName[]): Claim[] => zones.map((zone) => ({ zone, owner }));
     this.#settings = settings;
     this.#clusterZone = parseLowerName(settings.clusterDomain);
+    const written = [
+      ...settings.servers.flatMap((server) => server.zones.flatMap(({ names }) => claims(server, names))),
+      ...claims("default", [ROOT]),
+    ];
+    refuseHidden(settings.extraServerBlocks.zones, written);
     this.#claims = [
       ...claims("default", [this.#clusterZone]),
-      ...settings.servers.flatMap((server) => server.zones.flatMap(({ names }) => claims(server, names))),
+      ...written,
       ...claims("foreign", [parseLowerName(IDENTITY_ZONE), ...settings.extraServerBlocks.zones]),
-      ...claims("default", [ROOT]),
     ];
     this.#byZone = new ZoneMap(this.#claims.map((claim) => [claim.zone, claim]));
     for (const host of settings.hosts) {
@@ -95,6 +100,15 @@ export class Blocks {
     if (claim.owner !== "foreign") return claim;
     throw new SpecError(field, "a block of spec.extraServerBlocks answers for this name; write it in that block");
   }
+}
+
+/** With a `view` such a block would load, and never be reached. */
+function refuseHidden(zones: readonly LowerName[], earlier: readonly Claim[]): void {
+  const taken = new Set(earlier.map(({ zone }) => zone));
+  const hidden = zones.find((zone) => taken.has(zone));
+  if (!hidden) return;
+  const problem = `the operator's own block for ${quote(formatName(hidden))} comes first, and takes every query`;
+  throw new SpecError("spec.extraServerBlocks", `${problem}; narrow the zone`);
 }
 
 function leadsTo({ isWildcard, to }: Rewrite, name: LowerName): boolean {

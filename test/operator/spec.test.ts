@@ -284,7 +284,8 @@ describe("a spec is refused", () => {
     ["extraDirectives: line 1: ", directives("import /etc/coredns/*")],
     ['extraServerBlocks: line 1: this "{" is never closed', blocks("a.test {\nwhoami")],
     ["extraServerBlocks: line 1: the Service leads no query to", blocks("a.test:1053 {\n}")],
-    ["extraServerBlocks: line 1: portolan check refuses it (duplicate-zone)", blocks(".:53 {\n}")],
+    ["extraServerBlocks: line 3: portolan check refuses it (duplicate-zone)", blocks("a.test:53 {\n}\na.test {\n}")],
+    ['own block for "." comes first', blocks(". {\nview all {\nexpr true\n}\n}")],
     ["spec.servers: expected a list", { servers: {} }],
     ["spec.cache: expected a mapping", { cache: [] }],
   ])("with %s", async ([message, spec]) => {
