@@ -1,6 +1,6 @@
-import { isIP } from "node:net";
-import { checkServerIdentity, connect, type SecureContext, type TLSSocket } from "node:tls";
+import { connect, type SecureContext, type TLSSocket } from "node:tls";
 import { formatIp, type ScopedIp, type SocketAddress } from "../dns/ip.ts";
+import { expectingServer } from "../net/server-identity.ts";
 import type { Transport } from "./connection.ts";
 import { FramedConnection, socketEnds } from "./tcp.ts";
 
@@ -25,7 +25,7 @@ export function verifiedName({ address }: SocketAddress, { serverName }: TlsSett
 /** Returns a function that opens verified connections, and resumes the last session where it can. */
 export function tlsDialer(server: SocketAddress, settings: TlsSettings, protocols?: string[]): () => TLSSocket {
   const ends = socketEnds(server, settings.source);
-  const name = verifiedName(server, settings);
+  const identity = expectingServer(verifiedName(server, settings));
   let resumable: { readonly ticket: Buffer; readonly secureContext: SecureContext } | undefined;
   return () => {
     const { secureContext } = settings;
@@ -34,9 +34,7 @@ export function tlsDialer(server: SocketAddress, settings: TlsSettings, protocol
       ...ends,
       secureContext,
       rejectUnauthorized: true,
-      checkServerIdentity: (_, certificate) => checkServerIdentity(name, certificate),
-      // SNI cannot carry an address (RFC 6066 §3).
-      ...(!isIP(name) && { servername: name }),
+      ...identity,
       ...(protocols && { ALPNProtocols: protocols }),
       ...(session && { session }),
     });

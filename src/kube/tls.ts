@@ -1,13 +1,6 @@
 // Makes Node accept the certificates that Go does.
-import { X509Certificate } from "node:crypto";
-import { isIP } from "node:net";
-import {
-  type ConnectionOptions,
-  checkServerIdentity,
-  createSecureContext,
-  type PeerCertificate,
-  type SecureContextOptions,
-} from "node:tls";
+import { type ConnectionOptions, createSecureContext, type SecureContextOptions } from "node:tls";
+import { expectingServer } from "../net/server-identity.ts";
 import { certificatesIn } from "./credential-files.ts";
 import type { ConnectionSettings } from "./credentials.ts";
 import { hostOf } from "./proxy-choice.ts";
@@ -18,7 +11,7 @@ const TRUSTED_FOR_SERVERS = Buffer.from("300c300a06082b06010505070301", "hex");
 export function serverTls(settings: ConnectionSettings): ConnectionOptions {
   const { server, serverName, ca, systemRoots, cert, key, skipsVerification } = settings;
   return {
-    ...expecting(serverName?.replace(/^\[|\]$/g, "") ?? hostOf(server)),
+    ...expectingServer(serverName?.replace(/^\[|\]$/g, "") ?? hostOf(server)),
     secureContext: createSecureContext({ ...trusting(ca ?? systemRoots), cert, key }),
     rejectUnauthorized: !skipsVerification,
   };
@@ -27,20 +20,10 @@ export function serverTls(settings: ConnectionSettings): ConnectionOptions {
 /** client-go checks a proxy against the cluster's authority, and other programs against the system's. */
 export function proxyTls(proxy: URL, { ca = "", systemRoots = "", skipsVerification }: ConnectionSettings) {
   return {
-    ...expecting(hostOf(proxy)),
+    ...expectingServer(hostOf(proxy)),
     secureContext: createSecureContext(trusting(ca + systemRoots)),
     rejectUnauthorized: !skipsVerification,
   };
-}
-
-/** An address may not be sent as a server name (RFC 6066 §3), and some Nodes match no IPv6 address themselves. */
-function expecting(name: string): ConnectionOptions {
-  if (!isIP(name)) return { servername: name, checkServerIdentity: (_, peer) => checkServerIdentity(name, peer) };
-  const checkAddress = (_: string, { raw, subjectaltname = "nothing" }: PeerCertificate): Error | undefined =>
-    new X509Certificate(raw).checkIP(name)
-      ? undefined
-      : new Error(`the certificate is not for ${name}; its altnames are ${subjectaltname}`);
-  return { servername: "", checkServerIdentity: checkAddress };
 }
 
 /** As in Go, a chain may end at any certificate in `pem`: a root, an intermediate, or the server's own. */

@@ -9,8 +9,9 @@ export const describeWithOpenssl = describeWith(["openssl"], "install Debian's o
 let files = null;
 
 /**
- * PEM texts by file name: NAME.crt and NAME.key. "ca" has signed "server" and "renewed" (both for dns.example and
- * 127.0.0.1), "nameonly" (dns.example alone) and "client". "stranger" claims the server's names, and signed itself.
+ * PEM texts by file name: NAME.crt and NAME.key. "ca" has signed "server" and "renewed" (both for dns.example,
+ * 127.0.0.1 and ::1), "nameonly" (dns.example alone) and "client". "stranger" claims the server's names, and signed
+ * itself.
  */
 export function certificates() {
   if (files) return files;
@@ -21,7 +22,7 @@ export function certificates() {
     execFileSync("openssl", request, { cwd: directory, stdio: "pipe" });
   };
   const signed = ["-CA", "ca.crt", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE"];
-  const names = ["-addext", "subjectAltName=DNS:dns.example,IP:127.0.0.1"];
+  const names = ["-addext", "subjectAltName=DNS:dns.example,IP:127.0.0.1,IP:::1"];
   issue("ca");
   issue("server", ...signed, ...names);
   issue("renewed", ...signed, ...names);

@@ -18,9 +18,10 @@ const forwardTo = (target, options, env) =>
   serve(`errors\nforward . ${target} {\n${options.join("\n")}\n}`, { files: certificates(), env });
 
 /** Another Portolan, which ends TLS in front of a plain upstream. */
-async function startEncrypted(scheme, name, clientAuth = "nocert") {
+async function startEncrypted(scheme, name, clientAuth = "nocert", host = "127.0.0.1") {
   const upstream = await startUpstream();
   const corefile = `${scheme}://.:{$PORT} {
+    bind ${host}
     tls ${name}.crt ${name}.key ca.crt {
       client_auth ${clientAuth}
     }
@@ -91,6 +92,23 @@ describeWithOpenssl("encrypted upstreams", () => {
       expect(gist(await server.ask("a.example A"))).toBe(error ? "SERVFAIL" : "192.0.2.1");
       expect(upstream.queries).toHaveLength(error ? 0 : 1);
       if (error) expect(server.log.join("\n")).toContain(error);
+    },
+  );
+
+  const addresses = [
+    { host: "::1", name: undefined, answer: "192.0.2.1" },
+    { host: "::1", name: "127.0.0.1", answer: "192.0.2.1" },
+    { host: "127.0.0.1", name: "0:0::1", answer: "192.0.2.1" },
+    { host: "::1", name: "::2", answer: "SERVFAIL" },
+  ];
+  test.for(["tls", "https"].flatMap((scheme) => addresses.map((each) => ({ scheme, ...each }))))(
+    "$scheme at $host with the server name $name gives $answer",
+    async ({ scheme, host, name, answer }) => {
+      const { port } = await startEncrypted(scheme, "server", "nocert", host);
+      const target = `${scheme}://${host === "::1" ? "[::1]" : host}:${port}`;
+      const server = await forwardTo(target, ["tls ca.crt", name ? `tls_servername ${name}` : ""]);
+      expect(gist(await server.ask("a.example A"))).toBe(answer);
+      expect(server.log.join("\n").includes("does not match")).toBe(answer === "SERVFAIL");
     },
   );
 
