@@ -7,6 +7,7 @@ import { readDnsBody } from "../../net/doh.ts";
 import { nodeHttp } from "../../net/http.ts";
 import type { Peer } from "../../net/peer.ts";
 import { answerOverHttp, type DohAnswer, queryInUrl, refusal } from "./doh.ts";
+import { pausingAfterResets } from "./http2-resets.ts";
 import type { ListenerConfig } from "./listener.ts";
 
 /** Enough for a query of some 12 KiB in a URL. */
@@ -52,13 +53,15 @@ export class HttpConnection {
   ) {
     // A server that never listens is Node's way to speak HTTP on a socket that is open already.
     const serve = (request: Request, response: HttpResponse) => this.serve(request, response);
-    const server =
-      "alpnProtocol" in socket && socket.alpnProtocol === "h2"
-        ? createHttp2Server(HTTP2, serve).on("session", (session) => {
-            this.session = session;
-          })
-        : nodeHttp().createServer({ maxHeaderSize: MAX_HEADER_BYTES, keepAliveTimeout: 0 }, serve);
-    server.emit("connection", socket);
+    if ("alpnProtocol" in socket && socket.alpnProtocol === "h2") {
+      const server = createHttp2Server(HTTP2, serve).on("session", (session) => {
+        this.session = session;
+      });
+      server.emit("connection", pausingAfterResets(socket));
+    } else {
+      const server = nodeHttp().createServer({ maxHeaderSize: MAX_HEADER_BYTES, keepAliveTimeout: 0 }, serve);
+      server.emit("connection", socket);
+    }
     socket.on("close", () => this.destroy());
     this.allow(owner.config.timeouts.readMs);
   }
