@@ -8,6 +8,7 @@ import { loadAddon } from "../native/addon.ts";
 const DELAYS_MS = [100, 2000];
 
 let hasLargeGarbage = false;
+let compactionHolds = 0;
 let timers: NodeJS.Timeout[] | undefined;
 let collect: (() => void) | undefined;
 
@@ -23,6 +24,14 @@ export function collectNow(): void {
 /** Queries are answered meanwhile, if there is an addon. */
 export function startCollecting(): void {
   if (!loadAddon().addon?.startCollecting()) collectNow();
+}
+
+/** Until the returned function is called, a collection moves nothing, and so needs no room for copies. */
+export function holdCompaction(): () => void {
+  if (compactionHolds++ === 0) setFlagsFromString("--no-compact");
+  return () => {
+    if (--compactionHolds === 0) setFlagsFromString("--compact");
+  };
 }
 
 /** Says that this thread handles memory that is worth a collection, now and whenever data is dropped. */

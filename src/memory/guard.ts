@@ -1,7 +1,7 @@
 // Refuses work that would not fit in memory, so that the process lives and what it has serves on.
 import { getHeapStatistics } from "node:v8";
 import { InputError } from "../text/input-error.ts";
-import { collectNow, expectLargeGarbage, startCollecting } from "./collector.ts";
+import { collectNow, expectLargeGarbage, holdCompaction, startCollecting } from "./collector.ts";
 import { containerLimit, heapLimit } from "./limits.ts";
 
 const MIB = 2 ** 20;
@@ -11,6 +11,8 @@ const MAX_CHECK_MS = 1000;
 const MAX_BYTES_PER_MS = MIB / 2;
 /** Above this share V8 may decide that collecting is futile, and abort. */
 const USABLE_HEAP_SHARE = 0.8;
+/** With less room, a collection that compacts took Node 24 and 26 up to 9 MiB past the container's limit. */
+const ROOM_TO_COMPACT_BYTES = 16 * MIB;
 
 export class MemoryShortage extends InputError {
   override readonly name = "MemoryShortage";
@@ -78,7 +80,9 @@ export function requireMemory(bytes: number): void {
  */
 export function guardMemory(giveUp: (reason: MemoryShortage) => void): () => void {
   const watches = [CONTAINER, HEAP].map(watch);
+  let allowCompaction: (() => void) | undefined;
   const check = (): void => {
+    if (new Headroom(CONTAINER).room < ROOM_TO_COMPACT_BYTES) allowCompaction ??= holdCompaction();
     let waitMs = MAX_CHECK_MS;
     for (const look of watches) {
       const found = look();
@@ -91,7 +95,11 @@ export function guardMemory(giveUp: (reason: MemoryShortage) => void): () => voi
     timer = setTimeout(check, Math.max(MIN_CHECK_MS, waitMs)).unref();
   };
   let timer = setTimeout(check, MIN_CHECK_MS).unref();
-  return () => clearTimeout(timer);
+  return () => {
+    clearTimeout(timer);
+    allowCompaction?.();
+    allowCompaction = undefined;
+  };
 }
 
 /** Each look gives the bytes that the work may still take, or the shortage. */
