@@ -25,7 +25,8 @@ const BRANCHES = {
 export async function bundle(target, folder) {
   const found = { file: join(folder, `${target}.mjs`), branches: 0, words: new Set() };
   async function onLoad({ path }) {
-    if (!path.startsWith(resolve("src"))) return undefined;
+    // What runs in src/memory/ depends on timers, and not on the input.
+    if (!path.startsWith(resolve("src")) || path.startsWith(resolve("src/memory"))) return undefined;
     const { code } = await transform(readFileSync(path), {
       loader: "ts",
       tsconfigRaw: readFileSync("tsconfig.json", "utf8"),
@@ -34,7 +35,8 @@ export async function bundle(target, folder) {
   }
   await build({
     stdin: {
-      contents: `import { fuzz } from "./loop.js"; import * as target from "./targets/${target}.js"; await fuzz(target);`,
+      contents: `import "./seeded.js"; import { fuzz } from "./loop.js";
+                 import * as target from "./targets/${target}.js"; await fuzz(target);`,
       resolveDir: "fuzz",
     },
     outfile: found.file,
@@ -43,11 +45,12 @@ export async function bundle(target, folder) {
     platform: "node",
     banner: {
       js: `const require = (await import("node:module")).createRequire(import.meta.url);
-           globalThis.__hits = new Uint8ClampedArray((await import("node:worker_threads")).workerData.branches);`,
+           globalThis.__hits = new Uint32Array((await import("node:worker_threads")).workerData.branches);`,
     },
     plugins: [{ name: "count-branches", setup: (builder) => builder.onLoad({ filter: /\.ts$/ }, onLoad) }],
   });
-  return { ...found, words: [...found.words] };
+  // Files are loaded in no fixed order, and a seed must pick the same words each time.
+  return { ...found, words: [...found.words].sort() };
 }
 
 function instrument(code, found) {

@@ -1,4 +1,5 @@
-// npm run fuzz -- [--seconds N] [--replay FILE] [TARGET...]
+// Fuzzes each target. The same --seed and --executions give the same inputs.
+import { randomInt } from "node:crypto";
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
@@ -13,15 +14,29 @@ const HANG_SECONDS = 60;
 const MAX_HEAP_MIB = 1024;
 const TARGETS = readdirSync(new URL("targets", import.meta.url)).map((file) => basename(file, ".js"));
 
+const USAGE = `npm run fuzz -- [--seed N] [--seconds N | --executions N] [--replay FILE] [${TARGETS.join("|")}]...`;
+
 function readCommandLine() {
   try {
-    const options = { seconds: { type: "string", default: "60" }, replay: { type: "string" } };
+    const text = { type: "string" };
+    const options = { seed: text, seconds: text, executions: text, replay: text };
     const { values, positionals } = parseArgs({ options, allowPositionals: true });
-    if (!(values.seconds > 0) || !positionals.every((name) => TARGETS.includes(name))) throw new Error("bad argument");
-    const replay = values.replay && readFileSync(values.replay);
-    return { seconds: Number(values.seconds), replay, targets: positionals.length > 0 ? positionals : TARGETS };
+    const unknown = positionals.find((name) => !TARGETS.includes(name));
+    if (unknown) throw new Error(`there is no target "${unknown}"`);
+    const number = (name, otherwise) => {
+      if (values[name] === undefined) return otherwise;
+      if (!/^[1-9]\d{0,9}$/.test(values[name])) throw new Error(`--${name} takes a whole number above 0`);
+      return Number(values[name]);
+    };
+    return {
+      targets: positionals.length > 0 ? positionals : TARGETS,
+      seed: number("seed", randomInt(1, 2 ** 31)),
+      seconds: number("seconds", values.executions ? Infinity : 60),
+      executions: number("executions", Infinity),
+      replay: values.replay && readFileSync(values.replay),
+    };
   } catch ({ message }) {
-    console.error(`${message}\nusage: npm run fuzz -- [--seconds N] [--replay FILE] [${TARGETS.join("|")}]...`);
+    console.error(`${message}\nusage: ${USAGE}`);
     process.exit(2);
   }
 }
@@ -47,22 +62,23 @@ async function supervise(file, board, settings) {
   }
 }
 
-const { seconds, replay, targets } = readCommandLine();
+const { targets, ...settings } = readCommandLine();
+console.log(`Seed ${settings.seed}`);
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 for (const target of targets) {
   const folder = mkdtempSync(join(tmpdir(), "portolan-fuzz-"));
   const { file, branches, words } = await bundle(target, folder);
   const board = new Board();
   try {
-    const { bySeeds, reached, kept } = await supervise(file, board, { seconds, replay, branches, words });
+    const { bySeeds, reached, kept, digest } = await supervise(file, board, { ...settings, branches, words });
     const coverage = `${reached} of ${branches} branches (${bySeeds} by the seeds)`;
-    console.log(`${target}: no fault in ${board.executions} executions; ${coverage}; ${kept} inputs kept`);
+    console.log(`${target}: no fault in ${board.executions} executions; ${coverage}; ${kept} inputs kept (${digest})`);
     rmSync(folder, { recursive: true });
   } catch (fault) {
     const saved = join(folder, "input");
     writeFileSync(saved, board.input);
     console.error(`${target}: a fault at execution ${board.executions}: ${inspect(fault).slice(0, 2000)}`);
-    console.error(`To see it again: npm run fuzz -- --replay ${saved} ${target}`);
+    console.error(`To see it again: npm run fuzz -- --seed ${settings.seed} --replay ${saved} ${target}`);
     process.exitCode = 1;
   }
 }
