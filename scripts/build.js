@@ -2,6 +2,8 @@
 import { rmSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { shippedComponents } from "./third-party/components.js";
+import { writeThirdParty } from "./third-party/write.js";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 rmSync("dist", { recursive: true, force: true });
@@ -18,13 +20,20 @@ const common = {
   },
   // The same code as ES modules, of which only the part in use is bundled: half a MiB less in a running server.
   alias: { yaml: "./node_modules/yaml/browser/index.js" },
+  // Node reads the maps only under --enable-source-maps, so they cost a server nothing.
+  sourcemap: "linked",
+  sourcesContent: false,
+  metafile: true,
   logLevel: "warning",
 };
 
-await build({
+const program = await build({
   ...common,
   entryPoints: { portolan: "src/cli/main.ts", worker: "src/cli/worker.ts" },
   outdir: "dist",
 });
 // Bundled apart, so that what plugins import has no say in how the server is split up.
-await build({ ...common, entryPoints: ["src/index.ts", "src/testing.ts"], outdir: "dist/library" });
+const library = await build({ ...common, entryPoints: ["src/index.ts", "src/testing.ts"], outdir: "dist/library" });
+
+const components = shippedComponents([program.metafile, library.metafile], process.env.SHIPPED_NODE_LICENSE);
+writeThirdParty("dist/third-party", components);

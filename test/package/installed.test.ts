@@ -1,4 +1,4 @@
-import { cpSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { ask } from "../support/client.ts";
@@ -58,6 +58,15 @@ describe("an installed tarball", { timeout: SLOW_MS }, () => {
 
   test("serves without the addon where there is no compiler", async () => {
     await expectToServe(await install(tarballs.sources, { env: NO_COMPILER }), { withAddon: false });
+  });
+
+  test("has the notices, the lists for audits and the source maps", () => {
+    const filesIn = (folder) => readdirSync(join(workshop, folder, "dist"), { recursive: true }).sort();
+    expect(filesIn("package")).toEqual(filesIn("project"));
+    const names = ["NOTICES.txt", "portolan.cdx.json", "package-lock.json", "node_modules/yaml/package.json"];
+    expect(filesIn("package")).toEqual(
+      expect.arrayContaining(["portolan.js.map", ...names.map((name) => `third-party/${name}`)]),
+    );
   });
 
   test("has types that need no others, and exports only what its manual lists", async () => {
