@@ -1,0 +1,80 @@
+import { cpSync, existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { parseAllDocuments } from "yaml";
+import manifest from "../../package.json" with { type: "json" };
+import { ROOT, run } from "../package/checkout.ts";
+import { describeWith, findProgram } from "../support/programs.ts";
+import { scratchFolder } from "../support/scratch.ts";
+
+const { version } = manifest;
+const REGISTRY = "registry.example:5000/team";
+const IMAGE = `${REGISTRY}/portolan:${version}`;
+const [BUILD, PUBLISH] = ["build", "publish"].map((name) => join(ROOT, "scripts/release", name));
+
+const objectsIn = (text) => parseAllDocuments(text).flatMap((document) => document.toJS() ?? []);
+
+test.for([
+  { tag: "v999.0.0", problem: `package.json has version ${version}, but the tag is v999.0.0` },
+  { tag: version, problem: "is no release tag" },
+  { registry: "ghcr.io/Team", problem: "is no registry" },
+  { part: "charts", problem: 'there is no part "charts"' },
+])("build writes nothing when $problem", async ({ tag = `v${version}`, registry = REGISTRY, part, problem }) => {
+  const { directory } = scratchFolder();
+  await expect(run(directory, [BUILD, tag, registry, "out", part ?? "chart"])).rejects.toThrow(problem);
+  expect(existsSync(join(directory, "out"))).toBe(false);
+});
+
+test("build does not mix a release with what a folder holds", async () => {
+  const { directory } = scratchFolder({ "out/old": "" });
+  await expect(run(directory, [BUILD, `v${version}`, REGISTRY, "out", "chart"])).rejects.toThrow("is not empty");
+});
+
+test.for(["version", "appVersion"])("a chart with another %s is no release", async (field) => {
+  const chart = JSON.stringify({ version, appVersion: version, [field]: "0.0.1" });
+  const { directory } = scratchFolder({ "deploy/chart/Chart.yaml": chart });
+  for (const file of ["package.json", "package-lock.json"]) cpSync(join(ROOT, file), join(directory, file));
+  const check = [process.execPath, join(ROOT, "scripts/release/check-versions.js"), `v${version}`];
+  await expect(run(directory, check)).rejects.toThrow(`Chart.yaml has ${field} 0.0.1`);
+});
+
+describeWith(["helm", "kubectl"], "install conda-forge's kubernetes-helm and kubernetes-client")("a release", () => {
+  async function build(part) {
+    const { directory } = scratchFolder();
+    const PATH = `${join(findProgram("kubectl"), "..")}:${process.env.PATH}`;
+    await run(directory, [BUILD, `v${version}`, REGISTRY, ".", part], { PATH });
+    return directory;
+  }
+
+  test("has a chart that runs the released image without any values", async () => {
+    const rendered = await run(await build("chart"), [
+      findProgram("helm"),
+      "template",
+      `portolan-chart-${version}.tgz`,
+    ]);
+    const { spec } = objectsIn(rendered).find(({ kind }) => kind === "Deployment");
+    expect(spec.template.spec.containers[0].image).toBe(IMAGE);
+  });
+
+  test("has manifests that install the released image, and remove all but the Namespace", async () => {
+    const folder = await build("manifests");
+    const text = (name) => readFileSync(join(folder, `operator-${name}.yaml`), "utf8");
+    const kinds = (name) => objectsIn(text(name)).map(({ kind }) => kind);
+    // The operator's own, and that of the DNS Pods.
+    expect(text("install").split(IMAGE)).toHaveLength(3);
+    expect(text("install")).not.toContain("localhost/portolan");
+    expect(kinds("install")).toEqual(expect.arrayContaining(["Namespace", ...kinds("uninstall")]));
+    expect(kinds("uninstall")).not.toContain("Namespace");
+    expect(kinds("uninstall").slice(-2)).toEqual(["Deployment", "CustomResourceDefinition"]);
+    expect(kinds("adopt")).toContain("Role");
+    expect(kinds("adopt").filter((kind) => !kind.includes("Role"))).toEqual([]);
+    expect(kinds("monitoring")).toContain("PrometheusRule");
+    expect((await run(folder, ["sha256sum", "--check", "SHA256SUMS"])).match(/: OK/g)).toHaveLength(
+      readdirSync(folder).length - 1,
+    );
+  });
+
+  test("is not published in part", async () => {
+    await expect(run(await build("chart"), [PUBLISH, "."])).rejects.toThrow("has no image.tar");
+  });
+});
