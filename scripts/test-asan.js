@@ -6,12 +6,12 @@ import { tmpdir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
-const PARTS = "bin examples native scripts src test package.json tsconfig.json vitest.config.js".split(" ");
+const PARTS = "bin deploy examples native scripts src test package.json tsconfig.json vitest.config.js".split(" ");
 const TESTS = ["packets", "serving", "life-cycle", "threads", "memo", "repeats", "tap"].map(
   (name) => `test/server/${name}.test.ts`,
 );
-/** The sanitizer holds freed memory back, so a test that weighs the process would fail. */
-const NOT_ABOUT_MEMORY = "^(?!.*memory)";
+/** These weigh the process, so the sanitizer may not hold freed memory back, as it does to catch a late use. */
+const WEIGHING_TESTS = ["test/server/leaks.test.ts"];
 const CFLAGS = "-g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all";
 
 const project = fileURLToPath(new URL("..", import.meta.url));
@@ -47,9 +47,12 @@ const sanitized = {
 };
 // A server that cannot load the addon does without it, and would pass every test.
 if (node(["-e", 'require("./native/udp.node")'], sanitized) !== 0) fail("The addon does not load.");
-const vitest = ["node_modules/vitest/vitest.mjs", "run", ...TESTS, "-t", NOT_ABOUT_MEMORY, ...process.argv.slice(2)];
-const status = node(vitest, sanitized);
+const vitest = (tests, env) => node(["node_modules/vitest/vitest.mjs", "run", ...tests, ...process.argv.slice(2)], env);
+const statuses = [
+  vitest(TESTS, sanitized),
+  vitest(WEIGHING_TESTS, { ...sanitized, ASAN_OPTIONS: `${sanitized.ASAN_OPTIONS}:quarantine_size_mb=0` }),
+];
 
 const reports = readdirSync(copy).filter((name) => name.startsWith("report."));
 if (reports[0]) fail(`${readFileSync(join(copy, reports[0]), "utf8")}\nProcesses with a report: ${reports.length}`);
-if (status !== 0) fail("Tests failed, though the sanitizers found nothing.");
+if (statuses.some((status) => status !== 0)) fail("Tests failed, though the sanitizers found nothing.");

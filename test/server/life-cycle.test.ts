@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { freePort } from "../support/scratch.ts";
-import { CLUSTER_NAME, memoryMiB, openFiles, startStock, stockCorefile } from "../support/stock.ts";
+import { CLUSTER_NAME, startStock, stockCorefile } from "../support/stock.ts";
 
 const withHost = (last) => `hosts {\n192.0.2.${last} fixed.example\nfallthrough\n}`;
 
@@ -78,21 +78,6 @@ describe.for([
       expect(reply.answer).toHaveLength(1);
     expect(await exited).toBe(0);
   });
-});
-
-test("a hundred reloads leak neither sockets nor memory", { timeout: 120_000 }, async () => {
-  const server = await startStock();
-  const reloads = async (count) => {
-    for (let turn = 0; turn < count; turn++) {
-      expect(await server.reload(stockCorefile(withHost(turn)))).toBe(true);
-      for (const tcp of [true, false]) await server.ask(`n${turn}.example. A`, { tcp });
-    }
-  };
-  await reloads(20);
-  const [files, memory] = [openFiles(server.child), memoryMiB(server.child)];
-  await reloads(100);
-  await expect.poll(() => openFiles(server.child)).toBeLessThanOrEqual(files + 2);
-  expect(memoryMiB(server.child) - memory).toBeLessThan(15);
 });
 
 test("threads share the queries, and their metrics add up", async () => {
