@@ -1,6 +1,6 @@
-import { cpSync, existsSync, readdirSync, readFileSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
 import manifest from "../../package.json" with { type: "json" };
 import { ROOT, run } from "../package/checkout.ts";
@@ -73,8 +73,40 @@ describeWith(["helm", "kubectl"], "install conda-forge's kubernetes-helm and kub
       readdirSync(folder).length - 1,
     );
   });
+});
 
-  test("is not published in part", async () => {
-    await expect(run(await build("chart"), [PUBLISH, "."])).rejects.toThrow("has no image.tar");
+describe("publish", () => {
+  /** A built release, and programs that only print how they were called. */
+  async function prepare(version) {
+    const names = ["image.tar", "operator-install.yaml", `portolan-chart-${version}.tgz`, `portolan-${version}.tgz`];
+    const { directory, write } = scratchFolder(Object.fromEntries(names.map((name) => [`out/${name}`, name])));
+    write("out/image.txt", `${REGISTRY}/portolan:${version}\n`);
+    write("out/SHA256SUMS", await run(join(directory, "out"), ["sha256sum", ...names]));
+    for (const program of ["skopeo", "helm", "gh", "npm"]) {
+      chmodSync(write(`bin/${program}`, `#!/bin/sh\necho ${program} "$@"`), 0o755);
+    }
+    const publish = () => run(directory, [PUBLISH, "out"], { PATH: `${directory}/bin:${process.env.PATH}` });
+    return { directory, write, publish };
+  }
+
+  test.for([
+    { version: "1.2.3", isPrerelease: false, npmTag: "latest" },
+    { version: "1.2.3-rc.1", isPrerelease: true, npmTag: "next" },
+  ])("of $version begins with the image, and gives npm the tag $npmTag", async ({ version, isPrerelease, npmTag }) => {
+    const { publish } = await prepare(version);
+    expect((await publish()).trim().split("\n")).toEqual([
+      expect.stringMatching(`^skopeo copy --all .* docker://${REGISTRY}/portolan:${version}$`),
+      expect.stringMatching(`^helm push .*-chart-${version}.tgz oci://${REGISTRY}/charts$`),
+      expect.stringMatching(`^gh release create v${version} .*--prerelease=${isPrerelease} .*operator-install.yaml`),
+      expect.stringMatching(`^npm publish --tag ${npmTag} .*/portolan-${version}.tgz$`),
+    ]);
+  });
+
+  test("refuses a release with a file that has changed, or is missing", async () => {
+    const { directory, write, publish } = await prepare("1.2.3");
+    write("out/image.tar", "another");
+    await expect(publish()).rejects.toThrow("image.tar: FAILED");
+    rmSync(join(directory, "out/image.tar"));
+    await expect(publish()).rejects.toThrow("has no image.tar");
   });
 });

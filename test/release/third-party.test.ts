@@ -24,7 +24,7 @@ test("the build names every library that has code in the bundle, with its licenc
   const dist = join(ROOT, "dist");
   // esbuild starts each module with a comment that gives its file.
   const bundled = readdirSync(dist, { recursive: true })
-    .filter((file) => file.endsWith(".js"))
+    .filter((file) => file.endsWith(".js") && !file.startsWith("third-party"))
     .flatMap((file) => [...read(dist, file).matchAll(/^\/\/ (\S*node_modules\/(?:@[^/]+\/)?[^/]+)/gm)]);
   const folders = [...new Set(bundled.map(([, folder]) => folder)), "node_modules/node-api-headers"];
   const expected = folders.map((folder) => JSON.parse(read(ROOT, folder, "package.json")));
