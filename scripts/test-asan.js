@@ -7,11 +7,10 @@ import { isAbsolute, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const PARTS = "bin deploy examples native scripts src test package.json tsconfig.json vitest.config.js".split(" ");
+/** None may weigh the process, since the sanitizer holds freed memory back. */
 const TESTS = ["packets", "serving", "life-cycle", "threads", "memo", "repeats", "tap"].map(
   (name) => `test/server/${name}.test.ts`,
 );
-/** These weigh the process, so the sanitizer may not hold freed memory back, as it does to catch a late use. */
-const WEIGHING_TESTS = ["test/server/leaks.test.ts"];
 const CFLAGS = "-g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all";
 
 const project = fileURLToPath(new URL("..", import.meta.url));
@@ -47,12 +46,8 @@ const sanitized = {
 };
 // A server that cannot load the addon does without it, and would pass every test.
 if (node(["-e", 'require("./native/udp.node")'], sanitized) !== 0) fail("The addon does not load.");
-const vitest = (tests, env) => node(["node_modules/vitest/vitest.mjs", "run", ...tests, ...process.argv.slice(2)], env);
-const statuses = [
-  vitest(TESTS, sanitized),
-  vitest(WEIGHING_TESTS, { ...sanitized, ASAN_OPTIONS: `${sanitized.ASAN_OPTIONS}:quarantine_size_mb=0` }),
-];
+const status = node(["node_modules/vitest/vitest.mjs", "run", ...TESTS, ...process.argv.slice(2)], sanitized);
 
 const reports = readdirSync(copy).filter((name) => name.startsWith("report."));
 if (reports[0]) fail(`${readFileSync(join(copy, reports[0]), "utf8")}\nProcesses with a report: ${reports.length}`);
-if (statuses.some((status) => status !== 0)) fail("Tests failed, though the sanitizers found nothing.");
+if (status !== 0) fail("Tests failed, though the sanitizers found nothing.");

@@ -1,9 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { freePort } from "../support/scratch.ts";
-import { CLUSTER_NAME, startStock, stockCorefile } from "../support/stock.ts";
-
-const withHost = (last) => `hosts {\n192.0.2.${last} fixed.example\nfallthrough\n}`;
+import { CLUSTER_NAME, openFiles, reloadOften, startStock, stockCorefile, withHost } from "../support/stock.ts";
 
 /** Asks without a pause, over both transports and for cluster and outside names, until told to stop. */
 function steadyLoad({ ask }) {
@@ -78,6 +76,14 @@ describe.for([
       expect(reply.answer).toHaveLength(1);
     expect(await exited).toBe(0);
   });
+});
+
+test("a hundred reloads leak no sockets", { timeout: 120_000 }, async () => {
+  const server = await startStock();
+  await reloadOften(server, 20);
+  const files = openFiles(server.child);
+  await reloadOften(server, 100);
+  await expect.poll(() => openFiles(server.child)).toBeLessThanOrEqual(files + 2);
 });
 
 test("threads share the queries, and their metrics add up", async () => {

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
+import { expect } from "vitest";
 import { startPortolan } from "./process.ts";
 import { startUpstream } from "./upstream.ts";
 
@@ -42,4 +43,14 @@ export function memoryMiB({ pid }, field = "VmRSS") {
 
 export function openFiles({ pid }) {
   return readdirSync(`/proc/${pid}/fd`).length;
+}
+
+export const withHost = (last) => `hosts {\n192.0.2.${last} fixed.example\nfallthrough\n}`;
+
+/** Each reload changes the Corefile, and is followed by a query over each transport. */
+export async function reloadOften(server, count) {
+  for (let turn = 0; turn < count; turn++) {
+    expect(await server.reload(stockCorefile(withHost(turn)))).toBe(true);
+    for (const tcp of [true, false]) await server.ask(`n${turn}.example. A`, { tcp });
+  }
 }
