@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { promisify } from "node:util";
 
 export function setting(name, meaning) {
-  if (!process.env[name]) throw new Error(`Set ${name} to ${meaning}. See docs/image.md.`);
+  if (!process.env[name]) throw new Error(`Set ${name} to ${meaning}. See CONTRIBUTING.md.`);
   return process.env[name];
 }
 
