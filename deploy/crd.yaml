@@ -20,6 +20,7 @@ spec:
         - { name: Degraded, type: string, jsonPath: '.status.conditions[?(@.type=="Degraded")].status' }
         - { name: Reason, type: string, jsonPath: .status.reason }
         - { name: Age, type: date, jsonPath: .metadata.creationTimestamp }
+        - { name: Image, type: string, priority: 1, jsonPath: .status.image }
         - { name: Message, type: string, priority: 1, jsonPath: .status.message }
       schema:
         openAPIV3Schema:
@@ -274,6 +275,9 @@ spec:
                   type: string
                 clusterDomain:
                   description: For the kubelets' clusterDomain.
+                  type: string
+                image:
+                  description: The image of the DNS Pods. It changes when a rollout has ended.
                   type: string
                 observedGeneration:
                   description: The latest generation whose objects are written, or which was refused or Unmanaged.

@@ -43,7 +43,7 @@ export async function run(args: readonly string[], commands: readonly CommandSum
 }
 
 /** Resolves once the server answers, and ends the process if it cannot. */
-export async function serve(flags: Flags): Promise<LogOutput> {
+export async function serve(flags: Flags, handleSignals = obeySignals): Promise<LogOutput> {
   const output = new LogOutput(unblockedOutput());
   const log = new LineLogger(output.write);
   const exit = (status: number): Promise<never> => output.flush().then(() => process.exit(status));
@@ -63,7 +63,7 @@ export async function serve(flags: Flags): Promise<LogOutput> {
   });
   const droppedLines = server.metrics.dropped("log_lines");
   output.onDrop = () => droppedLines.add();
-  obeySignals(server, log, exit);
+  handleSignals(server, log, exit);
 
   const loaded = loadAddon();
   if (!loaded.addon)

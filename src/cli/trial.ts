@@ -41,9 +41,7 @@ async function run(serverArgs: string[], { port, ready, health, probe = [], time
   // In this process, so that a container's memory limit means what it will mean for the server.
   tuneHeap();
   liftHeapLimit();
-  const output = await serve(flags);
-  // The server would end with status 0, which must mean that the trial passed.
-  for (const signal of ["SIGTERM", "SIGINT", "SIGQUIT"]) process.removeAllListeners(signal).on(signal, interrupted);
+  const output = await serve(flags, failOnSignals);
   const problem = await findUnfitness({
     address: ownAddress(),
     dnsPort: port ?? (remap?.from === dnsPort ? remap.to : dnsPort),
@@ -57,9 +55,14 @@ async function run(serverArgs: string[], { port, ready, health, probe = [], time
   process.exit(problem ? 1 : 0);
 }
 
-function interrupted(): never {
-  console.error("the trial was interrupted");
-  process.exit(1);
+/** The server would end with status 0, which must mean that the trial passed. */
+function failOnSignals(): void {
+  for (const signal of ["SIGTERM", "SIGINT", "SIGQUIT"]) {
+    process.on(signal, () => {
+      console.error("the trial was interrupted");
+      process.exit(1);
+    });
+  }
 }
 
 function ownAddress(): Ip {

@@ -1,17 +1,17 @@
 // An adopted Service is never written to. Pods with its selector's labels join those that are behind it already, so
 // Kubernetes keeps its endpoints, and NetworkPolicies that name those labels and port 53 cover ours too.
-import { CONFIG_MAPS, keyOf } from "../kube/resources.ts";
+import { CONFIG_MAPS, type KubeObject, keyOf } from "../kube/resources.ts";
+import { type AdoptionRecord, isSameService, recordOn } from "./adoption-record.ts";
 import { type AdoptionState, type Intent, keep, remove } from "./cluster-state.ts";
 import { conforms } from "./drift.ts";
 import * as manifests from "./manifests.ts";
 import { ADOPTED_NAME, HEALTH_PORT, METRICS_PORT, READY_PORT, SERVICE_PORT, WORKLOAD_NAME } from "./names.ts";
 import { type PodPorts, SERVER_PORTS } from "./pod-spec.ts";
-import { DAEMON_SETS, SERVICE_ACCOUNTS, type Service, type ServiceReference, type Trouble } from "./resources.ts";
+import { DAEMON_SETS, SERVICE_ACCOUNTS, type Service, type Trouble } from "./resources.ts";
 import type { Configuration } from "./spec/review.ts";
 
 /** A Service that has our Pods behind it, and what they run. */
-export interface Adopted {
-  readonly service: ServiceReference;
+export interface Adopted extends AdoptionRecord {
   readonly configuration: Configuration;
 }
 
@@ -20,8 +20,7 @@ export interface AdoptionFacts {
   readonly inForce: Configuration;
   /** What the last plan chose. */
   readonly adopted: Adopted | undefined;
-  /** Whether the ClusterRoleBinding records it, so that the Pods can read the cluster and are not forgotten. */
-  readonly isRecorded: boolean;
+  readonly binding: KubeObject | undefined;
   readonly installation: manifests.Installation;
 }
 
@@ -31,46 +30,43 @@ export interface AdoptionPlan {
   readonly trouble?: Trouble;
 }
 
+const MISSING = "does not exist. Create it again, or remove this field to get a Service of the operator's own.";
+
 export function planAdoption(facts: AdoptionFacts): AdoptionPlan {
-  const { state, inForce, adopted } = facts;
-  const { reference, service, unreadable, daemonSet, endpoints } = state;
+  const { state, inForce, installation } = facts;
+  const { reference, service, unreadable, endpoints } = state;
+  const wanted = isSameService(inForce.adopt, reference) ? { service: reference, configuration: inForce } : undefined;
+  // Pods that only wait to be relieved go on as they are. The spec no longer speaks of their clients.
+  const chosen = wanted ?? facts.adopted;
+  if (!chosen) return { adopted: undefined, intents: [] };
+  const adopted = { ...chosen, isGivingBack: !wanted };
   const failed = (problem: string): AdoptionPlan => {
     const message = `spec.service.adopt: Service ${keyOf(reference)} ${problem}`;
-    return { adopted, intents: [], trouble: { reason: "AdoptionFailed", message } };
+    return { adopted: facts.adopted && adopted, intents: [], trouble: { reason: "AdoptionFailed", message } };
   };
-  const isWanted = isSameService(inForce.adopt, reference);
-  if (!isWanted && !adopted) return { adopted, intents: [] };
   if (unreadable) return failed(`needs the rights of the overlay deploy/adopt; ${unreadable}`);
 
-  const isNeeded = service && daemonSet && endpoints.others === 0;
-  if (!isWanted && !isNeeded) return leave(facts);
-  if (!service) return failed("does not exist.");
-  const workload = workloadBehind(service, facts.installation.namespace);
-  if (typeof workload === "string") return failed(workload);
-  // Pods that only wait to be relieved go on as they are. The spec no longer speaks of their clients.
-  const configuration = isWanted || !adopted ? inForce : adopted.configuration;
-  return { adopted: { service: reference, configuration }, intents: join(workload, configuration, facts) };
+  const workload = service ? workloadBehind(service, installation.namespace) : MISSING;
+  const isNeeded = endpoints.others === 0 && (typeof workload !== "string" || endpoints.ours > 0);
+  if (!wanted && !isNeeded) return leave(adopted, state);
+  return typeof workload === "string" ? failed(workload) : { adopted, intents: join(workload, adopted, facts) };
 }
 
-export function isSameService(one: ServiceReference | undefined, other: ServiceReference): boolean {
-  return one !== undefined && keyOf(one) === keyOf(other);
-}
-
-function join(workload: manifests.Workload, configuration: Configuration, facts: AdoptionFacts): Intent[] {
-  const { state, isRecorded, installation } = facts;
+function join(workload: manifests.Workload, { service, configuration }: Adopted, facts: AdoptionFacts): Intent[] {
+  const { state, binding, installation } = facts;
   const configMap = manifests.configMap(workload, configuration.files);
-  // A Pod gets queries as soon as it is ready, so it must not start on a Corefile that was left from before.
-  const mayStart = state.daemonSet || (isRecorded && conforms(state.configMap, configMap));
   const daemonSet = keep(DAEMON_SETS, manifests.daemonSet(workload, configuration, installation), state.daemonSet);
+  // A Pod gets queries once it is ready. By then it must be on record, and not run a Corefile left from before.
+  const isPrepared = isSameService(recordOn(binding)?.service, service) && conforms(state.configMap, configMap);
   return [
     keep(SERVICE_ACCOUNTS, manifests.serviceAccount(workload), state.account),
-    keep(CONFIG_MAPS, configMap, state.configMap),
-    ...(mayStart ? [daemonSet] : []),
+    ...(configuration.files.Corefile ? [keep(CONFIG_MAPS, configMap, state.configMap)] : []),
+    ...(state.daemonSet || isPrepared ? [daemonSet] : []),
   ];
 }
 
 /** The Pods answer through their lameduck time, and keep their account and their Corefile until they are gone. */
-function leave({ state: { daemonSet, pods, configMap, account }, adopted }: AdoptionFacts): AdoptionPlan {
+function leave(adopted: Adopted, { daemonSet, pods, configMap, account }: AdoptionState): AdoptionPlan {
   if (daemonSet || pods.length > 0) return { adopted, intents: remove(DAEMON_SETS, daemonSet) };
   const intents = [...remove(CONFIG_MAPS, configMap), ...remove(SERVICE_ACCOUNTS, account)];
   return { adopted: intents.length > 0 ? adopted : undefined, intents };

@@ -11,7 +11,7 @@ import { OPERATOR } from "./names.ts";
 import { Repairs } from "./repairs.ts";
 
 /** How one object stands. */
-export interface Progress {
+export interface ObjectOutcome {
   /** Its kind, namespace and name. */
   readonly subject: string;
   readonly live: KubeObject | undefined;
@@ -26,7 +26,7 @@ interface Tracked {
   /** The manifest that the object last conformed to. Writing that one again is a repair. */
   achieved: object | undefined;
   /** Where an admission webhook changes what is written, writing it again would not help. */
-  lastWrite: { readonly wanted: object; readonly version: string | undefined } | undefined;
+  lastWrite: { readonly wanted: object; readonly got: object } | undefined;
   readonly repairs: Repairs;
 }
 
@@ -48,7 +48,7 @@ export class Applier {
   }
 
   /** These take the place of all earlier intents. */
-  pursue(intents: readonly Intent[]): Progress[] {
+  pursue(intents: readonly Intent[]): ObjectOutcome[] {
     const bySubject = new Map(intents.map((each) => [`${each.resource.kind} ${keyOf(each.manifest.metadata)}`, each]));
     for (const [subject, tracked] of this.#tracked) {
       if (!bySubject.has(subject)) tracked.intent = tracked.achieved = undefined;
@@ -97,7 +97,7 @@ export class Applier {
     const after = await this.#write(resource, manifest, before);
     repairs?.note(before, manifest);
     tracked.achieved = manifest;
-    tracked.lastWrite = { wanted: manifest, version: after.metadata.resourceVersion };
+    tracked.lastWrite = { wanted: manifest, got: contentOf(after) };
     if (before?.metadata.resourceVersion !== after.metadata.resourceVersion) done(before ? "Updated" : "Created");
   }
 
@@ -122,8 +122,13 @@ export class Applier {
 function isAchieved({ action, manifest }: Intent, live: KubeObject | undefined, { lastWrite }: Tracked): boolean {
   if (action === "delete") return !live || live.metadata.deletionTimestamp !== undefined;
   if (!live || action === "create") return live !== undefined;
-  const version = live.metadata.resourceVersion;
-  return conforms(live, manifest) || isDeepStrictEqual(lastWrite, { wanted: manifest, version });
+  return conforms(live, manifest) || isDeepStrictEqual(lastWrite, { wanted: manifest, got: contentOf(live) });
+}
+
+/** Without what changes as its status does, and without the type, which the items of a list lack. */
+function contentOf(object: KubeObject): object {
+  const { uid, labels, annotations } = object.metadata;
+  return { ...object, apiVersion: "", kind: "", metadata: { uid, labels, annotations }, status: undefined };
 }
 
 function isRepair({ action, manifest }: Intent, { achieved }: Tracked): boolean {

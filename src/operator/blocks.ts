@@ -73,6 +73,7 @@ export class Blocks {
 
   contentOf(block: Server | "default"): BlockContent {
     const rewrites = this.#rewrites.get(block) ?? [];
+    if (block !== "default") for (const rewrite of rewrites) this.#refuseIfForwardedByText(rewrite);
     const reached = new Set(rewrites.flatMap((rewrite) => this.#claimsReachedBy(rewrite)));
     const targets = rewrites.flatMap((rewrite) => this.#settings.hosts.filter(({ name }) => leadsTo(rewrite, name)));
     return {
@@ -89,6 +90,15 @@ export class Blocks {
   #claimsReachedBy({ field, isWildcard, to }: Rewrite): Claim[] {
     const below = isWildcard ? this.#claims.filter(({ zone }) => isWithin(zone, to)) : [];
     return [to, ...below.map(({ zone }) => zone)].map((name) => this.#ownClaim(name, `${field}.to`));
+  }
+
+  /** Only the default block has the directives that would take the target. */
+  #refuseIfForwardedByText({ field, isWildcard, to }: Rewrite): void {
+    const takes = (zone: LowerName): boolean =>
+      (isWithin(to, zone) && this.#claimOf(to).zone === ROOT) || (isWildcard && isWithin(zone, to));
+    if (!this.#settings.extraDirectives.forwarded.some(takes)) return;
+    const problem = "a forward in spec.extraDirectives takes this name, and a server's block cannot reach that";
+    throw new SpecError(`${field}.to`, `${problem}; list its zone in spec.servers`);
   }
 
   #claimOf(name: LowerName): Claim {

@@ -17,7 +17,6 @@ export interface WorkloadState {
   readonly account: KubeObject | undefined;
   readonly configMap: ConfigMap | undefined;
   readonly daemonSet: DaemonSet | undefined;
-  /** None where the operator may not list them. */
   readonly pods: readonly PodFacts[];
 }
 
@@ -41,7 +40,11 @@ export interface ClusterState {
   /** The address that the operator's own Service should have. */
   readonly address: string | undefined;
   /** The other Service that has it, if one does. */
-  readonly addressHolder: string | undefined;
+  readonly addressHolder: ServiceReference | undefined;
+  /** It is known to have no ready endpoint. */
+  readonly isHolderEmpty: boolean;
+  /** If not, `own.pods` and the canary's are missing. */
+  readonly canSeePods: boolean;
   /** Asked only when the placement changes. */
   nodes(): readonly NodeFacts[];
 }

@@ -77,9 +77,10 @@ function defaultBlock(blocks: Blocks, settings: Settings): string[] {
     "ready",
     ...staticNames(content),
     ...block(`kubernetes ${clusterDomain} ${REVERSE_ZONES}`, clusterOptions(settings, `fallthrough ${REVERSE_ZONES}`)),
+    ...stubForwards(content.stubZones),
     // Before our own forward, which would take all names from one that came after it.
     ...(extra.length > 0 ? [headingOf("extraDirectives"), ...extra] : []),
-    ...resolving([...stubForwards(content.stubZones), ...forward(".", upstreamResolvers)], settings),
+    ...resolving(forward(".", upstreamResolvers), settings),
     ...(extraDirectives.plugins.has("reload") ? [] : ["reload"]),
   ]);
 }

@@ -1,5 +1,6 @@
 // The managed objects. Equal input gives equal output, so applying it again changes nothing in the cluster.
-import { type KubeObject, keyOf, type ObjectMetadata } from "../kube/resources.ts";
+import type { KubeObject, ObjectMetadata } from "../kube/resources.ts";
+import { type AdoptionRecord, annotationsOf } from "./adoption-record.ts";
 import { ABSENT } from "./drift.ts";
 import {
   ACCOUNT_NAME,
@@ -11,7 +12,7 @@ import {
   WORKLOAD_NAME,
 } from "./names.ts";
 import { type PodPorts, SERVER_PORTS, serverPodSpec } from "./pod-spec.ts";
-import type { Files, ServiceReference } from "./resources.ts";
+import type { Files } from "./resources.ts";
 import type { Configuration } from "./spec/review.ts";
 
 export type Manifest = KubeObject & Readonly<Record<string, unknown>>;
@@ -36,8 +37,6 @@ export interface Workload {
   readonly ports: PodPorts;
 }
 
-/** On the ClusterRoleBinding, the one object that outlives both the resource and the adopted Pods. */
-export const ADOPTED_ANNOTATION = "operator.portolan.dev/adopted";
 export const OWN_POD_LABELS = { "app.kubernetes.io/name": "portolan", "app.kubernetes.io/instance": WORKLOAD_NAME };
 /** With a key of our own, since an adopted Service may select by any common one. */
 export const ADOPTED_POD_LABELS = { "operator.portolan.dev/daemonset": ADOPTED_NAME };
@@ -69,13 +68,12 @@ export function clusterRole(): Manifest {
   };
 }
 
-export function clusterRoleBinding(namespace: string, adopted: ServiceReference | undefined): Manifest {
+export function clusterRoleBinding(namespace: string, record: AdoptionRecord | undefined): Manifest {
   const account = (name: string, namespace: string): object => ({ kind: "ServiceAccount", name, namespace });
-  const annotations = { [ADOPTED_ANNOTATION]: adopted ? keyOf(adopted) : ABSENT } as Labels;
   return {
-    metadata: { ...metadata(ROLE_NAME), annotations },
+    metadata: { ...metadata(ROLE_NAME), annotations: annotationsOf(record) },
     roleRef: { apiGroup: RBAC_GROUP, kind: "ClusterRole", name: ROLE_NAME },
-    subjects: [account(ACCOUNT_NAME, namespace), ...(adopted ? [account(ADOPTED_NAME, adopted.namespace)] : [])],
+    subjects: [account(ACCOUNT_NAME, namespace), ...(record ? [account(ADOPTED_NAME, record.service.namespace)] : [])],
   };
 }
 
@@ -119,7 +117,11 @@ export function daemonSet(workload: Workload, configuration: Configuration, inst
       template: {
         metadata: {
           labels: { ...MANAGED_LABELS, ...moreLabels, ...selector },
-          annotations: { "cluster-autoscaler.kubernetes.io/enable-ds-eviction": "true" },
+          annotations: {
+            "cluster-autoscaler.kubernetes.io/enable-ds-eviction": "true",
+            // Shows when ours are to go. Pull secrets that someone else has added stay.
+            "operator.portolan.dev/pull-secrets": installation.pullSecrets.join() || ABSENT,
+          },
         },
         spec: serverPodSpec({ ...workload, ...configuration, ...installation, configMap: name }),
       },

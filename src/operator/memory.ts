@@ -1,9 +1,9 @@
 import type { Adopted } from "./adoption.ts";
+import { recordOn } from "./adoption-record.ts";
 import type { CanaryFailure } from "./canary.ts";
 import type { ClusterState, WorkloadState } from "./cluster-state.ts";
-import { ADOPTED_ANNOTATION } from "./manifests.ts";
 import { SNAPSHOT_VOLUME } from "./pod-spec.ts";
-import type { Dns, ServiceReference } from "./resources.ts";
+import type { Dns } from "./resources.ts";
 import { CA_FILE_NAME } from "./spec/forwarding.ts";
 import { type Configuration, DEFAULT_CONFIGURATION } from "./spec/review.ts";
 
@@ -15,31 +15,27 @@ export interface Memory {
   readonly canaryFailure: CanaryFailure | undefined;
 }
 
-/** The Service that an earlier leader put Pods behind. */
-export function recordedAdoption({ binding }: ClusterState): ServiceReference | undefined {
-  const record = binding?.metadata.annotations?.[ADOPTED_ANNOTATION] ?? "";
-  const [, namespace, name] = /^([a-z\d-]+)\/([a-z\d-]+)$/.exec(record) ?? [];
-  return namespace && name ? { namespace, name } : undefined;
-}
-
 /** A new leader remembers nothing, so what it finds in the cluster counts as the last good configuration. */
-export function recall(state: ClusterState, dns: Dns): Memory {
-  const service = recordedAdoption(state);
-  const own = configurationOf(state.own, dns);
-  if (!service) return { inForce: own, adopted: undefined, canaryFailure: undefined };
-  const found = (state.adoption && configurationOf(state.adoption, dns)) ?? own ?? DEFAULT_CONFIGURATION;
-  const configuration = { ...found, adopt: service };
-  return { inForce: configuration, adopted: { service, configuration }, canaryFailure: undefined };
+export function recall({ own, adoption, binding }: ClusterState, dns: Dns): Memory {
+  const unrecorded = adoption?.daemonSet && { service: adoption.reference, isGivingBack: false };
+  const record = recordOn(binding) ?? unrecorded;
+  if (!record) {
+    const inForce = own.configMap?.data?.Corefile || own.daemonSet ? foundIn([own], dns) : undefined;
+    return { inForce, adopted: undefined, canaryFailure: undefined };
+  }
+  // The own ConfigMap has the same Corefile as the adopted one, until the Service is to be given back.
+  const configuration = { ...foundIn(record.isGivingBack ? [adoption] : [adoption, own], dns), adopt: record.service };
+  const inForce = record.isGivingBack ? foundIn([own, adoption], dns) : configuration;
+  return { inForce, adopted: { ...record, configuration }, canaryFailure: undefined };
 }
 
-function configurationOf({ configMap, daemonSet }: WorkloadState, dns: Dns): Configuration | undefined {
-  const data = configMap?.data?.Corefile ? configMap.data : undefined;
-  if (!data && !daemonSet) return undefined;
-  const ours = Object.entries(data ?? {}).filter(([key]) => key === "Corefile" || CA_FILE_NAME.test(key));
-  const pod = daemonSet?.spec.template.spec;
+/** From the first workload that has each part. It has no files if the ConfigMaps were lost. */
+function foundIn(workloads: readonly (WorkloadState | undefined)[], dns: Dns): Configuration {
+  const data = workloads.map((each) => each?.configMap?.data).find((files) => files?.Corefile) ?? {};
+  const pod = workloads.find((each) => each?.daemonSet)?.daemonSet?.spec.template.spec;
   return {
     ...DEFAULT_CONFIGURATION,
-    ...(data && { files: Object.fromEntries(ours) }),
+    files: Object.fromEntries(Object.entries(data).filter(([key]) => key === "Corefile" || CA_FILE_NAME.test(key))),
     ...(dns.status?.clusterDomain && { clusterDomain: dns.status.clusterDomain }),
     ...(pod && {
       placement: { nodeSelector: pod.nodeSelector, tolerations: pod.tolerations },

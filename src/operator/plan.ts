@@ -1,12 +1,13 @@
 // From the spec and the cluster to what each object should be. It keeps what is in force wherever following the spec
 // could take DNS down.
 import { isDeepStrictEqual } from "node:util";
-import { CONFIG_MAPS, SERVICES } from "../kube/resources.ts";
-import { isSameService, planAdoption } from "./adoption.ts";
+import { CONFIG_MAPS, keyOf, SERVICES } from "../kube/resources.ts";
+import { planAdoption } from "./adoption.ts";
+import { isSameService } from "./adoption-record.ts";
 import { planCanary } from "./canary.ts";
 import { type ClusterState, type HasLasted, type Intent, keep, remove } from "./cluster-state.ts";
 import * as manifests from "./manifests.ts";
-import { type Memory, recordedAdoption } from "./memory.ts";
+import type { Memory } from "./memory.ts";
 import { CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, DAEMON_SETS, SERVICE_ACCOUNTS, type Trouble } from "./resources.ts";
 import { fits } from "./spec/placement.ts";
 import { type Candidate, type Configuration, DEFAULT_CONFIGURATION } from "./spec/review.ts";
@@ -45,12 +46,11 @@ export function makePlan(facts: Facts): Plan {
   const lastFailure = memory.canaryFailure;
   const canary = planCanary({ candidate: tried, state: state.canary, lastFailure, installation, hasLasted });
   const isHeld = tried !== undefined && !canary.hasPassed;
-  const inForce = isHeld ? memory.inForce : (candidate ?? memory.inForce ?? DEFAULT_CONFIGURATION);
+  const inForce = isHeld ? memory.inForce : (candidate ?? lastGood(memory));
 
-  const isRecorded = state.adoption !== undefined && isSameService(recordedAdoption(state), state.adoption.reference);
   const adoption =
     state.adoption && inForce
-      ? planAdoption({ state: state.adoption, inForce, adopted: memory.adopted, isRecorded, installation })
+      ? planAdoption({ state: state.adoption, inForce, adopted: memory.adopted, binding: state.binding, installation })
       : undefined;
   const adopted = adoption ? adoption.adopted : memory.adopted;
   // A Service of our own that exists may have clients, so it is served until someone else deletes it.
@@ -62,7 +62,7 @@ export function makePlan(facts: Facts): Plan {
     intents: [
       keep(SERVICE_ACCOUNTS, manifests.serviceAccount(manifests.ownWorkload(namespace)), state.own.account),
       keep(CLUSTER_ROLES, manifests.clusterRole(), state.role),
-      keep(CLUSTER_ROLE_BINDINGS, manifests.clusterRoleBinding(namespace, adopted?.service), state.binding),
+      keep(CLUSTER_ROLE_BINDINGS, manifests.clusterRoleBinding(namespace, adopted), state.binding),
       ...(inForce ? ownIntents(inForce, isOwnServed, facts) : []),
       ...(adoption?.intents ?? []),
       ...canary.intents,
@@ -78,13 +78,20 @@ export function makePlan(facts: Facts): Plan {
   };
 }
 
+function lastGood({ inForce = DEFAULT_CONFIGURATION }: Memory): Configuration {
+  return inForce.files.Corefile ? inForce : { ...inForce, files: DEFAULT_CONFIGURATION.files };
+}
+
 function ownIntents(inForce: Configuration, isOwnServed: boolean, { state, installation }: Facts): Intent[] {
   const { own, address, addressHolder, service, adoption } = state;
   const workload = manifests.ownWorkload(installation.namespace);
-  const configMap = keep(CONFIG_MAPS, manifests.configMap(workload, inForce.files), own.configMap);
-  if (!isOwnServed) return [configMap, ...(adoption?.daemonSet ? remove(DAEMON_SETS, own.daemonSet) : [])];
+  // One that was lost waits for the canary. The running Pods would load a default Corefile, and forget their zones.
+  const configMaps = inForce.files.Corefile
+    ? [keep(CONFIG_MAPS, manifests.configMap(workload, inForce.files), own.configMap)]
+    : [];
+  if (!isOwnServed) return [...configMaps, ...(adoption?.daemonSet ? remove(DAEMON_SETS, own.daemonSet) : [])];
   return [
-    configMap,
+    ...configMaps,
     keep(DAEMON_SETS, manifests.daemonSet(workload, inForce, installation), own.daemonSet),
     ...(address && !addressHolder ? [keep(SERVICES, manifests.service(workload.namespace, address), service)] : []),
   ];
@@ -103,8 +110,12 @@ function needsTrial({ canary, files, adopt }: Candidate, { memory: { inForce }, 
   const isChanged = inForce !== undefined && !isDeepStrictEqual(files, inForce.files);
   const isJoining = adopt !== undefined && !isSameService(inForce?.adopt, adopt);
   if (canary === "never" || !(isChanged || isJoining)) return false;
-  const { ours = 0, others = 0 } = state.adoption?.endpoints ?? {};
-  return canary === "always" || ours + others > 0 || state.own.pods.some(({ servingAddress }) => servingAddress);
+  return canary === "always" || !isDeserted(state);
+}
+
+/** No Pod is there to be harmed. One that is not ready counts, as it will be again, and so does a canary at work. */
+function isDeserted({ canSeePods, own, adoption, canary }: ClusterState): boolean {
+  return canSeePods && !canary.pod && !own.pods.length && !adoption?.pods.length && !adoption?.endpoints.others;
 }
 
 function canaryFailed(cause: string): Trouble {
@@ -113,6 +124,6 @@ function canaryFailed(cause: string): Trouble {
 
 function addressInUse({ address, addressHolder }: ClusterState): Trouble | undefined {
   if (!addressHolder) return undefined;
-  const message = `The address ${address} is held by Service ${addressHolder}. Set spec.service.adopt to serve behind it.`;
+  const message = `The address ${address} is held by Service ${keyOf(addressHolder)}. Set spec.service.adopt to serve behind it.`;
   return { reason: "ClusterIPInUse", message };
 }

@@ -6,9 +6,8 @@ import { WorkQueue } from "../controller/work-queue.ts";
 import { parseIp } from "../dns/ip.ts";
 import { Applier } from "./applier.ts";
 import type { ClusterState, HasLasted } from "./cluster-state.ts";
-import { ClusterView } from "./cluster-view.ts";
 import type { Installation } from "./manifests.ts";
-import { type Memory, recall, recordedAdoption } from "./memory.ts";
+import { type Memory, recall } from "./memory.ts";
 import { DNS_NAME, OPERATOR } from "./names.ts";
 import { makePlan } from "./plan.ts";
 import { DNSES, type Dns } from "./resources.ts";
@@ -18,6 +17,7 @@ import { judgeStatus } from "./status/index.ts";
 import { servingWorkloads } from "./status/observation.ts";
 import { StatusWriter } from "./status/writer.ts";
 import { Survey } from "./survey.ts";
+import { ClusterView } from "./view/index.ts";
 
 /** Brings the cluster in line with the `DNS` resource. A pass decides from the watches, and never waits for a write. */
 export class Reconciler {
@@ -57,25 +57,25 @@ export class Reconciler {
     const state = view.state();
     const reviewed = await this.#reviewed(dns, state);
 
-    // One Service is given back before the next is adopted. The pass is repeated once the new one has been read.
-    const current = this.#memory ? this.#memory.adopted?.service : recordedAdoption(state);
-    const next = reviewed instanceof SpecError ? state.adoption?.reference : reviewed.adopt;
-    if (view.followAdoption(current ?? next)) return;
+    const memory = this.#memory ?? recall(state, dns);
+    // One Service is given back before the next is adopted.
+    const wanted = reviewed instanceof SpecError ? state.adoption?.reference : reviewed.adopt;
+    const changes = [view.adoption.follow(memory.adopted?.service ?? wanted), view.holder.follow(state.addressHolder)];
+    if (changes.includes(true)) return;
 
     const { installation } = this;
     const hasLasted = this.#hasLasted;
-    const memory = this.#memory ?? recall(state, dns);
     const planned = makePlan({ reviewed, state, memory, installation, hasLasted });
     const isUnmanaged = dns.spec?.managementState === "Unmanaged";
     const plan = isUnmanaged ? { ...planned, memory, intents: [], isOnTrial: false } : planned;
-    // What was recalled without a look at the adopted Pods is recalled again.
-    const isGuess = !this.#memory && memory.adopted && state.adoption?.unreadable;
-    if (!isUnmanaged && !isGuess) this.#memory = plan.memory;
-    if (memory.adopted && !plan.memory.adopted) view.followAdoption(next);
+    // It is recalled afresh after edits by hand, and once adopted Pods that could not be seen can be.
+    const isUncertain = isUnmanaged || (!this.#memory && memory.adopted && state.adoption?.unreadable);
+    this.#memory = isUncertain ? undefined : plan.memory;
+    if (memory.adopted && !plan.memory.adopted) view.adoption.follow(wanted);
 
     const objects = this.#applier.pursue(plan.intents);
-    const findings = this.#survey.of(servingWorkloads(state, plan.memory));
-    if (findings) this.#status.write(dns, judgeStatus({ dns, state, plan, isUnmanaged, objects, findings, hasLasted }));
+    const survey = this.#survey.of(servingWorkloads(state, plan.memory));
+    this.#status.write(dns, judgeStatus({ dns, state, plan, isUnmanaged, objects, survey, hasLasted }));
   }
 
   async #reviewed(dns: Dns, { address, service, adoption }: ClusterState): Promise<Candidate | SpecError> {

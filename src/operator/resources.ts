@@ -16,6 +16,7 @@ export const IP_ADDRESSES = resource("networking.k8s.io/v1", "IPAddress", "ipadd
 export interface DnsStatus {
   readonly clusterIP?: string;
   readonly clusterDomain?: string;
+  readonly image?: string;
   readonly observedGeneration?: number;
   readonly conditions?: readonly Condition[];
   /** Those of the condition that most needs attention, for `kubectl get`. */
@@ -62,7 +63,7 @@ export interface DaemonSet extends KubeObject {
   readonly spec: {
     readonly template: {
       readonly spec: Placement & {
-        readonly containers: readonly { readonly resources?: ContainerResources }[];
+        readonly containers: readonly { readonly image?: string; readonly resources?: ContainerResources }[];
         readonly volumes?: readonly { readonly name: string }[];
       };
     };

@@ -9,15 +9,17 @@ import { METRICS_PORT } from "./names.ts";
 import type { ConfigMap } from "./resources.ts";
 
 /** What the DNS Pods say of themselves. Those that could not be asked are left out. */
-export interface Findings {
+export interface SurveyResult {
   readonly asked: number;
+  /** Some have yet to be tried, so good news may be ignorance. */
+  readonly isPartial: boolean;
   /** How many run another Corefile than that of their ConfigMap. */
   readonly behind: number;
   /** For each zone and its upstreams, how many Pods find them all down. */
   readonly outages: ReadonlyMap<string, number>;
 }
 
-interface Report {
+interface PodReport {
   readonly sha256: string;
   readonly outages: readonly string[];
 }
@@ -26,13 +28,17 @@ interface SurveyedPod {
   readonly address: Ip;
   wantedSha256: string | undefined;
   askedAtMs: number;
-  report: Report | undefined;
+  report: PodReport | undefined;
+  /** How often in a row it could not be asked. */
+  silences: number;
 }
 
 const ROUND_MS = 1000;
 /** Bounds the cost in a large cluster, where a Pod's turn then comes less often. */
 const PODS_PER_ROUND = 25;
 const TIMEOUT_MS = 2000;
+/** A scrape that times out once is no news. */
+const MAX_SILENCES = 3;
 const INTERVAL_MS = { behind: 2000, current: 10_000 };
 const HASHES = new WeakMap<ConfigMap, string>();
 
@@ -40,7 +46,6 @@ const HASHES = new WeakMap<ConfigMap, string>();
 export class Survey {
   readonly #queue: WorkQueue;
   #pods = new Map<string, SurveyedPod>();
-  #hasBegun = false;
 
   constructor(
     session: Session,
@@ -49,8 +54,7 @@ export class Survey {
     this.#queue = new WorkQueue(session, { name: "survey", restMs: ROUND_MS, work: () => this.#round() });
   }
 
-  /** Undefined until the first Pods have been asked, so that a new leader does not report good news in ignorance. */
-  of(workloads: readonly WorkloadState[]): Findings | undefined {
+  of(workloads: readonly WorkloadState[]): SurveyResult {
     const known = this.#pods;
     this.#pods = new Map();
     for (const { pods, configMap } of workloads) {
@@ -58,43 +62,41 @@ export class Survey {
       for (const { metadata, servingAddress: address } of pods) {
         if (!address) continue;
         const key = `${metadata.uid} ${address}`;
-        const pod = known.get(key) ?? { address, askedAtMs: -Infinity, report: undefined };
+        const pod = known.get(key) ?? { address, askedAtMs: -Infinity, report: undefined, silences: 0 };
         this.#pods.set(key, Object.assign(pod, { wantedSha256 }));
       }
     }
     if (this.#pods.size > 0) this.#queue.add("pods");
-    else this.#hasBegun = true;
-    if (!this.#hasBegun) return undefined;
 
     const asked = [...this.#pods.values()].filter(({ report }) => report);
     const outages = new Map<string, number>();
     for (const outage of asked.flatMap(({ report }) => report?.outages ?? []).sort()) {
       outages.set(outage, (outages.get(outage) ?? 0) + 1);
     }
-    return { asked: asked.length, behind: asked.filter(isBehind).length, outages };
+    const isPartial = [...this.#pods.values()].some(({ askedAtMs }) => askedAtMs === -Infinity);
+    return { asked: asked.length, isPartial, behind: asked.filter(isBehind).length, outages };
   }
 
   async #round(): Promise<void> {
     const pods = [...this.#pods.values()];
     const due = pods.filter((pod) => dueAtMs(pod) <= performance.now()).sort((a, b) => dueAtMs(a) - dueAtMs(b));
     await Promise.all(due.slice(0, PODS_PER_ROUND).map((pod) => this.#ask(pod)));
-    if (!this.#hasBegun) this.onChange();
-    this.#hasBegun = true;
     if (pods.length > 0) this.#queue.add("pods", Math.max(0, Math.min(...pods.map(dueAtMs)) - performance.now()));
   }
 
   async #ask(pod: SurveyedPod): Promise<void> {
     const server = { address: pod.address, port: METRICS_PORT };
     const answer = await fetchText(server, "/metrics", AbortSignal.timeout(TIMEOUT_MS));
-    const report = answer && readReport(answer.text);
+    const heard = answer && readReport(answer.text);
+    pod.silences = heard ? 0 : pod.silences + 1;
+    const report = heard ?? (pod.silences < MAX_SILENCES ? pod.report : undefined);
+    if (pod.askedAtMs === -Infinity || !isDeepStrictEqual(report, pod.report)) this.onChange();
     pod.askedAtMs = performance.now();
-    if (isDeepStrictEqual(report, pod.report)) return;
     pod.report = report;
-    this.onChange();
   }
 }
 
-function readReport(metrics: string): Report | undefined {
+function readReport(metrics: string): PodReport | undefined {
   const sha256 = /^portolan_corefile_info\{sha256="(\w+)"\}/m.exec(metrics)?.[1];
   const down = metrics.matchAll(/^portolan_forward_all_upstreams_down\{to="([^"]{1,999})",zone="(.{1,999})"\}/gm);
   // Copies, since a piece of a string keeps all of it in memory.

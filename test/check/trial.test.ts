@@ -1,8 +1,9 @@
-import { execFile } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
 import { expect, test } from "vitest";
 import { describeWithOwnNetwork, inOwnNetwork } from "../support/network.ts";
 import { PORTOLAN } from "../support/process.ts";
-import { scratchFolder } from "../support/scratch.ts";
+import { freePort, scratchFolder } from "../support/scratch.ts";
 
 const POD = inOwnNetwork("ip address add 192.0.2.7/32 dev lo");
 const HOSTS = "hosts none {\n 192.0.2.1 four.test\n 2001:db8::1 six.test\n}";
@@ -48,4 +49,13 @@ describeWithOwnNetwork("portolan trial", () => {
   ])("fails for $fault, and ends with the cause", async ({ corefile, args = [], says }) => {
     expect(await trial(corefile, args)).toEqual({ status: 1, lastLine: expect.stringContaining(says) });
   });
+});
+
+test("a trial that is told to end while the server starts has not passed", async () => {
+  const waiting = "kubernetes cluster.local {\n endpoint http://127.0.0.1:1\n startup_timeout 1m\n}";
+  const { directory } = scratchFolder({ Corefile: `.:${await freePort()} {\n bind 127.0.0.1\n ${waiting}\n}` });
+  const child = spawn(process.execPath, [PORTOLAN, "trial"], { cwd: directory });
+  await once(child.stdout, "data");
+  child.kill("SIGTERM");
+  expect(await once(child, "exit")).toEqual([1, null]);
 });

@@ -49,6 +49,9 @@ describeWithApiServer("adopting a Service", () => {
   test("lookups are not said to fail while another DNS has the address", async () => {
     const message = expect.stringContaining("kube-system/kube-dns");
     expect(await cluster.condition("Available")).toMatchObject({ status: "Unknown", message });
+    await reportEndpoints([], OLD);
+    await cluster.reasonBecomes("Available", "NoService");
+    await reportEndpoints(OLD);
   });
 
   test("needs the overlay, and starts once that is applied", async () => {
@@ -99,14 +102,33 @@ describeWithApiServer("adopting a Service", () => {
     expect(written.filter((resource) => resource !== "events")).toEqual([]);
   });
 
+  test("is not forgotten with a binding that is lost unseen, while a canary holds a change", async () => {
+    await operator.stop();
+    await cluster.delete(BINDING);
+    await cluster.replaceSpec({ ...adopt(), rollout: { canary: true } });
+    operator = cluster.startOperator();
+    await says("Progressing", "canary");
+    await eventually(async () => expect((await cluster.get(BINDING)).subjects).toHaveLength(2));
+  });
+
   test("keeps the last Pods behind the Service as they are, even if the resource is deleted unseen", async () => {
     await operator.stop();
     await cluster.delete(DNS);
     operator = cluster.startOperator();
     await says("Adopted", "Scale the old Deployment up");
-    await cluster.delete(ADOPTED.configMap);
+    await cluster.delete(ADOPTED.configMap, ADOPTED.daemonSet);
     await eventually(async () => expect(await corefile()).toContain("corp.example:5353"));
-    expect((await podTemplate()).spec.containers[0].resources.limits).toEqual({ cpu: "500m" });
+    expect((await eventually(podTemplate)).spec.containers[0].resources.limits).toEqual({ cpu: "500m" });
+  });
+
+  test("goes on giving back under a new leader, whatever the spec has become", async () => {
+    await cluster.setSpec({ clusterTTL: "9h" });
+    await cluster.reasonBecomes("Degraded", "InvalidSpec");
+    const written = await cluster.writesDuring(async () => {
+      operator = await cluster.restart(operator);
+    });
+    expect(written.filter((resource) => resource !== "events")).toEqual([]);
+    await cluster.setSpec({});
   });
 
   test("gives the Service back once another Pod is ready, and leaves nothing behind after its Pods", async () => {

@@ -48,6 +48,12 @@ test("a forward in extraDirectives comes before the default one", async () => {
   expect(leaked()).toEqual(["www.example."]);
 });
 
+test("a forward in extraDirectives takes no rewritten name from a server with a longer zone", async () => {
+  const rewrites = [{ from: "a.test", to: "a.corp.example" }];
+  const { addressOf } = await serveSpec(({ lab }) => ({ rewrites, extraDirectives: `forward example ${lab.address}` }));
+  expect(await addressOf("a.test")).toBe("192.0.2.2");
+});
+
 test("static names are answered in whichever block they fall, forward and reverse, and hide no others", async () => {
   const hosts = [
     { ip: "203.0.113.1", hostnames: ["nas.corp.example"] },

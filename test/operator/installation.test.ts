@@ -50,6 +50,26 @@ const CRITICAL_PODS_NEED_QUOTA = JSON.stringify({
   ],
 });
 
+const mutation = (kind, spec) => ({ ...named("admissionregistration.k8s.io/v1beta1", kind, "mirror"), spec });
+const MIRRORING = [
+  mutation("MutatingAdmissionPolicy", {
+    matchConstraints: {
+      resourceRules: [{ apiGroups: ["apps"], apiVersions: ["v1"], resources: ["daemonsets"], operations: ["UPDATE"] }],
+    },
+    reinvocationPolicy: "Never",
+    mutations: [
+      {
+        patchType: "JSONPatch",
+        jsonPatch: {
+          expression:
+            '[JSONPatch{op: "replace", path: "/spec/template/spec/containers/0/image", value: "mirror.example/portolan"}]',
+        },
+      },
+    ],
+  }),
+  mutation("MutatingAdmissionPolicyBinding", { policyName: "mirror" }),
+];
+
 /** The arguments of each kubectl command in a section's first listing. */
 function commandsIn(heading) {
   const [, listing] = new RegExp(`^#+ ${heading}\n[^]*?\`\`\`sh\n([^]*?)\`\`\``, "m").exec(read("docs/operator.md"));
@@ -85,7 +105,11 @@ describeWithApiServer("an installed operator", () => {
 
   beforeAll(async () => {
     const { directory } = scratchFolder({ admission: CRITICAL_PODS_NEED_QUOTA }, (remove) => (removeScratch = remove));
-    cluster = await startCluster({ "admission-control-config-file": join(directory, "admission") });
+    cluster = await startCluster({
+      "admission-control-config-file": join(directory, "admission"),
+      "feature-gates": "MutatingAdmissionPolicy=true",
+      "runtime-config": "admissionregistration.k8s.io/v1beta1=true",
+    });
     port = await freePort();
     const addresses = ["--health-address", `127.0.0.1:${port}`, "--metrics-address", `127.0.0.1:${port}`];
     operator = cluster.startOperator({ args: [...addresses, "--image-pull-secret", "registry"] });
@@ -193,7 +217,23 @@ describeWithApiServer("an installed operator", () => {
     operator = cluster.startOperator();
     await cluster.setSpec({});
     expect(await cluster.corefile()).toContain("class error");
+    // This one has no pull secret.
+    expect((await cluster.get(DAEMON_SET)).spec.template.spec.imagePullSecrets).toBeUndefined();
     expect((await cluster.writesDuring(() => {})).filter((resource) => resource !== "events")).toEqual([]);
+  });
+
+  test("does not fight an admission policy that changes what it writes", async () => {
+    await cluster.apply(...MIRRORING);
+    await eventually(async () => {
+      await cluster.patch(DAEMON_SET, { metadata: { labels: { touched: `${Date.now()}` } } });
+      expect((await cluster.get(DAEMON_SET)).spec.template.spec.containers[0].image).toBe("mirror.example/portolan");
+    });
+    await cluster.writesDuring(() => {});
+    const written = await cluster.writesDuring(async () => {
+      for (const available of [1, 2, 3]) await cluster.reportPods(available);
+    });
+    expect(written).not.toContain("daemonsets");
+    await cluster.delete(...MIRRORING);
   });
 
   async function expectDnsToStay() {

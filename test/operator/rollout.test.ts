@@ -8,6 +8,8 @@ import { startUpstream } from "../support/upstream.ts";
 import { CONFIG_MAP, DAEMON_SET, DNS, eventually, NAMESPACE, named, SERVICE, startCluster } from "./cluster.ts";
 import { server } from "./specs.ts";
 
+const CANARY = named("v1", "Pod", "dns-canary", NAMESPACE);
+
 describeWithApiServer("a change of the Corefile", () => {
   let cluster: Awaited<ReturnType<typeof startCluster>>;
   let operator: ReturnType<typeof cluster.startOperator>;
@@ -20,8 +22,12 @@ describeWithApiServer("a change of the Corefile", () => {
   });
   afterAll(() => cluster?.close());
 
+  function endCanary(phase, terminated) {
+    const container = { name: "dns", image: "a", imageID: "", ready: false, restartCount: 0, state: { terminated } };
+    return cluster.patch(CANARY, { status: { phase, containerStatuses: [container] } }, "status");
+  }
+
   describe("under a canary", () => {
-    const CANARY = named("v1", "Pod", "dns-canary", NAMESPACE);
     const CANARY_FILES = named("v1", "ConfigMap", "dns-canary", NAMESPACE);
     const specFor = (zone) => ({ servers: [server({ zones: [zone] })], rollout: { probes: [`www.${zone}`] } });
     const canaryFor = (zone) =>
@@ -30,11 +36,6 @@ describeWithApiServer("a change of the Corefile", () => {
         expect(pod.spec.containers[0].args).toContain(`--probe=www.${zone}`);
         return pod;
       });
-
-    function endCanary(phase, terminated) {
-      const container = { name: "dns", image: "a", imageID: "", ready: false, restartCount: 0, state: { terminated } };
-      return cluster.patch(CANARY, { status: { phase, containerStatuses: [container] } }, "status");
-    }
 
     test("goes first to one Pod, which no Service selects", async () => {
       const { generation } = (await cluster.replaceSpec(specFor("first.example"))).metadata;
@@ -132,13 +133,32 @@ describeWithApiServer("a change of the Corefile", () => {
       await cluster.reasonBecomes("Degraded", "AsExpected");
     });
 
-    test("which are protected from Corefile text by a canary, unasked", async () => {
-      await cluster.setSpec({});
-      await cluster.replaceSpec({ extraDirectives: "file /absent.zone absent.example" });
-      await eventually(async () =>
-        expect(await cluster.get(named("v1", "Pod", "dns-canary", NAMESPACE))).toBeDefined(),
-      );
-      expect(await cluster.corefile()).not.toContain("absent");
+    test("whose Corefile, edited by hand, stays while a canary tries Corefile text, unasked", async () => {
+      await cluster.patch(CONFIG_MAP, { data: { Corefile: "by hand" } });
+      await cluster.writesDuring(() => cluster.replaceSpec({ extraDirectives: "file /absent.zone absent.example" }));
+      expect(await cluster.get(CANARY)).toBeDefined();
+      expect(await cluster.corefile()).toBe("by hand");
+    });
+
+    test("whose absence lets no Corefile past a canary that has failed", async () => {
+      await endCanary("Failed", { exitCode: 1, message: "no such file" });
+      await cluster.reasonBecomes("Degraded", "CanaryFailed");
+      const written = await cluster.writesDuring(async () => {
+        for (const name of ["quiet", "asked"])
+          await cluster.delete(named("v1", "Pod", `dns-default-${name}`, NAMESPACE));
+      });
+      expect(written).not.toContain("configmaps");
+    });
+
+    test("and which get no default Corefile in place of one that was lost unseen", async () => {
+      await operator.stop();
+      await cluster.delete(CONFIG_MAP);
+      await cluster.writesDuring(async () => {
+        operator = await cluster.restart(operator);
+      });
+      expect(await cluster.get(CONFIG_MAP)).toBeUndefined();
+      await cluster.setSpec({ servers: [server()] });
+      expect(await cluster.corefile()).toContain("corp.example");
     });
   });
 });

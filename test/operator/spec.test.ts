@@ -119,6 +119,8 @@ hostname.bind:5353 {
       blocks('a.test:53, "b.test" dns://c.test:5353 { # a.test\nwhoami\n}'),
       'a.test:5353, "b.test:5353" dns://c.test:5353 {',
     ],
+    [blocks("a.test { forward a.test 192.0.2.1\n}"), "a.test:5353 { forward a.test 192.0.2.1"],
+    [blocks("a.test {\nrewrite name a.test b.test\nforward . 10.96.0.10\n}"), "forward . 10.96.0.10 }"],
     [directives("reload 5s"), "denial 9984 30 } } hostname.bind"],
     [{ logLevel: "Debug" }, "class denial error }"],
     [{ logLevel: "Trace" }, "class all }"],
@@ -286,6 +288,18 @@ describe("a spec is refused", () => {
     ["extraServerBlocks: line 1: the Service leads no query to", blocks("a.test:1053 {\n}")],
     ["extraServerBlocks: line 3: portolan check refuses it (duplicate-zone)", blocks("a.test:53 {\n}\na.test {\n}")],
     ['own block for "." comes first', blocks(". {\nview all {\nexpr true\n}\n}")],
+    [
+      "extraServerBlocks: line 2: portolan check refuses it (forward-loop)",
+      blocks("a.test {\nforward . 10.96.0.10\n}"),
+    ],
+    [
+      "extraDirectives: line 1: behind an adopted Service",
+      { ...directives("forward a.test 127.0.0.1:5353"), service: { adopt: { namespace: "a", name: "b" } } },
+    ],
+    [
+      "rewrites[0].to: a forward in spec.extraDirectives",
+      { ...zones("a.test"), ...rewrites(["x.a.test", "x.b.test"]), ...directives("forward b.test 192.0.2.9") },
+    ],
     ["spec.servers: expected a list", { servers: {} }],
     ["spec.cache: expected a mapping", { cache: [] }],
   ])("with %s", async ([message, spec]) => {

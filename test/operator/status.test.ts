@@ -7,9 +7,15 @@ import { judgeStatus, newsOf } from "../../src/operator/status/index.ts";
 beforeEach(() => vi.useFakeTimers());
 afterEach(() => vi.useRealTimers());
 
-function pods({ seen = true, desired = 11, updated = desired, available = desired } = {}) {
+function pods({ image = "old", seen = true, desired = 11, updated = desired, available = desired } = {}) {
   const counts = { desiredNumberScheduled: desired, updatedNumberScheduled: updated, numberAvailable: available };
-  return { daemonSet: { metadata: { generation: 2 }, status: { observedGeneration: seen ? 2 : 1, ...counts } } };
+  return {
+    daemonSet: {
+      metadata: { generation: 2 },
+      spec: { template: { spec: { containers: [{ image }] } } },
+      status: { observedGeneration: seen ? 2 : 1, ...counts },
+    },
+  };
 }
 
 const HEALTHY = {
@@ -32,9 +38,9 @@ function observer(status) {
     };
     status = judgeStatus({
       dns: { metadata: { generation: 7 }, status },
-      state: { own: { daemonSet }, service, addressHolder },
+      state: { own: { daemonSet }, service, addressHolder, isHolderEmpty: rest.isHolderEmpty },
       plan: { memory: { inForce: { clusterDomain: "cluster.local" } }, troubles, isOnTrial },
-      findings: { asked: 11, behind, outages: new Map(outages) },
+      survey: { asked: 11, isPartial: rest.isPartial, behind, outages: new Map(outages) },
       hasLasted: stopwatches.hasLasted.bind(stopwatches),
       ...rest,
     });
@@ -59,10 +65,15 @@ test.for([
   [pods({ available: 0 }), ["Available False NoDaemonSetPods", "Degraded True NoPodsAvailable"]],
   [{ ...pods({ desired: 0 }), ...INVALID }, ["Available False NoDaemonSetPods", "Degraded True InvalidSpec"]],
   [pods({ updated: 10 }), ["Progressing True Reconciling"]],
+  [REFUSED, ["Progressing True Reconciling"]],
+  [
+    { service: undefined, addressHolder: { name: "b" }, isHolderEmpty: true },
+    ["Available False NoService", "Progressing True Reconciling"],
+  ],
   [{ behind: 1 }, ["Progressing True Reconciling"]],
   [{ isOnTrial: true }, ["Progressing True Reconciling"]],
   [
-    { service: undefined, addressHolder: "a/b" },
+    { service: undefined, addressHolder: { name: "b" } },
     ["Available Unknown AnotherDNSServes", "Progressing True Reconciling"],
   ],
   [{ outages: [["corp.example. (192.0.2.1:53)", 2]] }, ["Degraded True UpstreamsDown"]],
@@ -124,7 +135,9 @@ test("a rollout is stuck ten minutes after its last step, until the next", () =>
 test.for([
   ["TooManyPodsUnavailable", pods({ available: 1 }), pods({ available: 1 })],
   ["RolloutStuck", pods({ updated: 1 }), pods({ updated: 1 })],
-  ["ApplyFailed", REFUSED, UNWRITTEN],
+  ["ApplyFailed", REFUSED, REFUSED],
+  ["CorefileNotLoaded", { behind: 1 }, { isPartial: true }],
+  ["UpstreamsDown", { outages: [["a", 1]] }, { isPartial: true }],
   ["CorefileNotLoaded", { behind: 1 }, { behind: 1 }],
 ])("a new leader keeps reporting %s until it clears", ([reason, changes, asFirstSeen]) => {
   const observe = observer();
@@ -143,6 +156,12 @@ test("a new reason is announced, but only a new status moves lastTransitionTime"
   expect(times.map((time) => time - start)).toEqual([5000, 5000, 5000]);
   const news = states.map((status, at) => newsOf(states[at - 1], status)?.reason);
   expect(news).toEqual([undefined, "InvalidSpec", undefined, "NoPodsAvailable"]);
+});
+
+test("the image changes when its rollout has ended", () => {
+  const observe = observer();
+  const steps = [{}, { image: "new", seen: false }, { image: "new", updated: 10 }, { image: "new" }];
+  expect(steps.map((step) => observe(pods(step)).image)).toEqual(["old", "old", "old", "new"]);
 });
 
 test("observedGeneration waits for the objects", () => {

@@ -76,6 +76,11 @@ function remarkOnPods(server: ServerContainer, remarks: Remarks): void {
     const at = placeOf(workload, [...path, "containers", index]);
     if (other !== container) remarks.note(at, `the container ${quote(other.name)} is left out`);
   }
+  const antiAffinity = [...path, "affinity", "podAntiAffinity", "requiredDuringSchedulingIgnoredDuringExecution"];
+  if (fieldAt(workload.object, antiAffinity)) {
+    const problem = `a required anti-affinity may keep the operator's Pods and those of ${describe(workload)} off each other's nodes`;
+    remarks.note(placeOf(workload, antiAffinity), problem, "make it preferred before you adopt the Service");
+  }
   const hasHostPort = container.ports.some((_, at) =>
     fieldAt(workload.object, [...server.containerPath, "ports", at, "hostPort"]),
   );

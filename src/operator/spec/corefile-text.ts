@@ -2,9 +2,10 @@
 // if the marker comes out in its place, the text has closed all that it opened, and nothing else.
 import { complaintsOf } from "../../corefile/config-error.ts";
 import type { ImportFiles } from "../../corefile/files.ts";
-import { readKey } from "../../corefile/keys.ts";
+import { readKey, readZone } from "../../corefile/keys.ts";
 import { parseCorefile } from "../../corefile/parse.ts";
 import type { Complaint, ServerBlock, Token } from "../../corefile/syntax.ts";
+import { isLoopback, parseSocketAddress } from "../../dns/ip.ts";
 import type { LowerName } from "../../dns/name.ts";
 import { quote } from "../../text/printable.ts";
 import { DNS_PORT, SERVICE_PORT } from "../names.ts";
@@ -13,6 +14,8 @@ import { SpecError } from "./shape.ts";
 export interface ExtraDirectives {
   readonly lines: readonly string[];
   readonly plugins: ReadonlySet<string>;
+  /** The zones of its `forward` directives. */
+  readonly forwarded: readonly LowerName[];
 }
 
 export interface ExtraBlocks {
@@ -25,28 +28,37 @@ const MARKER = "end-of-text";
 const VARIABLE = /\{\$[^{}]+\}|\{%[^{}%]+%\}/;
 const NO_FILES: ImportFiles = { read: () => undefined, list: () => [] };
 
-export function readExtraDirectives(text: string): ExtraDirectives {
+export function readExtraDirectives(text: string, isAdopting: boolean): ExtraDirectives {
   const field = "spec.extraDirectives";
   const lines = linesOf(text, field);
   const { blocks, complaint } = parse([". {", ...lines, MARKER, "}"], -1);
-  const names = blocks[0]?.directives.map(({ name }) => name) ?? [];
+  const directives = blocks[0]?.directives ?? [];
   if (complaint && complaint.at.line >= 1 && complaint.at.line <= lines.length) throw refusal(field, complaint);
-  if (complaint || blocks.length !== 1 || names.at(-1)?.line !== lines.length + 2) throw unbalanced(field);
-  return { lines, plugins: new Set(names.slice(0, -1).map(({ text }) => text)) };
+  if (complaint || blocks.length !== 1 || directives.at(-1)?.name.line !== lines.length + 2) throw unbalanced(field);
+  if (isAdopting) refuseOwnPort(blocks, field, -1);
+  const froms = directives.flatMap(({ name, args }) => (name.text === "forward" ? args.slice(0, 1) : []));
+  const forwarded = froms.flatMap((from) => reading(field, () => readZone(from)));
+  return { lines, plugins: new Set(directives.map(({ name }) => name.text)), forwarded };
 }
 
-export function readExtraBlocks(text: string): ExtraBlocks {
+export function readExtraBlocks(text: string, isAdopting: boolean): ExtraBlocks {
   const field = "spec.extraServerBlocks";
   const lines = linesOf(text, field);
   const { blocks, complaint } = parse([...lines, `${MARKER} {`, "}"], 0);
   if (complaint && complaint.at.line <= lines.length) throw refusal(field, complaint);
   if (complaint || blocks.at(-1)?.keys[0]?.line !== lines.length + 1) throw unbalanced(field);
+  if (isAdopting) refuseOwnPort(blocks, field, 0);
   const keys = blocks.slice(0, -1).flatMap((block) => block.keys);
   const zones = keys.flatMap((key) => zonesOf(key, field));
   const places = new Set(keys.map(({ line, text }) => `${line} ${text}`));
-  const moved = lines.map((line, index) =>
-    line.replace(/[^\s",#]+/g, (word) => (places.has(`${index + 1} ${word}`) ? onPodPort(word) : word)),
-  );
+  const moved = lines.map((line, index) => {
+    let isInKeys = true;
+    return line.replace(/[^\s"#]+/g, (word) => {
+      const key = word.replace(/,$/, "");
+      isInKeys &&= word !== "{";
+      return isInKeys && places.has(`${index + 1} ${key}`) ? onPodPort(key) + word.slice(key.length) : word;
+    });
+  });
   return { lines: moved, zones };
 }
 
@@ -71,12 +83,7 @@ function parse(lines: readonly string[], shift: number): { blocks: readonly Serv
 }
 
 function zonesOf(key: Token, field: string): LowerName[] {
-  let served: ReturnType<typeof readKey>;
-  try {
-    served = readKey(key, DNS_PORT);
-  } catch (error) {
-    throw refusal(field, complaintsOf(error)[0] as Complaint);
-  }
+  const served = reading(field, () => readKey(key, DNS_PORT));
   if (served.every(({ scheme, port }) => scheme === "dns" && (port === DNS_PORT || port === SERVICE_PORT))) {
     return served.map(({ zone }) => zone);
   }
@@ -84,8 +91,27 @@ function zonesOf(key: Token, field: string): LowerName[] {
   throw refusal(field, { at: key, problem, suggestion: "write the zone alone" });
 }
 
+/** Behind an adopted Service the Pods listen on its port, so nothing would answer. The canary cannot see that. */
+function refuseOwnPort(blocks: readonly ServerBlock[], field: string, shift: number): void {
+  const forwards = blocks.flatMap(({ directives }) => directives).filter(({ name }) => name.text === "forward");
+  for (const { text, line } of forwards.flatMap(({ args }) => args)) {
+    const upstream = parseSocketAddress(text.replace(/^dns:\/\//, ""), SERVICE_PORT);
+    if (upstream?.port !== DNS_PORT || !isLoopback(upstream.address)) continue;
+    const problem = `behind an adopted Service the Pods do not listen on ${quote(text)}`;
+    throw new SpecError(field, `line ${line + shift}: ${problem}; name the Service's address`);
+  }
+}
+
 function onPodPort(key: string): string {
   return `${key.replace(/:\d+$/, "")}:${DNS_PORT}`;
+}
+
+function reading<Value>(field: string, read: () => Value): Value {
+  try {
+    return read();
+  } catch (error) {
+    throw refusal(field, complaintsOf(error)[0] as Complaint);
+  }
 }
 
 function refusal(field: string, { at, problem, suggestion }: Complaint): SpecError {

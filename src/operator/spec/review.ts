@@ -1,5 +1,6 @@
 import { checkCorefile, type Finding } from "../../check/index.ts";
 import { configFiles, headingOf } from "../corefile.ts";
+import { DNS_PORT, SERVICE_PORT } from "../names.ts";
 import type { ContainerResources, Files, Placement, ServiceReference } from "../resources.ts";
 import type { Surroundings } from "./forwarding.ts";
 import { readSpec, type Settings } from "./settings.ts";
@@ -17,7 +18,7 @@ export interface Configuration {
 
 /** A configuration, and what it must show before it is in force. */
 export interface Candidate extends Configuration {
-  /** `if-serving`: only where there are DNS Pods that it could harm. */
+  /** `if-serving`: unless there is no DNS Pod that it could harm. */
   readonly canary: "always" | "if-serving" | "never";
   readonly probes: readonly string[];
 }
@@ -31,8 +32,12 @@ export async function reviewSpec(spec: unknown, surroundings: Surroundings): Pro
     const settings = readSpec(spec, surroundings);
     const candidate = candidateOf(settings);
     const { Corefile = "" } = candidate.files;
-    const error = (await checkCorefile(Corefile)).find(({ severity }) => severity === "error");
-    return error ? blame(error, Corefile, settings) : candidate;
+    // As clients see it: the Service leads its port to the one that is written.
+    const served = { remap: { from: DNS_PORT, to: SERVICE_PORT }, addresses: surroundings.ownAddresses };
+    const refusals = (await checkCorefile(Corefile, served)).flatMap(
+      (each) => refusalOf(each, Corefile, settings) ?? [],
+    );
+    return refusals[0] ?? candidate;
   } catch (error) {
     if (error instanceof SpecError) return error;
     throw error;
@@ -49,8 +54,13 @@ function candidateOf(settings: Settings): Candidate {
   return { files: configFiles(settings), clusterDomain, hasSnapshot, placement, resources, adopt, canary, probes };
 }
 
-/** Names the field, and the line in it, that a finding in the whole Corefile comes from. */
-function blame({ rule, line, problem, fix }: Finding, corefile: string, settings: Settings): SpecError {
+/** Names the field, and the line in it, that an error comes from. In Corefile text, a loop is one too. */
+function refusalOf(
+  { severity, rule, line, problem, fix }: Finding,
+  corefile: string,
+  settings: Settings,
+): SpecError | undefined {
+  if (severity !== "error" && rule !== "forward-loop") return undefined;
   const lines = corefile.split("\n").map((text) => text.trim());
   const refusal = `portolan check refuses it (${rule}): ${problem}; ${fix}`;
   for (const field of ["extraDirectives", "extraServerBlocks"] as const) {
@@ -58,6 +68,7 @@ function blame({ rule, line, problem, fix }: Finding, corefile: string, settings
     if (inField < 1 || inField > settings[field].lines.length) continue;
     return new SpecError(`spec.${field}`, `line ${inField}: ${refusal}`);
   }
+  if (severity !== "error") return undefined;
   // A repeat is found at its second place, which may be the operator's own.
   const field = { "duplicate-plugin": "spec.extraDirectives", "duplicate-zone": "spec.extraServerBlocks" }[rule];
   return new SpecError(field ?? "spec", refusal);

@@ -52,6 +52,7 @@ export function readSpec(untrusted: unknown, surroundings: Surroundings): Settin
   const spec = readShape(untrusted);
   const clusterDomain = readName(spec.clusterDomain || DEFAULT_CLUSTER_DOMAIN, "spec.clusterDomain");
   const clusterZone = parseLowerName(clusterDomain);
+  const adopt = readAdopt(spec.service.adopt, "spec.service.adopt");
   return {
     clusterDomain,
     clusterSeconds: readClusterSeconds(spec.clusterTTL, "spec.clusterTTL"),
@@ -61,14 +62,14 @@ export function readSpec(untrusted: unknown, surroundings: Surroundings): Settin
     upstreamResolvers: readUpstreamResolvers(spec.upstreamResolvers, "spec.upstreamResolvers", surroundings),
     hosts: readHosts(spec.hosts),
     rewrites: readRewrites(spec.rewrites, clusterZone),
-    extraDirectives: readExtraDirectives(spec.extraDirectives),
-    extraServerBlocks: readExtraBlocks(spec.extraServerBlocks),
+    extraDirectives: readExtraDirectives(spec.extraDirectives, adopt !== undefined),
+    extraServerBlocks: readExtraBlocks(spec.extraServerBlocks, adopt !== undefined),
     positiveSeconds: readCacheSeconds(spec.cache.positiveTTL, "spec.cache.positiveTTL") ?? 900,
     negativeSeconds: readCacheSeconds(spec.cache.negativeTTL, "spec.cache.negativeTTL") ?? 30,
     logLevel: spec.logLevel || "Normal",
     placement: readPlacement(spec.nodePlacement, "spec.nodePlacement"),
     resources: readResources(spec.resources, "spec.resources"),
-    adopt: readAdopt(spec.service.adopt, "spec.service.adopt"),
+    adopt,
     canary: spec.rollout.canary ?? undefined,
     probes: spec.rollout.probes.map((name, index) => readName(name, `spec.rollout.probes[${index}]`)),
   };

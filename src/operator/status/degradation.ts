@@ -74,18 +74,20 @@ function rolloutStuck(observation: Observation, { updated, desired }: PodCounts)
 }
 
 function notLoaded(observation: Observation): Trouble | undefined {
-  const { findings, state, hasLasted } = observation;
+  const { survey, state, hasLasted } = observation;
   const reason = "CorefileNotLoaded";
-  const isBehind = findings.behind > 0;
+  const isBehind = survey.behind > 0;
   const isOverdue = hasLasted("reload", isBehind && (state.own.configMap?.data?.Corefile ?? true), LOAD_PATIENCE_MS);
+  if (survey.isPartial && reported(observation, reason)) return reported(observation, reason);
   if (!isOverdue && !(isBehind && reported(observation, reason))) return undefined;
-  const message = `${findings.behind} of ${findings.asked} DNS Pods have not loaded the Corefile. Their logs say why.`;
+  const message = `${survey.behind} of ${survey.asked} DNS Pods have not loaded the Corefile. Their logs say why.`;
   return { reason, message };
 }
 
-function upstreamsDown({ findings: { outages, asked } }: Observation): Trouble | undefined {
+function upstreamsDown(observation: Observation): Trouble | undefined {
+  const { outages, asked, isPartial } = observation.survey;
   const [first] = outages;
-  if (!first) return undefined;
+  if (!first) return isPartial ? reported(observation, "UpstreamsDown") : undefined;
   const more = outages.size > 1 ? `, and so are those of ${outages.size - 1} more` : "";
   const message = `Every upstream of the zone ${first[0]} is down for ${first[1]} of ${asked} DNS Pods${more}.`;
   return { reason: "UpstreamsDown", message: printable(message) };

@@ -1,14 +1,14 @@
 import { findCondition, type Verdict, withVerdicts } from "../../controller/conditions.ts";
 import type { Event } from "../../controller/events.ts";
 import { keyOf } from "../../kube/resources.ts";
-import { isSameService } from "../adoption.ts";
-import type { AdoptionState } from "../cluster-state.ts";
+import type { WorkloadState } from "../cluster-state.ts";
 import { DEFAULT_CLUSTER_DOMAIN } from "../names.ts";
 import type { DnsStatus, Service, Trouble } from "../resources.ts";
+import { adoptionVerdict } from "./adoption.ts";
 import { degradation } from "./degradation.ts";
-import { adoptionOf, countPods, type Observation, type PodCounts, servingWorkloads } from "./observation.ts";
+import { adoptionOf, countPods, GOOD, type Observation, type PodCounts, servingWorkloads } from "./observation.ts";
 
-const GOOD = "AsExpected";
+const LOADED = "DNS Pods have loaded the present Corefile.";
 const UNMANAGED = { reason: "OperatorUnmanaged", message: "spec.managementState is Unmanaged." };
 
 export function judgeStatus(observation: Observation): DnsStatus {
@@ -28,7 +28,9 @@ export function judgeStatus(observation: Observation): DnsStatus {
   // Degraded comes first, as it names the cause of what the others show.
   const gravest = [Degraded, Available, Progressing, Upgradeable, adopted].find((each) => each && each.reason !== GOOD);
   const clusterIP = service?.spec.clusterIP ?? "";
+  const image = imageOf(workloads, pods, dns.status?.image);
   return {
+    ...(image && { image }),
     clusterIP: clusterIP === "None" ? "" : clusterIP,
     clusterDomain: plan.memory.inForce?.clusterDomain ?? DEFAULT_CLUSTER_DOMAIN,
     ...(observedGeneration !== undefined && { observedGeneration }),
@@ -68,50 +70,45 @@ function missingObject(service: Service | undefined, { hasDaemonSet }: PodCounts
 function availability({ state }: Observation, service: Service | undefined, pods: PodCounts): Verdict {
   const noPods = { reason: "NoDaemonSetPods", message: "The DaemonSet has no available Pod." };
   const outage = missingObject(service, pods) ?? (pods.hasNone ? noPods : undefined);
-  const { adoption, addressHolder } = state;
-  const isShared = adoption && adoption.endpoints.others > 0;
-  const other = isShared ? keyOf(adoption.reference) : !service && addressHolder;
+  const { adoption, addressHolder, isHolderEmpty } = state;
+  const other = adoption?.endpoints.others ? adoption.reference : !service && !isHolderEmpty && addressHolder;
   if (!outage || !other) return badIf("False", outage, "The Service exists and has DNS Pods.");
-  const message = `Lookups go to the DNS behind Service ${other}, and not to the operator's Pods.`;
+  const message = `Lookups go to the DNS behind Service ${keyOf(other)}, and not to the operator's Pods.`;
   return { status: "Unknown", reason: "AnotherDNSServes", message };
 }
 
 function progress(
-  { plan, findings: { behind, asked } }: Observation,
+  observation: Observation,
   service: Service | undefined,
   pods: PodCounts,
   adopted: Verdict | undefined,
 ): Trouble | undefined {
   const { isSeen, updated, desired } = pods;
+  const unwritten = observation.objects.find(({ failure }) => failure);
   const message = [
-    plan.isOnTrial && "A canary is trying the new Corefile.",
-    adopted?.reason === "GivingBack" && adopted.message,
+    observation.plan.isOnTrial && "A canary is trying the new Corefile.",
+    adopted?.status === "False" && adopted.message,
     missingObject(service, pods)?.message,
+    unwritten && `${unwritten.subject} is not yet written.`,
     !isSeen && "The DaemonSet controller has not yet seen the latest change.",
     updated < desired && `${updated} of ${desired} DNS Pods are up to date.`,
-    behind > 0 && `${asked - behind} of ${asked} DNS Pods have loaded the present Corefile.`,
-    adopted?.status === "False" && adopted.message,
+    loading(observation),
   ].find(Boolean);
   return message ? { reason: "Reconciling", message } : undefined;
 }
 
-function adoptionVerdict(adoption: AdoptionState, { plan: { memory }, findings }: Observation): Verdict {
-  const { ours, others } = adoption.endpoints;
-  const service = `Service ${keyOf(adoption.reference)}`;
-  if (memory.adopted && !isSameService(memory.inForce?.adopt, adoption.reference)) {
-    const message =
-      adoption.daemonSet && others === 0
-        ? `The DNS Pods stay behind ${service} until another Pod serves it. Scale the old Deployment up.`
-        : `The DNS Pods are leaving ${service}.`;
-    return { status: "False", reason: "GivingBack", message };
-  }
-  if (ours > 0 && others === 0) return { status: "True", reason: GOOD, message: `Only the DNS Pods serve ${service}.` };
-  const { isSeen, hasNone, available, desired } = countPods([adoption]);
-  const isSound = isSeen && !hasNone && available >= desired && findings.behind === 0;
-  if (isSound && ours >= desired) {
-    const message = `The DNS Pods serve ${service}. The old Deployment can be scaled to zero.`;
-    return { status: "True", reason: "OldDNSCanBeScaledDown", message };
-  }
-  const message = `${ours} of ${desired} DNS Pods serve ${service}. Keep the old DNS running.`;
-  return { status: "False", reason: "Joining", message };
+function loading({ dns, survey: { behind, asked, isPartial } }: Observation): string | undefined {
+  const reported = findCondition(dns.status?.conditions, "Progressing")?.message;
+  if (isPartial && reported?.endsWith(LOADED)) return reported;
+  return behind > 0 ? `${asked - behind} of ${asked} ${LOADED}` : undefined;
+}
+
+/** The image that the Pods run. It changes when a rollout has ended. */
+function imageOf(
+  [workload]: readonly WorkloadState[],
+  pods: PodCounts,
+  reported: string | undefined,
+): string | undefined {
+  const wanted = workload?.daemonSet?.spec.template.spec.containers[0]?.image;
+  return pods.isSeen && pods.updated >= pods.desired ? wanted : (reported ?? wanted);
 }

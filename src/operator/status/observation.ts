@@ -1,8 +1,10 @@
-import type { Progress } from "../applier.ts";
+import type { ObjectOutcome } from "../applier.ts";
 import type { AdoptionState, ClusterState, HasLasted, WorkloadState } from "../cluster-state.ts";
 import type { Plan } from "../plan.ts";
 import type { Dns } from "../resources.ts";
-import type { Findings } from "../survey.ts";
+import type { SurveyResult } from "../survey.ts";
+
+export const GOOD = "AsExpected";
 
 /** All that a status is judged from. */
 export interface Observation {
@@ -10,8 +12,8 @@ export interface Observation {
   readonly state: ClusterState;
   readonly plan: Pick<Plan, "memory" | "troubles" | "isOnTrial">;
   readonly isUnmanaged: boolean;
-  readonly objects: readonly Progress[];
-  readonly findings: Findings;
+  readonly objects: readonly ObjectOutcome[];
+  readonly survey: SurveyResult;
   /** Must hear of every observation, because some troubles count only once they last. */
   readonly hasLasted: HasLasted;
 }
@@ -32,12 +34,15 @@ export function adoptionOf(state: ClusterState, { inForce, adopted }: Plan["memo
   return adopted || inForce?.adopt || !inForce ? state.adoption : undefined;
 }
 
+/** Nothing else is ready behind the Service. */
+export function isAlone({ service, endpoints }: AdoptionState): boolean {
+  return service !== undefined && endpoints.others === 0;
+}
+
 /** Those that clients depend on, or soon will. */
 export function servingWorkloads(state: ClusterState, memory: Plan["memory"]): WorkloadState[] {
   const adoption = adoptionOf(state, memory);
-  if (!adoption) return [state.own];
-  const isLeaving = memory.inForce && !memory.inForce.adopt && !adoption.daemonSet;
-  if (isLeaving) return [state.own];
+  if (!adoption || (memory.adopted?.isGivingBack && !adoption.daemonSet && !isAlone(adoption))) return [state.own];
   return state.service ? [adoption, state.own] : [adoption];
 }
 
