@@ -26,6 +26,8 @@ export interface ServerContainer {
 }
 
 const SERVER_NAME = /(^|[/-])(coredns|portolan|node-cache)(:|@|$)/;
+/** With one of these on its command line, our image serves no DNS. */
+const TOOLS = ["operator", "handover"];
 
 const SERVICE_SPEC = v.optional(
   v.object({
@@ -49,9 +51,9 @@ export function findServers(manifests: readonly Manifest[], configMaps: ConfigMa
       // NodeLocal DNSCache mounts a template, and writes the file that `-conf` names from it.
       const mounted = [...files.entries].find(([, entry]) => isCorefile(entry))?.[0];
       const looksLikeOne = SERVER_NAME.test(container.image) || SERVER_NAME.test(container.name);
-      const isOperator = [...container.command, ...container.args].includes("operator");
+      const isTool = [...container.command, ...container.args].some((word) => TOOLS.includes(word));
       const isServer = conf?.includes("Corefile") || (mounted && (conf ?? pod.containers.length === 1)) || looksLikeOne;
-      if (!isServer || isOperator) return [];
+      if (!isServer || isTool) return [];
       return {
         workload,
         pod,

@@ -26,4 +26,9 @@ export const SUBCOMMANDS: readonly Subcommand[] = [
   },
   { name: "check", summary: "Find faults in a Corefile and in workloads, offline", load: () => import("./check.ts") },
   { name: "trial", summary: "Start the server, see whether it serves, and exit", load: () => import("./trial.ts") },
+  {
+    name: "handover",
+    summary: "Fail if a DNS Service depends on these Pods alone",
+    load: () => import("./handover.ts"),
+  },
 ];

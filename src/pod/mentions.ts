@@ -40,7 +40,10 @@ export function serviceMentions(workload: Manifest): Mention[] {
           /^no_proxy$/i.test(name) ? [] : mentionsIn(value, "env", at, "value"),
         ),
         ...command.flatMap((word, at) => mentionsIn(word, "command", at)),
-        ...args.flatMap((word, at) => mentionsIn(word, "args", at)),
+        // `portolan trial` asks its own server for its probes, never the Pod's resolver.
+        ...args.flatMap((word, at) =>
+          args[0] === "trial" && args[at - 1] === "--probe" ? [] : mentionsIn(word, "args", at),
+        ),
       ];
     });
   });

@@ -1,0 +1,40 @@
+// Whether Pods can leave without taking DNS away from a Service that they have joined.
+import type { KubeClient } from "../kube/client.ts";
+import { type EndpointSlice, readyPods, slicesOf } from "../kube/endpoint-slices.ts";
+import { ENDPOINT_SLICES, type KubeObject, PODS, type Resource, SERVICES } from "../kube/resources.ts";
+
+export type Labels = Readonly<Record<string, string>>;
+
+export interface Handover {
+  readonly namespace: string;
+  /** Of the Pods that leave. */
+  readonly selector: string;
+  /** Those of the Pods that take their place. */
+  readonly keptLabels: Labels;
+}
+
+interface Service extends KubeObject {
+  readonly spec: { readonly selector?: Labels; readonly ports?: readonly { readonly port: number }[] };
+}
+
+/** The names of the Services on port 53 that have ready Pods now, and would have none. */
+export async function findStranded(
+  client: KubeClient,
+  { namespace, selector, keptLabels }: Handover,
+): Promise<string[]> {
+  async function list<T extends KubeObject>(resource: Resource, labelSelector?: string): Promise<T[]> {
+    const items: T[] = [];
+    await client.list<T>(resource, { namespace, labelSelector }, (item) => items.push(item));
+    return items;
+  }
+
+  const leaving = new Set((await list(PODS, selector)).map(({ metadata }) => metadata.name));
+  const stranded: string[] = [];
+  for (const { metadata, spec } of await list<Service>(SERVICES)) {
+    const selectsSuccessors = Object.entries(spec.selector ?? {}).every(([key, value]) => keptLabels[key] === value);
+    if (selectsSuccessors || !spec.ports?.some(({ port }) => port === 53)) continue;
+    const ready = readyPods(await list<EndpointSlice>(ENDPOINT_SLICES, slicesOf(metadata.name)));
+    if (ready.length > 0 && ready.every((pod) => leaving.has(pod))) stranded.push(metadata.name);
+  }
+  return stranded;
+}

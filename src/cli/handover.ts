@@ -1,0 +1,45 @@
+import { Command, InvalidArgumentError } from "commander";
+import { findStranded, type Labels } from "../check/handover.ts";
+import { ApiError } from "../kube/api-error.ts";
+import { KubeClient } from "../kube/client.ts";
+import { inClusterCredentials } from "../kube/credentials.ts";
+import { kubeconfigCredentials } from "../kube/kubeconfig.ts";
+import { InputError } from "../text/input-error.ts";
+
+interface HandoverFlags {
+  readonly namespace: string;
+  readonly selector: string;
+  readonly keep?: Labels;
+  readonly kubeconfig?: string;
+}
+
+export function command(): Command {
+  return new Command("portolan handover")
+    .requiredOption("-n, --namespace <name>", "the namespace of the Pods")
+    .requiredOption("-l, --selector <selector>", "the Pods that are about to be replaced or removed")
+    .option("--keep <labels>", "KEY=VALUE,... that their successors have; Services that select these pass", readLabels)
+    .option("--kubeconfig <file>", "credentials (default: those of the Pod)")
+    .action(run);
+}
+
+async function run({ namespace, selector, keep = {}, kubeconfig }: HandoverFlags): Promise<void> {
+  const client = new KubeClient(
+    kubeconfig ? await kubeconfigCredentials({ file: kubeconfig }) : inClusterCredentials(),
+  );
+  const stranded = await findStranded(client, { namespace, selector, keptLabels: keep })
+    .catch((error: unknown) => {
+      throw error instanceof ApiError ? new InputError(error.message, { cause: error }) : error;
+    })
+    .finally(() => client.close());
+  if (stranded.length > 0) {
+    const services = stranded.map((name) => `${namespace}/${name}`).join(" and ");
+    throw new InputError(`these Pods are the only ready ones behind ${services}; scale the other DNS up first`);
+  }
+  console.log("No DNS Service is left without a ready Pod.");
+}
+
+function readLabels(text: string): Labels {
+  const pairs = text.split(",").map((pair) => pair.split("="));
+  if (pairs.every((pair) => pair.length === 2 && pair[0])) return Object.fromEntries(pairs);
+  throw new InvalidArgumentError("Write labels like app=dns,tier=system.");
+}
