@@ -1,3 +1,6 @@
+# docs/install.md describes every value. Where one is empty here, its default is in the templates, because
+# `helm upgrade --reuse-values` does not read this file.
+
 # No image is published: build one from the Dockerfile, push it, and name it here.
 image:
   repository: ""
@@ -10,45 +13,85 @@ imagePullSecrets: []
 # The name of the objects. By default it is made from the release's.
 fullnameOverride: ""
 
+# A Service in the release's namespace, usually kube-dns, behind which the Pods serve too.
+replaces: ""
+
 clusterDomain: cluster.local
 # disabled, insecure or verified, as in the kubernetes plugin.
 pods: insecure
 # Where other names go. /etc/resolv.conf is the node's.
 upstreams: [/etc/resolv.conf]
+# Options of the forward plugin for them, such as {policy: sequential, maxConcurrent: 1000}.
+forward: {}
+# Zones with upstreams of their own: {corp.example: [10.0.0.53]}, or {corp.example: {upstreams: [...], policy: ...}}.
+stubDomains: {}
+# Static names: [{ip: 192.0.2.10, hostnames: [registry.corp.example]}].
+hosts: []
 cacheSeconds: 30
-# Corefile text: lines for the main block, and blocks after it. Blocks listen on port 5353.
+# Options of the cache plugin, such as {prefetch: 10, serveStale: 1h}.
+cache: {}
+# How long a Pod answers after it is told to end. The default, 20, outlasts three failed readiness probes, after which
+# kube-proxy forgets the UDP flows to the Pod.
+lameduckSeconds: null
+# Corefile text: lines for the main block, and further blocks. Their keys may have port 53, port 5353 or none.
 extraDirectives: ""
 extraServerBlocks: ""
-# A whole Corefile, in place of the one made from the values above. It needs `health` and `ready`.
+# A whole Corefile, in place of the main block made from the values above. It needs `health` and `ready`.
 corefile: ""
 # File names and their text. They appear beside the Corefile, in /etc/coredns.
 extraFiles: {}
 
 # Saves the cluster's records, so that a server that restarts while the API server is down still answers.
 snapshot:
-  enabled: false
+  enabled: true
   # A volume source. The default, an emptyDir, lasts as long as the Pod.
   volume: {}
 
+# Before an install or an upgrade, a Job runs the server on the new Corefile. If that fails, nothing is changed.
+trial:
+  # Turn it off where no Pod can run yet, as before the network plugin is installed.
+  enabled: true
+  # Names that must have an address.
+  probes: []
+  # How long the server may take to become ready. The default is 60.
+  timeoutSeconds: null
+  # For the Pods of the chart's Jobs, which do not get podLabels.
+  podLabels: {}
+
+serviceType: ClusterIP
+# Also takes externalIPs, externalTrafficPolicy, internalTrafficPolicy, ipFamilies, loadBalancerClass, loadBalancerIP
+# and loadBalancerSourceRanges.
 service:
   # The address that kubelets give to Pods. By default the API server picks one.
   clusterIP: ""
+  clusterIPs: []
   ipFamilyPolicy: ""
   trafficDistribution: ""
   labels: {}
   annotations: {}
 
+serviceAccount:
+  create: true
+  name: ""
+  annotations: {}
 rbac:
   # Implied by `pods: verified`. Set it if a Corefile of your own has `pods verified`.
   watchPods: false
 
 replicaCount: 2
+# Scales with the load.
 autoscaling:
   enabled: false
   minReplicas: 2
   maxReplicas: 10
   # Of the CPU request.
   targetCPUUtilizationPercentage: 70
+# Scales with the cluster's size, by Kubernetes's cluster-proportional-autoscaler. Also takes coresPerReplica (256),
+# nodesPerReplica (16), min (2), max, preventSinglePointFailure (true), includeUnschedulableNodes, image and resources.
+autoscaler:
+  enabled: false
+# Laid over {maxUnavailable: 0, maxSurge: 25%}.
+rollingUpdate: {}
 podDisruptionBudget:
   enabled: true
   maxUnavailable: 1
@@ -56,11 +99,32 @@ podDisruptionBudget:
 serviceMonitor:
   enabled: false
   interval: 30s
+  namespace: ""
   labels: {}
+  relabelings: []
+  metricRelabelings: []
+prometheusRule:
+  enabled: false
+  namespace: ""
+  labels: {}
+dashboard:
+  enabled: false
+  namespace: ""
+  # By default, grafana_dashboard: "1".
+  labels: {}
+  annotations: {}
 
+# With one thread and no autoscaling, "auto" requests 100m and 70Mi, and sets a limit of 170Mi.
 resources:
-  requests: { cpu: 100m, memory: 70Mi }
-  limits: { memory: 170Mi }
+  requests: { cpu: auto, memory: auto }
+  limits: { memory: auto }
+# By default 30, or the lameduck time and 10 more if that is longer.
+terminationGracePeriodSeconds: null
+# These four are laid over the defaults, and null removes a field. A probe takes `enabled` and its times.
+podSecurityContext: {}
+securityContext: {}
+livenessProbe: {}
+readinessProbe: {}
 priorityClassName: system-cluster-critical
 nodeSelector:
   kubernetes.io/os: linux
@@ -70,9 +134,14 @@ tolerations:
 affinity: {}
 # By default, replicas spread over nodes and zones where they can.
 topologySpreadConstraints: []
+# For every object, and the Pods.
+customLabels: {}
+customAnnotations: {}
 podLabels: {}
 podAnnotations: {}
 extraArgs: []
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
+initContainers: []
+extraContainers: []

@@ -2,7 +2,7 @@
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata:
-  {{- include "portolan.metadata" . | nindent 2 }}
+  {{- include "portolan.metadata" (dict "root" .) | nindent 2 }}
 spec:
   scaleTargetRef:
     apiVersion: apps/v1

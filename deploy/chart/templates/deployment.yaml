@@ -1,36 +1,36 @@
+{{- $joining := include "portolan.joining" . | fromJson -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  {{- include "portolan.metadata" . | nindent 2 }}
+  {{- include "portolan.metadata" (dict "root" .) | nindent 2 }}
 spec:
-  {{- if not .Values.autoscaling.enabled }}
+  {{- if not (or (.Values.autoscaling).enabled (.Values.autoscaler).enabled) }}
   replicas: {{ .Values.replicaCount }}
   {{- end }}
   # An old Pod goes only after its successor has served for a while.
   minReadySeconds: 5
   strategy:
     type: RollingUpdate
-    rollingUpdate: {maxUnavailable: 0, maxSurge: 25%}
+    rollingUpdate:
+      {{- include "portolan.overlay" (list (dict "maxUnavailable" 0 "maxSurge" "25%") .Values.rollingUpdate) | nindent 6 }}
   selector:
     matchLabels:
       {{- include "portolan.selector" . | nindent 6 }}
   template:
     metadata:
       labels:
-        {{- merge (include "portolan.selector" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
-      {{- with .Values.podAnnotations }}
+        {{- include "portolan.podLabels" . | nindent 8 }}
+      {{- with merge dict (.Values.podAnnotations | default dict) (.Values.customAnnotations | default dict) }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: {{ include "portolan.name" . | quote }}
-      # The node's resolv.conf. With the cluster's, the server would forward to itself.
-      dnsPolicy: Default
-      enableServiceLinks: false
-      {{- range $field, $value := pick .Values "priorityClassName" "imagePullSecrets" "nodeSelector" "tolerations" "affinity" }}
-      {{- with $value }}
-      {{- dict $field . | toYaml | nindent 6 }}
-      {{- end }}
+      serviceAccountName: {{ include "portolan.accountName" . | quote }}
+      terminationGracePeriodSeconds: {{ include "portolan.graceSeconds" . }}
+      {{- include "portolan.podBasics" . | nindent 6 }}
+      {{- with .Values.affinity }}
+      affinity:
+        {{- toYaml . | nindent 8 }}
       {{- end }}
       topologySpreadConstraints:
         {{- with .Values.topologySpreadConstraints }}
@@ -46,56 +46,44 @@ spec:
         {{- end }}
         {{- end }}
       securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        fsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
+        {{- include "portolan.serverSecurityContext" . | nindent 8 }}
+      {{- with .Values.initContainers }}
+      initContainers:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
       containers:
         - name: portolan
-          image: {{ include "portolan.image" .Values.image | quote }}
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
-          args: {{ concat (list "-conf" "/etc/coredns/Corefile") .Values.extraArgs | toJson }}
-          {{- with .Values.extraEnv }}
-          env:
-            {{- toYaml . | nindent 12 }}
-          {{- end }}
+          {{- include "portolan.containerBasics" . | nindent 10 }}
+          args: {{ include "portolan.serverArgs" . }}
+          # The Service goes by these names, so Pods on different ports serve it side by side.
           ports:
-            - {name: dns, containerPort: 5353, protocol: UDP}
-            - {name: dns-tcp, containerPort: 5353, protocol: TCP}
+            - {name: dns, containerPort: {{ $joining.port }}, protocol: UDP}
+            - {name: dns-tcp, containerPort: {{ $joining.port }}, protocol: TCP}
             - {name: metrics, containerPort: 9153, protocol: TCP}
-          readinessProbe:
-            httpGet: {path: /ready, port: 8181}
-            periodSeconds: 3
-            timeoutSeconds: 3
-          livenessProbe:
-            httpGet: {path: /health, port: 8080}
-            initialDelaySeconds: 60
-            timeoutSeconds: 5
-            failureThreshold: 5
+          {{- range $probe := list "readinessProbe" "livenessProbe" }}
+          {{- with include (print "portolan." $probe) $ }}
+          {{ $probe }}:
+            {{- nindent 12 . }}
+          {{- end }}
+          {{- end }}
           resources:
-            {{- toYaml .Values.resources | nindent 12 }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+            {{- include "portolan.resources" . | nindent 12 }}
           volumeMounts:
-            # The whole ConfigMap, because a subPath would never be updated for `reload` to see.
-            - {name: config, mountPath: /etc/coredns, readOnly: true}
-            {{- if .Values.snapshot.enabled }}
-            - {name: snapshot, mountPath: /var/lib/portolan}
-            {{- end }}
-            {{- with .Values.extraVolumeMounts }}
+            {{- include "portolan.volumeMounts" . | nindent 12 }}
+        {{- with $joining.namedPorts }}
+        # Idle. A container can give a port only one name, and the replaced Service asks for another.
+        - name: port-names
+          {{- omit (include "portolan.containerBasics" $ | fromYaml) "env" | toYaml | nindent 10 }}
+          command: [/usr/local/bin/node, --eval, "process.on('SIGTERM', () => process.exit()); setInterval(() => {}, 1e9)"]
+          ports:
             {{- toYaml . | nindent 12 }}
-            {{- end }}
-      volumes:
-        - name: config
-          configMap:
-            name: {{ include "portolan.name" . | quote }}
-        {{- if .Values.snapshot.enabled }}
-        - name: snapshot
-          {{- .Values.snapshot.volume | default (dict "emptyDir" dict) | toYaml | nindent 10 }}
+          resources:
+            requests: {cpu: 1m, memory: 16Mi}
+            limits: {memory: 64Mi}
         {{- end }}
-        {{- with .Values.extraVolumes }}
+        {{- with .Values.extraContainers }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
+      volumes:
+        {{- $volumes := dict "root" . "configMap" (include "portolan.name" .) "snapshot" (.Values.snapshot).volume }}
+        {{- include "portolan.volumes" $volumes | nindent 8 }}

@@ -1,8 +1,8 @@
-{{- if .Values.podDisruptionBudget.enabled }}
+{{- if and .Values.podDisruptionBudget.enabled (not (include "portolan.inheritedBudget" .)) }}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
-  {{- include "portolan.metadata" . | nindent 2 }}
+  {{- include "portolan.metadata" (dict "root" .) | nindent 2 }}
 spec:
   maxUnavailable: {{ toJson .Values.podDisruptionBudget.maxUnavailable }}
   selector:

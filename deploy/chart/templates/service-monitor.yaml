@@ -1,18 +1,22 @@
 {{- if .Values.serviceMonitor.enabled }}
+{{- $monitor := .Values.serviceMonitor }}
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
-  name: {{ include "portolan.name" . | quote }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- merge (include "portolan.labels" . | fromYaml) .Values.serviceMonitor.labels | toYaml | nindent 4 }}
+  {{- include "portolan.metadata" (dict "root" . "namespace" $monitor.namespace "labels" $monitor.labels) | nindent 2 }}
 spec:
   # Gives job="portolan", whatever the release is called.
   jobLabel: app.kubernetes.io/name
+  namespaceSelector:
+    matchNames: [{{ quote .Release.Namespace }}]
   selector:
     matchLabels:
       {{- include "portolan.selector" . | nindent 6 }}
   endpoints:
     - port: metrics
-      interval: {{ quote .Values.serviceMonitor.interval }}
+      {{- range $field, $value := pick $monitor "interval" "relabelings" "metricRelabelings" }}
+      {{- with $value }}
+      {{ $field }}: {{ toJson . }}
+      {{- end }}
+      {{- end }}
 {{- end }}

@@ -1,0 +1,58 @@
+{{- /* Refuses a change that would take the last ready Pods from behind another DNS Service. */ -}}
+{{- define "portolan.handoverRules" -}}
+- apiGroups: [""]
+  resources: [services, pods]
+  verbs: [list]
+- apiGroups: [discovery.k8s.io]
+  resources: [endpointslices]
+  verbs: [list]
+{{- end }}
+
+{{- define "portolan.handoverPod" -}}
+{{- $selector := include "portolan.selector" .root | fromYaml | include "portolan.labelList" -}}
+{{- $kept := .keptLabels | fromYaml | include "portolan.labelList" -}}
+serviceAccountName: {{ quote .name }}
+securityContext:
+  {{- include "portolan.podSecurityContext" .root | nindent 2 }}
+containers:
+  - name: portolan
+    {{- include "portolan.containerBasics" .root | nindent 4 }}
+    args: {{ list "handover" "--namespace" .root.Release.Namespace "--selector" $selector "--keep" $kept | toJson }}
+    resources:
+      requests: {cpu: 100m, memory: 70Mi}
+      limits: {memory: 170Mi}
+{{- end }}
+
+{{- /* Takes `root`, `purpose`, `events`, and the `keptLabels` that the Pods will still have. */ -}}
+{{- define "portolan.handover" -}}
+{{- $name := printf "%s-%s" (include "portolan.name" .root) .purpose -}}
+{{- $object := dict "root" .root "name" $name "annotations" (include "portolan.hookSupport" .events | fromYaml) -}}
+{{ include "portolan.account" $object }}
+---
+{{ include "portolan.grant" (merge (dict "account" $name "rules" (include "portolan.handoverRules" .)) $object) }}
+---
+{{- $spec := include "portolan.handoverPod" (dict "root" .root "name" $name "keptLabels" .keptLabels) }}
+{{ include "portolan.hookJob" (merge (dict "spec" $spec "deadlineSeconds" 120) (pick . "root" "purpose" "events")) }}
+{{- end }}
+
+{{- /*
+These cannot depend on `replaces` alone. An upgrade or a rollback runs the hooks of a revision that lacks it, and an
+uninstall runs those of the last revision, even if that one was refused.
+*/ -}}
+{{- $hasNeighbour := false }}
+{{- range $service := (lookup "v1" "Service" .Release.Namespace "").items }}
+{{- range $service.spec.ports }}
+{{- if and (eq (int .port) 53) (ne $service.metadata.name (include "portolan.name" $)) }}{{ $hasNeighbour = true }}{{ end }}
+{{- end }}
+{{- end }}
+{{- /* With no cluster to ask there may be one, and Jobs can run if the trial can. */}}
+{{- if or $hasNeighbour (and (not (include "portolan.isConnected" .)) (include "portolan.isTrialEnabled" .)) }}
+{{- $upgrade := dict "root" . "purpose" "handover" "events" "pre-upgrade,pre-rollback" }}
+{{ include "portolan.handover" (set $upgrade "keptLabels" (include "portolan.podLabels" .)) }}
+{{- end }}
+{{- if or $hasNeighbour .Values.replaces }}
+---
+{{- /* Services that select the release by name are meant to end with it. */}}
+{{- $uninstall := dict "root" . "purpose" "uninstall" "events" "pre-delete" }}
+{{ include "portolan.handover" (set $uninstall "keptLabels" (include "portolan.selector" .)) }}
+{{- end }}
