@@ -1,17 +1,135 @@
-import { afterAll, beforeAll } from "vitest";
-import { DNS_ADDRESS, IMAGE, run } from "./cluster.ts";
-import { dnsAnswers, testLookups, testRollout } from "./lookups.ts";
+// The chart as the cluster's only DNS, beginning with the release that users have.
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { expectStubsServed, release, stubValues } from "./chart.ts";
+import { apply, DNS_ADDRESS, getJson, kubectl, rolledOut } from "./cluster.ts";
+import { addressOf, askAt, dnsAnswers, eventually, losesNoLookup, outlivePods, testLookups } from "./lookups.ts";
+import { unpackReleased } from "./released.ts";
 
-const RELEASE = ["portolan", "--namespace", "kube-system", "--wait"];
+const BUSYBOX = process.env.PORTOLAN_E2E_BUSYBOX_IMAGE ?? "docker.io/library/busybox:1";
+const WEB = "web.e2e-shop.svc.cluster.local";
+const main = release("kube-system", "dns", { service: { clusterIP: DNS_ADDRESS } });
+/** Keeps the released defaults, and so has no snapshot. */
+const side = release("e2e-side", "side", { replicaCount: 1 });
+const released = unpackReleased();
+const serverIn = ({ spec, status }) => `${status.podIP}:${spec.containers[0].ports[0].containerPort}`;
 
 beforeAll(async () => {
-  const [, repository, tag, digest] = /^(.+?)(?::([\w.-]+))?(?:@(.+))?$/.exec(IMAGE);
-  const values = { image: { repository, tag, digest }, service: { clusterIP: DNS_ADDRESS }, fullnameOverride: "dns" };
-  await run("helm", ["install", ...RELEASE, "deploy/chart", "--values", "-"], JSON.stringify(values));
+  await kubectl("create", "namespace", side.namespace);
+  await Promise.all([main, side].map((each) => each.upgrade({}, { chart: join(released.deploy, "chart") })));
   await dnsAnswers();
 });
 
-afterAll(() => run("helm", ["uninstall", ...RELEASE]));
+afterAll(async () => {
+  released.remove();
+  await Promise.all([main.remove(), side.remove()]);
+  await kubectl("delete", "namespace", side.namespace, "--wait=false");
+});
+
+test("releases of the released chart upgrade in place, and lose no lookup", async ({ annotate }) => {
+  // The hardest Service to join: it asks for ports by names other than the chart's.
+  const ports = ["UDP", "TCP"].map((protocol) => {
+    const name = `${protocol.toLowerCase()}-53`;
+    return { name, protocol, port: 53, targetPort: name };
+  });
+  const metadata = { name: "named", namespace: side.namespace };
+  await apply({ apiVersion: "v1", kind: "Service", metadata, spec: { selector: { app: "named" }, ports } });
+
+  const upgrades = () =>
+    Promise.all([
+      outlivePods(main.namespace, main.selector, async () => main.upgrade(await stubValues())),
+      outlivePods(side.namespace, side.selector, () =>
+        side.upgrade({ replaces: "named" }, { flags: ["--reuse-values"] }),
+      ),
+    ]);
+  const servers = [DNS_ADDRESS, await addressOf(side.namespace, "service/side")];
+  await annotate(`${await losesNoLookup(upgrades, { servers })} lookups`);
+  const named = await addressOf(side.namespace, "service/named");
+  expect(await askAt(named, "resolve4", WEB)).toEqual([[await addressOf("e2e-shop", "service/web")]]);
+});
 
 testLookups();
-testRollout("kube-system", "deployment/dns", "app.kubernetes.io/instance=portolan");
+
+test("stub domains on 53, on 5353 and with no port are served, and the default upstream never sees their names", () =>
+  expectStubsServed());
+
+test.for([
+  { fault: "cannot load", values: { extraDirectives: "forwrad . 192.0.2.1" }, cause: /forwrad.*did you mean/ },
+  {
+    fault: "needs a right that it lacks",
+    values: {
+      corefile: ". {\nhealth\nready\nkubernetes cluster.local {\npods verified\n}\n}",
+      trial: { timeoutSeconds: 1 },
+    },
+    cause: /cannot list pods.*it waits for kubernetes/s,
+  },
+])("an upgrade to a Corefile that $fault fails, says why, and leaves nothing behind", async ({ values, cause }) => {
+  const state = async () => ({
+    files: (await getJson("-n", main.namespace, "configmap/dns")).data,
+    objects: await kubectl(
+      "get",
+      "clusterroles,clusterrolebindings,serviceaccounts,configmaps",
+      "-n",
+      main.namespace,
+      "-l",
+      main.selector,
+      "-o",
+      "name",
+    ),
+  });
+  const before = await state();
+  await expect(main.upgrade(values)).rejects.toThrow(cause);
+  expect(await state()).toEqual(before);
+});
+
+test("a Pod that is deleted after those upgrades comes back and serves", async () => {
+  const before = (await main.pods()).map(({ metadata }) => metadata.name);
+  await kubectl("delete", "pod", "-n", main.namespace, before[0], "--wait=false");
+  const isNew = ({ metadata }) => !before.includes(metadata.name);
+  const address = await addressOf("e2e-shop", "service/web");
+  await eventually(async () => {
+    const pod = (await main.pods()).find(isNew);
+    expect(pod.status.containerStatuses).toMatchObject([{ ready: true, restartCount: 0 }]);
+    expect(await askAt(serverIn(pod), "resolve4", WEB, "a.usual.example")).toEqual([[address], ["192.0.2.1"]]);
+  });
+  await rolledOut(main.namespace, "deployment/dns");
+});
+
+/** Takes away one Pod's route to the API server. The route outlives a restart of its containers. */
+async function cutOff({ namespace, name }) {
+  const apiServer = await addressOf("default", "service/kubernetes");
+  const securityContext = { runAsNonRoot: false, runAsUser: 0, capabilities: { add: ["NET_ADMIN"] } };
+  const cutter = {
+    name: "cut",
+    image: BUSYBOX,
+    command: ["ip", "route", "add", "unreachable", apiServer],
+    securityContext,
+  };
+  const patch = JSON.stringify({ spec: { ephemeralContainers: [cutter] } });
+  await kubectl("patch", "pod", "-n", namespace, name, "--subresource=ephemeralcontainers", "-p", patch);
+  await eventually(async () => {
+    const { status } = await getJson("pod", "-n", namespace, name);
+    expect(status.ephemeralContainerStatuses).toMatchObject([{ state: { terminated: { exitCode: 0 } } }]);
+  });
+}
+
+test.concurrent.for([
+  { does: "still answers, with default values", chart: main, hasRecords: true },
+  { does: "fails, with no snapshot", chart: side, hasRecords: false },
+])("a container that restarts while the API server is away $does", async ({ chart, hasRecords }, { expect }) => {
+  const [pod] = await chart.pods();
+  const { metadata } = pod;
+  const inServer = ["-n", metadata.namespace, metadata.name, "-c", "portolan"];
+  await cutOff(metadata);
+  // The server ends at once, and takes this command with it.
+  await kubectl("exec", ...inServer, "--", "/usr/local/bin/node", "-e", 'process.kill(1, "SIGQUIT")').catch(() => {});
+  await eventually(async () => {
+    const { containerStatuses } = (await getJson("pod", "-n", metadata.namespace, metadata.name)).status;
+    expect(containerStatuses.find(({ name }) => name === "portolan").restartCount).toBe(1);
+    const log = await kubectl("logs", ...inServer);
+    expect(log).toMatch(/^Portolan-/m);
+    expect(log).toMatch(/cannot list services/);
+  });
+  const expected = hasRecords ? [await addressOf("e2e-shop", "service/web")] : "ESERVFAIL";
+  expect(await askAt(serverIn(pod), "resolve4", WEB)).toEqual([expected]);
+});
