@@ -1,10 +1,10 @@
 // The chart as the cluster's only DNS, beginning with the release that users have.
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { expectStubsServed, release, stubValues } from "./chart.ts";
+import { expectStubsServed, imageValues, release, stubValues } from "./chart.ts";
 import { apply, DNS_ADDRESS, getJson, kubectl, rolledOut } from "./cluster.ts";
 import { addressOf, askAt, dnsAnswers, eventually, losesNoLookup, outlivePods, testLookups } from "./lookups.ts";
-import { unpackReleased } from "./released.ts";
+import { RELEASED_IMAGE, unpackReleased } from "./released.ts";
 
 const BUSYBOX = process.env.PORTOLAN_E2E_BUSYBOX_IMAGE ?? "docker.io/library/busybox:1";
 const WEB = "web.e2e-shop.svc.cluster.local";
@@ -16,7 +16,8 @@ const serverIn = ({ spec, status }) => `${status.podIP}:${spec.containers[0].por
 
 beforeAll(async () => {
   await kubectl("create", "namespace", side.namespace);
-  await Promise.all([main, side].map((each) => each.upgrade({}, { chart: join(released.deploy, "chart") })));
+  const image = imageValues(RELEASED_IMAGE);
+  await Promise.all([main, side].map((each) => each.upgrade({ image }, { chart: join(released.deploy, "chart") })));
   await dnsAnswers();
 });
 

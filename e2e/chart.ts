@@ -4,13 +4,16 @@ import { expect } from "vitest";
 import { getJson, IMAGE, kubectl, run } from "./cluster.ts";
 import { ask, upstreamSaw } from "./lookups.ts";
 
-const [, repository, tag, digest] = /^(.+?)(?::([\w.-]+))?(?:@(.+))?$/.exec(IMAGE);
+export function imageValues(image) {
+  const [, repository, tag, digest] = /^(.+?)(?::([\w.-]+))?(?:@(.+))?$/.exec(image);
+  return { repository, tag, digest };
+}
 
 /** A release whose objects have its own name. `values` are given with each upgrade. */
 export function release(namespace, name, values = {}) {
   const helm = (command, args, input) => run("helm", [command, name, "--namespace", namespace, ...args], input);
   const selector = `app.kubernetes.io/name=portolan,app.kubernetes.io/instance=${name}`;
-  const all = { image: { repository, tag, digest }, fullnameOverride: name, ...values };
+  const all = { image: imageValues(IMAGE), fullnameOverride: name, ...values };
   return {
     namespace,
     selector,

@@ -5,7 +5,7 @@ import { dnsAnswers, eventually } from "./lookups.ts";
 
 const inSystem = (...args) => kubectl("-n", "kube-system", ...args);
 /** Pods that take over from CoreDNS have its label too. */
-const COREDNS_PODS = "k8s-app=kube-dns,app.kubernetes.io/name!=portolan,pod-template-hash";
+const COREDNS_PODS = "k8s-app=kube-dns,app.kubernetes.io/name!=portolan";
 
 function stockManifests() {
   return run("kubeadm", ["init", "phase", "addon", "coredns", "--print-manifest", "--config", "e2e/kubeadm.yaml"]);
