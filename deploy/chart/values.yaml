@@ -1,7 +1,7 @@
 # docs/install.md describes every value. Where one is empty here, its default is in the templates, because
 # `helm upgrade --reuse-values` does not read this file.
 
-# No image is published: build one from the Dockerfile, push it, and name it here.
+# docs/image.md says how to build the image. A packaged release of the chart names its own.
 image:
   repository: ""
   # Give a tag, a digest, or both.

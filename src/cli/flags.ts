@@ -29,7 +29,7 @@ export const usage = (commands: readonly CommandSummary[]): string => `Usage: po
 Flags:
   -conf FILE       the Corefile, or "stdin" (default ./Corefile)
   -dns.port N      the port of server blocks that name none (default 53); also -p
-  -dns.remap A:B   serve the blocks of port A on port B
+  -dns.remap A:B   serve the blocks of port A, or of ports A1,A2, on port B
   -load MODULE     load a plugin from a file or an installed package; may be repeated
   -pidfile FILE    write the process id here once serving
   -plugins         list the plugins and exit

@@ -44,7 +44,7 @@ async function run(serverArgs: string[], { port, ready, health, probe = [], time
   const output = await serve(flags, failOnSignals);
   const problem = await findUnfitness({
     address: ownAddress(),
-    dnsPort: port ?? (remap?.from === dnsPort ? remap.to : dnsPort),
+    dnsPort: port ?? (remap?.from.includes(dnsPort) ? remap.to : dnsPort),
     readyPort: ready,
     healthPort: health,
     probes: probe,

@@ -23,9 +23,9 @@ export interface KeyPorts {
   readonly remap?: PortRemap | undefined;
 }
 
-/** Blocks of one port are served on another, so that a Corefile need not know the port of its Pod. */
+/** Blocks of some ports are served on another, so that a Corefile need not know the port of its Pod. */
 export interface PortRemap {
-  readonly from: number;
+  readonly from: readonly number[];
   readonly to: number;
 }
 
@@ -57,19 +57,21 @@ export function readKey(token: Token, dnsPort: number): ServerKey[] {
   return readZone(token).map((zone) => ({ token, scheme, zone, port }));
 }
 
-/** Reads `FROM:TO`. */
+/** Reads `FROM[,FROM...]:TO`. */
 export function parseRemap(text: string): PortRemap | undefined {
-  const [from, to, ...rest] = text.split(":").map(parsePort);
-  return from && to && rest.length === 0 ? { from, to } : undefined;
+  const ports = /^[\d,]+:\d+$/.test(text) ? text.split(/[,:]/).map(parsePort) : [];
+  const to = ports.pop();
+  return to && ports.every((port) => port !== undefined) ? { from: ports, to } : undefined;
 }
 
-/** A block that names a zone on both ports serves it once. */
+/** A block that names a zone on several of the ports serves it once. */
 export function remapKeys(keys: readonly ServerKey[], { from, to }: PortRemap): ServerKey[] {
-  const isOn = (port: number, key: ServerKey): boolean => key.scheme === "dns" && key.port === port;
-  const served = new Set(keys.filter((key) => isOn(to, key)).map(({ zone }) => zone));
+  const served = new Set<LowerName>();
   return keys.flatMap((key) => {
-    if (from === to || !isOn(from, key)) return key;
-    return served.has(key.zone) ? [] : { ...key, port: to };
+    if (key.scheme !== "dns" || (key.port !== to && !from.includes(key.port))) return key;
+    if (served.has(key.zone)) return [];
+    served.add(key.zone);
+    return { ...key, port: to };
   });
 }
 

@@ -158,7 +158,7 @@ describeWithHelm("the chart", () => {
         { ports: dnsPorts("dns", "dns-tcp"), port: 53, flags: "-dns.remap 5353:53" },
         { ports: dnsPorts("udp-53", "dns"), port: 53, flags: "-dns.remap 5353:53" },
         { ports: dnsPorts(5353, "tcp"), port: 5353, flags: "-dns.remap 53:5353" },
-        { ports: dnsPorts(8053), port: 8053, flags: "-dns.remap 5353:8053 -dns.port 8053" },
+        { ports: dnsPorts(8053), port: 8053, flags: "-dns.remap 53,5353:8053" },
       ])(
         "listens where the Service sends: $ports.0.targetPort, $ports.1.targetPort",
         async ({ ports, port, flags }) => {
@@ -190,12 +190,9 @@ describeWithHelm("the chart", () => {
         [{ selector: { "app.kubernetes.io/name": "coredns" } }, "selects app.kubernetes.io/name=coredns, which"],
         [{ ports: [{ port: 80 }] }, "has no port 53"],
         [{ ports: dnsPorts(53, 54) }, "sends UDP and TCP to different ports"],
-        [{ ports: dnsPorts(8053) }, "sends to port 8053, where the block a:53 would not be reached"],
       ])("refuses the Service %j", async ([spec, problem]) => {
         const place = await prepare(spec);
-        expect(() => install(place, { ...values, extraServerBlocks: "a:53 {\n}" })).toThrow(
-          new RegExp(`replaces: .*kube-dns ${problem}`),
-        );
+        expect(() => install(place, values)).toThrow(new RegExp(`replaces: .*kube-dns ${problem}`));
       });
 
       test("refuses the Service's address as an upstream, or as its own", async () => {

@@ -63,12 +63,12 @@ test.for(["", "multisocket 2"])(
       `${keys} {\n bind 127.0.0.1\n ${more}\n template IN A {\n answer "{{.Name}} 5 A 192.0.2.${id}"\n }\n}\n`;
     const corefile = [
       block(`.:${to}`, 1),
-      block("a.test:53", 2),
+      block("a.test:54", 2),
       block(`c.test:53 c.test:${to}`, 4),
       "import more",
     ].join("");
     const server = await startPortolan(corefile, {
-      args: ["-dns.port", "53", "-dns.remap", `53:${to}`],
+      args: ["-dns.port", "53", "-dns.remap", `53,54:${to}`],
       files: { more: block("b.test", 3) },
     });
     for (const [index, name] of ["other.test", "a.test", "b.test", "c.test"].entries()) {

@@ -79,8 +79,7 @@ env:
 {{/* As JSON. Blocks of port 53, of 5353 and of none all end up on the port that the Services send to. */}}
 {{- define "portolan.serverArgs" -}}
 {{- $port := include "portolan.port" . -}}
-{{- $args := list "-conf" "/etc/coredns/Corefile" "-dns.remap" (eq $port "5353" | ternary "53:5353" (print "5353:" $port)) -}}
-{{- if not (has $port (list "53" "5353")) }}{{ $args = concat $args (list "-dns.port" $port) }}{{ end -}}
+{{- $args := list "-conf" "/etc/coredns/Corefile" "-dns.remap" (printf "%s:%s" (without (list "53" "5353") $port | join ",") $port) -}}
 {{- concat $args (.Values.extraArgs | default list) | toJson -}}
 {{- end }}
 

@@ -77,12 +77,3 @@
     {{- end -}}
   {{- end -}}
 {{- end -}}
-
-{{- /* The server remaps one port, and that is taken by 5353. */ -}}
-{{- if not (has (int $joining.port) (list 53 5353)) -}}
-  {{- range include "portolan.lines" . | fromJsonArray -}}
-    {{- if and (not .depth) (regexMatch `:53(,| |$)` (join " " .words)) -}}
-      {{- fail (printf "replaces: %s sends to port %v, where the block %s would not be reached; leave its port out" $values.replaces $joining.port (join " " .words)) -}}
-    {{- end -}}
-  {{- end -}}
-{{- end -}}

@@ -33,7 +33,7 @@ export async function reviewSpec(spec: unknown, surroundings: Surroundings): Pro
     const candidate = candidateOf(settings);
     const { Corefile = "" } = candidate.files;
     // As clients see it: the Service leads its port to the one that is written.
-    const served = { remap: { from: DNS_PORT, to: SERVICE_PORT }, addresses: surroundings.ownAddresses };
+    const served = { remap: { from: [DNS_PORT], to: SERVICE_PORT }, addresses: surroundings.ownAddresses };
     const refusals = (await checkCorefile(Corefile, served)).flatMap(
       (each) => refusalOf(each, Corefile, settings) ?? [],
     );
