@@ -4,9 +4,9 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { expectStubsServed, imageValues, release, stubValues } from "./chart.ts";
 import { apply, DNS_ADDRESS, getJson, kubectl, rolledOut } from "./cluster.ts";
 import { addressOf, askAt, dnsAnswers, eventually, losesNoLookup, outlivePods, testLookups } from "./lookups.ts";
+import { restartWithoutApiServer } from "./outage.ts";
 import { RELEASED_IMAGE, unpackReleased } from "./released.ts";
 
-const BUSYBOX = process.env.PORTOLAN_E2E_BUSYBOX_IMAGE ?? "docker.io/library/busybox:1";
 const WEB = "web.e2e-shop.svc.cluster.local";
 const main = release("kube-system", "dns", { service: { clusterIP: DNS_ADDRESS } });
 /** Keeps the released defaults, and so has no snapshot. */
@@ -96,41 +96,12 @@ test("a Pod that is deleted after those upgrades comes back and serves", async (
   await rolledOut(main.namespace, "deployment/dns");
 });
 
-/** Takes away one Pod's route to the API server. The route outlives a restart of its containers. */
-async function cutOff({ namespace, name }) {
-  const apiServer = await addressOf("default", "service/kubernetes");
-  const securityContext = { runAsNonRoot: false, runAsUser: 0, capabilities: { add: ["NET_ADMIN"] } };
-  const cutter = {
-    name: "cut",
-    image: BUSYBOX,
-    command: ["ip", "route", "add", "unreachable", apiServer],
-    securityContext,
-  };
-  const patch = JSON.stringify({ spec: { ephemeralContainers: [cutter] } });
-  await kubectl("patch", "pod", "-n", namespace, name, "--subresource=ephemeralcontainers", "-p", patch);
-  await eventually(async () => {
-    const { status } = await getJson("pod", "-n", namespace, name);
-    expect(status.ephemeralContainerStatuses).toMatchObject([{ state: { terminated: { exitCode: 0 } } }]);
-  });
-}
-
 test.concurrent.for([
   { does: "still answers, with default values", chart: main, hasRecords: true },
   { does: "fails, with no snapshot", chart: side, hasRecords: false },
 ])("a container that restarts while the API server is away $does", async ({ chart, hasRecords }, { expect }) => {
   const [pod] = await chart.pods();
-  const { metadata } = pod;
-  const inServer = ["-n", metadata.namespace, metadata.name, "-c", "portolan"];
-  await cutOff(metadata);
-  // The server ends at once, and takes this command with it.
-  await kubectl("exec", ...inServer, "--", "/usr/local/bin/node", "-e", 'process.kill(1, "SIGQUIT")').catch(() => {});
-  await eventually(async () => {
-    const { containerStatuses } = (await getJson("pod", "-n", metadata.namespace, metadata.name)).status;
-    expect(containerStatuses.find(({ name }) => name === "portolan").restartCount).toBe(1);
-    const log = await kubectl("logs", ...inServer);
-    expect(log).toMatch(/^Portolan-/m);
-    expect(log).toMatch(/cannot list services/);
-  });
+  await restartWithoutApiServer(pod);
   const expected = hasRecords ? [await addressOf("e2e-shop", "service/web")] : "ESERVFAIL";
   expect(await askAt(serverIn(pod), "resolve4", WEB)).toEqual([expected]);
 });

@@ -12,6 +12,7 @@ import {
   removeOperatorAndDns,
   uninstallOperator,
 } from "./operator.ts";
+import { restartWithoutApiServer } from "./outage.ts";
 import { RELEASED_IMAGE, unpackReleased } from "./released.ts";
 
 const DAEMON_SET = "daemonset/dns-default";
@@ -144,6 +145,14 @@ test("a deleted DaemonSet comes back, and the conditions tell of the outage unti
   expect((await getJson("-n", NAMESPACE, DAEMON_SET)).status.numberAvailable).toBe(1);
   expect(before).not.toEqual(expect.arrayContaining(await containers()));
   expect(await ask("lookup", "newer.corp.example")).toEqual(["192.0.2.2"]);
+});
+
+test("a container that restarts while the API server is away still answers", async () => {
+  // Cutting the Pod off takes a capability.
+  await kubectl("label", "namespace", NAMESPACE, "--overwrite", "pod-security.kubernetes.io/enforce=privileged");
+  const { items } = await getJson("pods", "-n", NAMESPACE, "-l", DNS_PODS);
+  await restartWithoutApiServer(items.find(({ metadata }) => !metadata.deletionTimestamp));
+  await dnsAnswers();
 });
 
 test("uninstalling succeeds twice, and a DNS Pod that is deleted afterwards comes back", async () => {

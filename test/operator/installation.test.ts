@@ -7,6 +7,7 @@ import { describeWithApiServer } from "../support/api-server.ts";
 import { PORTOLAN } from "../support/process.ts";
 import { freePort, scratchFolder } from "../support/scratch.ts";
 import { metricIn } from "../support/setting.ts";
+import { CRITICAL_PODS_NEED_QUOTA, MIRRORING } from "./admission.ts";
 import {
   CONFIG_MAP,
   DAEMON_SET,
@@ -22,53 +23,6 @@ import {
 const OPERATOR = named("apps/v1", "Deployment", "portolan-operator", NAMESPACE);
 const QUOTA = named("v1", "ResourceQuota", "portolan-critical-pods", NAMESPACE);
 const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8");
-
-/** As GKE configures its API servers. */
-const CRITICAL_PODS_NEED_QUOTA = JSON.stringify({
-  apiVersion: "apiserver.config.k8s.io/v1",
-  kind: "AdmissionConfiguration",
-  plugins: [
-    {
-      name: "ResourceQuota",
-      configuration: {
-        apiVersion: "apiserver.config.k8s.io/v1",
-        kind: "ResourceQuotaConfiguration",
-        limitedResources: [
-          {
-            resource: "pods",
-            matchScopes: [
-              {
-                scopeName: "PriorityClass",
-                operator: "In",
-                values: ["system-node-critical", "system-cluster-critical"],
-              },
-            ],
-          },
-        ],
-      },
-    },
-  ],
-});
-
-const mutation = (kind, spec) => ({ ...named("admissionregistration.k8s.io/v1beta1", kind, "mirror"), spec });
-const MIRRORING = [
-  mutation("MutatingAdmissionPolicy", {
-    matchConstraints: {
-      resourceRules: [{ apiGroups: ["apps"], apiVersions: ["v1"], resources: ["daemonsets"], operations: ["UPDATE"] }],
-    },
-    reinvocationPolicy: "Never",
-    mutations: [
-      {
-        patchType: "JSONPatch",
-        jsonPatch: {
-          expression:
-            '[JSONPatch{op: "replace", path: "/spec/template/spec/containers/0/image", value: "mirror.example/portolan"}]',
-        },
-      },
-    ],
-  }),
-  mutation("MutatingAdmissionPolicyBinding", { policyName: "mirror" }),
-];
 
 /** The arguments of each kubectl command in a section's first listing. */
 function commandsIn(heading) {
