@@ -27,13 +27,29 @@ const common = {
   logLevel: "warning",
 };
 
-const program = await build({
+const leaveOutSubcommands = {
+  name: "leave-out-subcommands",
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /\/run-subcommand\.ts$/ }, () => ({ path: "./subcommands.js", external: true })),
+};
+
+const server = await build({
   ...common,
   entryPoints: { portolan: "src/cli/main.ts", worker: "src/cli/worker.ts" },
+  plugins: [leaveOutSubcommands],
   outdir: "dist",
 });
-// Bundled apart, so that what plugins import has no say in how the server is split up.
+// These two are bundled apart, or what they share would cut the server into more files, each with its cost at start.
+const subcommands = await build({
+  ...common,
+  entryPoints: { subcommands: "src/cli/run-subcommand.ts" },
+  chunkNames: "subcommands-[name]-[hash]",
+  outdir: "dist",
+});
 const library = await build({ ...common, entryPoints: ["src/index.ts", "src/testing.ts"], outdir: "dist/library" });
 
-const components = shippedComponents([program.metafile, library.metafile], process.env.SHIPPED_NODE_LICENSE);
+const components = shippedComponents(
+  [server, subcommands, library].map(({ metafile }) => metafile),
+  process.env.SHIPPED_NODE_LICENSE,
+);
 writeThirdParty("dist/third-party", components);

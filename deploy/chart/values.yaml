@@ -120,7 +120,7 @@ resources:
   limits: { memory: auto }
 # By default 30, or the lameduck time and 10 more if that is longer.
 terminationGracePeriodSeconds: null
-# These four are laid over the defaults, and null removes a field. A probe takes `enabled` and its times.
+# These four are laid over the defaults. In a context, null removes a field. A probe takes `enabled` and its times.
 podSecurityContext: {}
 securityContext: {}
 livenessProbe: {}

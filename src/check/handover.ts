@@ -11,16 +11,21 @@ export interface Handover {
   readonly selector: string;
   /** Those of the Pods that take their place. */
   readonly keptLabels: Labels;
+  /** Where those listen. Undefined if any port will do. */
+  readonly keptPort: number | undefined;
 }
 
 interface Service extends KubeObject {
-  readonly spec: { readonly selector?: Labels; readonly ports?: readonly { readonly port: number }[] };
+  readonly spec: {
+    readonly selector?: Labels;
+    readonly ports?: readonly { readonly port: number; readonly targetPort?: number | string }[];
+  };
 }
 
 /** The names of the Services on port 53 that have ready Pods now, and would have none. */
 export async function findStranded(
   client: KubeClient,
-  { namespace, selector, keptLabels }: Handover,
+  { namespace, selector, keptLabels, keptPort }: Handover,
 ): Promise<string[]> {
   async function list<T extends KubeObject>(resource: Resource, labelSelector?: string): Promise<T[]> {
     const items: T[] = [];
@@ -32,7 +37,9 @@ export async function findStranded(
   const stranded: string[] = [];
   for (const { metadata, spec } of await list<Service>(SERVICES)) {
     const selectsSuccessors = Object.entries(spec.selector ?? {}).every(([key, value]) => keptLabels[key] === value);
-    if (selectsSuccessors || !spec.ports?.some(({ port }) => port === 53)) continue;
+    const targets = spec.ports?.filter(({ port }) => port === 53).map(({ targetPort }) => targetPort) ?? [];
+    const missesSuccessors = targets.some((target) => typeof target === "number" && target !== (keptPort ?? target));
+    if (targets.length === 0 || (selectsSuccessors && !missesSuccessors)) continue;
     const ready = readyPods(await list<EndpointSlice>(ENDPOINT_SLICES, slicesOf(metadata.name)));
     if (ready.length > 0 && ready.every((pod) => leaving.has(pod))) stranded.push(metadata.name);
   }

@@ -1,3 +1,5 @@
+import { InputError } from "../text/input-error.ts";
+
 const POLL_MS = 200;
 
 /** A module from `-load` may have left a timer or a socket, which would keep a finished command from ending. */
@@ -5,4 +7,12 @@ export function exitOncePrinted(): void {
   setInterval(() => {
     if (process.stdout.writableLength + process.stderr.writableLength === 0) process.exit();
   }, POLL_MS).unref();
+}
+
+/** For `catch`. Any other error is a bug, and keeps its stack trace. */
+export function exitOnInputError(error: unknown): void {
+  if (!(error instanceof InputError)) throw error;
+  console.error(error.message);
+  process.exitCode = 1;
+  exitOncePrinted();
 }

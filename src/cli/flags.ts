@@ -2,6 +2,7 @@ import { type PortRemap, parsePort, parseRemap } from "../corefile/keys.ts";
 import { InputError } from "../text/input-error.ts";
 import { printable, quote } from "../text/printable.ts";
 import { closest } from "../text/suggest.ts";
+import { SUBCOMMANDS } from "./subcommands.ts";
 
 export interface Flags {
   conf: string | undefined;
@@ -18,12 +19,7 @@ export interface Flags {
 /** Exits 2, as Go's flag package does. */
 export class UsageError extends InputError {}
 
-export interface CommandSummary {
-  readonly name: string;
-  readonly summary: string;
-}
-
-export const usage = (commands: readonly CommandSummary[]): string => `Usage: portolan [flags]          serve DNS
+export const USAGE = `Usage: portolan [flags]          serve DNS
        portolan COMMAND [--help]
 
 Flags:
@@ -37,10 +33,12 @@ Flags:
   -version         print the version and exit
 
 Commands:
-${commands.map(({ name, summary }) => `  ${name.padEnd(17)}${summary}`).join("\n")}`;
+${Object.entries(SUBCOMMANDS)
+  .map(([name, summary]) => `  ${name.padEnd(17)}${summary}`)
+  .join("\n")}`;
 
 /** Reads CoreDNS's flags by Go's rules, which `util.parseArgs` lacks: one dash or two, and `-quiet=false`. */
-export function readFlags(args: readonly string[], commands: readonly CommandSummary[] = []): Flags {
+export function readFlags(args: readonly string[]): Flags {
   const flags: Flags = {
     conf: undefined,
     dnsPort: 53,
@@ -74,10 +72,7 @@ export function readFlags(args: readonly string[], commands: readonly CommandSum
     else fail(`flag provided but not defined: ${quote(`-${name}`)}`);
   }
   if (rest[0] === undefined) return flags;
-  const guess = closest(
-    rest[0],
-    commands.map(({ name }) => name),
-  );
+  const guess = closest(rest[0], Object.keys(SUBCOMMANDS));
   const hint = guess ? `did you mean "portolan ${guess}"?` : "-help lists the flags and commands";
   throw new InputError(`extra command line arguments: [${printable(rest.join(" "))}]; ${hint}`);
 }

@@ -5,11 +5,13 @@ import { KubeClient } from "../kube/client.ts";
 import { inClusterCredentials } from "../kube/credentials.ts";
 import { kubeconfigCredentials } from "../kube/kubeconfig.ts";
 import { InputError } from "../text/input-error.ts";
+import { readPort } from "./option-values.ts";
 
 interface HandoverFlags {
   readonly namespace: string;
   readonly selector: string;
   readonly keep?: Labels;
+  readonly port?: number;
   readonly kubeconfig?: string;
 }
 
@@ -18,15 +20,20 @@ export function command(): Command {
     .requiredOption("-n, --namespace <name>", "the namespace of the Pods")
     .requiredOption("-l, --selector <selector>", "the Pods that are about to be replaced or removed")
     .option("--keep <labels>", "KEY=VALUE,... that their successors have; Services that select these pass", readLabels)
+    .option(
+      "--port <port>",
+      "where their successors serve DNS; a Service that sends to another does not pass",
+      readPort,
+    )
     .option("--kubeconfig <file>", "credentials (default: those of the Pod)")
     .action(run);
 }
 
-async function run({ namespace, selector, keep = {}, kubeconfig }: HandoverFlags): Promise<void> {
+async function run({ namespace, selector, keep = {}, port, kubeconfig }: HandoverFlags): Promise<void> {
   const client = new KubeClient(
     kubeconfig ? await kubeconfigCredentials({ file: kubeconfig }) : inClusterCredentials(),
   );
-  const stranded = await findStranded(client, { namespace, selector, keptLabels: keep })
+  const stranded = await findStranded(client, { namespace, selector, keptLabels: keep, keptPort: port })
     .catch((error: unknown) => {
       throw error instanceof ApiError ? new InputError(error.message, { cause: error }) : error;
     })

@@ -18,16 +18,16 @@ import type { StartThread } from "../server/threads.ts";
 import { InputError } from "../text/input-error.ts";
 import { VERSION_LINES, zoneLines } from "./banner.ts";
 import { exitOncePrinted } from "./exit.ts";
-import { type CommandSummary, type Flags, readFlags, UsageError, usage } from "./flags.ts";
+import { type Flags, readFlags, USAGE, UsageError } from "./flags.ts";
 import { obeySignals } from "./signals.ts";
 
 const DEFAULT_COREFILE = ". {\n  whoami\n  log\n}\n";
 
 /** The command without a subcommand. */
-export async function run(args: readonly string[], commands: readonly CommandSummary[]): Promise<void> {
+export async function run(args: readonly string[]): Promise<void> {
   try {
-    const flags = readFlags(args, commands);
-    if (flags.help) console.log(usage(commands));
+    const flags = readFlags(args);
+    if (flags.help) console.log(USAGE);
     else if (flags.version) console.log(VERSION_LINES.join("\n"));
     else if (flags.plugins) {
       const entries = await withUserPlugins(flags.load, process.cwd());
@@ -37,7 +37,7 @@ export async function run(args: readonly string[], commands: readonly CommandSum
     } else await serve(flags);
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
-    console.error(`${error.message}\n${usage(commands)}`);
+    console.error(`${error.message}\n${USAGE}`);
     process.exitCode = 2;
   }
 }

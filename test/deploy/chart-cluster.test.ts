@@ -96,6 +96,15 @@ describeWithHelm("the chart", () => {
       expect(await mayScale("coredns")).toBe(false);
     });
 
+    test("keeps its replicas when a scaler takes over", async () => {
+      const place = await prepare();
+      install(place, { replicaCount: 6 });
+      install(place, { autoscaler: { enabled: true } });
+      expect(
+        await api.kubectl("get", "-n", place.namespace, "deployment/test-portolan", "-o=jsonpath={.spec.replicas}"),
+      ).toBe("6");
+    });
+
     test("can be printed and applied again and again, with other values", async () => {
       const { namespace } = await prepare();
       for (const values of [{}, {}, { extraArgs: ["-quiet"], image: { ...image, tag: "2.0" } }]) {
@@ -109,9 +118,10 @@ describeWithHelm("the chart", () => {
       const notes = install(place, {});
       expect(notes).toContain(`kubectl -n ${place.namespace} get service test-portolan`);
       expect(notes).not.toContain("Warning");
-      const corefile = "a {\nkubernetes\n}\nb {\nkubernetes\n}\n";
+      const corefile = "a:53 {\nkubernetes\n}\nb:1053 {\nkubernetes\n}\n";
       expect(install(place, { corefile, extraDirectives: "log" }).match(/(?<=Warning: )\w+ \w+/g)).toEqual([
         "extraDirectives has",
+        "no Service",
         "no snapshot",
         "a Pod",
       ]);
@@ -231,12 +241,20 @@ describeWithHelm("the chart", () => {
         expect(names).toBe(covers ? "old" : "old test-portolan");
       });
 
-      test("is guarded only beside another DNS Service, also in a revision that lacks it", async () => {
-        expect(Object.keys(render({}, await prepare()).hooks)).toEqual(["trial"]);
-        expect(Object.keys(render({ trial: { enabled: false } }, await prepare({})).hooks)).toEqual([
-          "handover",
-          "uninstall",
-        ]);
+      test("is guarded beside another DNS Service, and in every revision that is made while behind it", async () => {
+        const hooksOf = (values, place) => Object.keys(render(values, place).hooks).sort();
+        const noTrial = { trial: { enabled: false } };
+        const place = await prepare({});
+        expect(hooksOf({}, await prepare())).toEqual(["trial"]);
+        expect([hooksOf({}, place), hooksOf(noTrial, place)]).toEqual([["handover", "trial"], []]);
+        install(place, values);
+        expect(hooksOf(noTrial, place)).toEqual(["handover", "uninstall"]);
+      });
+
+      test("refuses labels that would join the Service on a port where nothing listens", async () => {
+        const [wrong, right] = [await prepare({}), await prepare({ ports: dnsPorts("dns", "dns-tcp") })];
+        expect(() => install(wrong, { customLabels: KUBE_DNS })).toThrow("behind kube-dns, which sends to port 53,");
+        install(right, { customLabels: KUBE_DNS });
       });
 
       const old = { address: "10.244.0.2", targetRef: { name: "old" } };
@@ -253,12 +271,20 @@ describeWithHelm("the chart", () => {
           passes: true,
         },
         { does: "refuses to unset it", hook: "handover", values: {}, endpoints: [ours], passes: false },
+        {
+          does: "refuses to keep only the label",
+          hook: "handover",
+          values: { podLabels: KUBE_DNS },
+          endpoints: [ours],
+          passes: false,
+        },
         { does: "allows it to be unset", hook: "handover", values: {}, endpoints: [ours, old], passes: true },
         { does: "allows an upgrade that keeps it", hook: "handover", values, endpoints: [ours], passes: true },
       ])("the guard $does", async ({ hook, values, endpoints, passes }) => {
         const place = await prepare({});
         const { namespace } = place;
-        const chart = render(values, place);
+        // As under Argo CD, where the guard is all that knows the cluster.
+        const chart = render(values, { namespace });
         const { Job, ...rights } = chart.hooks[hook];
         await api.apply(
           namespaceObject(namespace),

@@ -135,6 +135,36 @@ describeWithHelm("the chart's Corefile", () => {
     },
   );
 
+  test.for(ways.flatMap((outer) => ways.map((inner) => ({ outer, inner }))))(
+    "passes by no CIDR of $inner within one of $outer",
+    async ({ outer, inner }) => {
+      const expectAnswers = await serve((one, two) =>
+        together(WAYS[inner]("172.21.7.0/24", two), WAYS[outer]("172.21.0.0/16", one)),
+      );
+      await expectAnswers({
+        "1.3.21.172.in-addr.arpa": "192.0.2.1",
+        "1.7.21.172.in-addr.arpa": "192.0.2.2",
+        "1.0.32.172.in-addr.arpa": "192.0.2.53",
+      });
+    },
+  );
+
+  test("gives a CIDR that ends within an octet all of its zones", async () => {
+    const expectAnswers = await serve((one, two) =>
+      together(WAYS.stubDomains("172.21.7.0/22", two), WAYS.extraServerBlocks("172.16.0.0/12", one)),
+    );
+    await expectAnswers({
+      "1.3.21.172.in-addr.arpa": "192.0.2.1",
+      "1.4.21.172.in-addr.arpa": "192.0.2.2",
+      "1.7.21.172.in-addr.arpa": "192.0.2.2",
+      "1.8.21.172.in-addr.arpa": "192.0.2.1",
+    });
+  });
+
+  test("has no stub domain that a later file has set to null", () => {
+    expect(render({ stubDomains: { a: null } }).corefile).toBe(render().corefile);
+  });
+
   test.for(ways)("keeps cluster names and static hosts from a stub domain of %s that covers them", async (way) => {
     const expectAnswers = await serve((one, two) => ({
       ...together(WAYS[way]("lab.cluster.local", two), WAYS[way]("LOCAL.", one)),
@@ -164,11 +194,17 @@ describeWithHelm("the chart's Corefile", () => {
     await expectAnswers({ "web.shop.svc.cluster.local": "10.96.0.5", "printer.local": "192.0.2.1" });
   });
 
-  test("reaches a view of the root zone", async () => {
-    const expectAnswers = await serve((one) => ({
-      extraServerBlocks: `.:53 {\nview corp {\nexpr name() startsWith 'corp'\n}\nforward . ${one}\n}`,
+  test("reaches a view of the root zone, which takes no cluster name or stub domain", async () => {
+    const expectAnswers = await serve((one, two) => ({
+      stubDomains: { "lab.example": [two] },
+      extraServerBlocks: `.:53 {\nview corp {\nexpr name() != 'www.example.'\n}\nforward . ${one}\n}`,
     }));
-    await expectAnswers({ "corp.example": "192.0.2.1", "www.example": "192.0.2.53" });
+    await expectAnswers({
+      "corp.example": "192.0.2.1",
+      "www.example": "192.0.2.53",
+      "a.lab.example": "192.0.2.2",
+      "web.shop.svc.cluster.local": "10.96.0.5",
+    });
   });
 
   test("takes text with a BOM, CRLF, tabs, and braces in comments and quotes", async () => {

@@ -39,6 +39,11 @@ describeWithHelm("the chart's hooks", () => {
       EVERYTHING,
       "--port 53 --timeout 30s --ready 8181 --health 8080 --probe kubernetes.default.svc.k8s.example --probe git.example",
     ],
+    [
+      { corefile: ". {\nkubernetes in-addr.arpa K8s.Example.\n}" },
+      "--port 5353 --timeout 60s --ready 8181 --health 8080 --probe kubernetes.default.svc.k8s.example",
+    ],
+    [{ corefile: ". {\nkubernetes a {\nnamespaces b\n}\n}" }, "--port 5353 --timeout 60s --ready 8181 --health 8080"],
     [{ corefile: ".", livenessProbe: { enabled: false } }, "--port 5353 --timeout 60s --ready 8181"],
   ])("ask of the server what the kubelet and clients will (%#)", ([values, flags]) => {
     expect(flagsOf(render(values).hooks.trial)).toBe(`trial ${flags}`);

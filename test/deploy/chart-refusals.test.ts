@@ -92,6 +92,14 @@ describeWithHelm("the chart", () => {
     [{ stubDomains: { a: ["192.0.2.1"] }, corefile: "." }, "stubDomains has no effect with corefile"],
     [{ ...host("192.0.2.1", "a"), extraDirectives: "hosts" }, "hosts: extraDirectives has a hosts directive too"],
     [{ replaces: "kube-dns", fullnameOverride: "kube-dns" }, "is the chart's own"],
+    [{ stubDomains: { "10.in-addr.arpa": ["192.0.2.1"] }, extraServerBlocks: "10.0.0.0/8 {\n}" }, "is given twice"],
+    [{ corefile: ".", lameduckSeconds: 30 }, "lameduckSeconds has no effect with corefile"],
+    [{ extraDirectives: "forward a 127.0.0.1" }, "forwards to 127.0.0.1, but the Pods listen on port 5353"],
+    [{ extraDirectives: "forward a 127.0.0.1:5353", replaces: "kube-dns" }, "write 127.0.0.1:53"],
+    ...["autoscaling", "snapshot", "upstreams", "cacheSeconds"].map((field) => [
+      { [field]: null },
+      `missing property '${field}'`,
+    ]),
     [{ replaces: "kube-dns", replicaCount: 0 }, "replicaCount is 0"],
   ])("refuses %j, and says why", ([values, message]) => {
     expect(() => template(values)).toThrow(message);

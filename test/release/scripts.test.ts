@@ -64,6 +64,7 @@ describeWith(["helm", "kubectl"], "install conda-forge's kubernetes-helm and kub
     expect(text("install").split(IMAGE)).toHaveLength(3);
     expect(text("install")).not.toContain("localhost/portolan");
     expect(kinds("install")).toEqual(expect.arrayContaining(["Namespace", ...kinds("uninstall")]));
+    expect(text("uninstall")).toContain("portolan-operator-adopt");
     expect(kinds("uninstall")).not.toContain("Namespace");
     expect(kinds("uninstall").slice(-2)).toEqual(["Deployment", "CustomResourceDefinition"]);
     expect(kinds("adopt")).toContain("Role");

@@ -11,17 +11,18 @@ read the same ConfigMap.
 {{- $extra := include "portolan.plainText" .Values.extraServerBlocks -}}
 {{- $lines := include "portolan.scan" (dict "root" . "text" $extra "depth" 0 "field" "extraServerBlocks") | fromJsonArray -}}
 {{- $blocks := include "portolan.blockZones" $lines | fromJsonArray -}}
-{{- $hasView := false -}}
-{{- range $lines }}{{ if eq (first .words) "view" }}{{ $hasView = true }}{{ end }}{{ end -}}
+{{- $names := list -}}
+{{- range $lines }}{{ $names = append $names (first .words) }}{{ end -}}
+{{- $hasRootView := and (has "view" $names) (has "" $blocks) -}}
 {{- $parts := list -}}
 {{- if .Values.corefile -}}
   {{- $parts = list (include "portolan.ownCorefile" .) -}}
 {{- else -}}
-  {{- $context := dict "root" . "blocks" $blocks -}}
+  {{- $context := dict "root" . "blocks" $blocks "isShadowed" (and $hasRootView (not (has "kubernetes" $names))) -}}
   {{- $parts = list (include "portolan.mainBlock" $context) (include "portolan.hostBlocks" $context) -}}
 {{- end -}}
 {{- /* Of the blocks of one zone the first takes a query, so a view of the root must come before the main block. */ -}}
-{{- if and $hasView (has "" $blocks) -}}
+{{- if $hasRootView -}}
   {{- $parts = concat (rest $parts) (list $extra (first $parts)) -}}
 {{- else -}}
   {{- $parts = append $parts $extra -}}
@@ -36,7 +37,7 @@ read the same ConfigMap.
   {{- if not .depth -}}
     {{- range .words -}}
       {{- $key := regexReplaceAll `:(53|5353)$` (. | lower | trimSuffix "," | trimPrefix "dns://") "" -}}
-      {{- if and $key (not (contains ":" $key)) }}{{ $zones = append $zones (include "portolan.zone" $key) }}{{ end -}}
+      {{- if and $key (not (contains ":" $key)) }}{{ $zones = concat $zones (include "portolan.zones" $key | fromJsonArray) }}{{ end -}}
     {{- end -}}
   {{- end -}}
 {{- end -}}
@@ -45,7 +46,8 @@ read the same ConfigMap.
 
 {{/*
 Stub domains are `forward` lines here and not blocks, so that `hosts` and `kubernetes` come before them, and
-extraDirectives apply to them. Takes `root`, and the zones of the user's `blocks`.
+extraDirectives apply to them. Takes `root`, the zones of the user's `blocks`, and `isShadowed` if a view of the root
+that knows no cluster comes first.
 */}}
 {{- define "portolan.mainBlock" -}}
 {{- $values := .root.Values -}}
@@ -55,7 +57,8 @@ extraDirectives apply to them. Takes `root`, and the zones of the user's `blocks
 {{- $forwarded := list -}}
 {{- range include "portolan.scan" (dict "root" .root "text" $extra "depth" 1 "field" "extraDirectives") | fromJsonArray -}}
   {{- if and (eq (first .words) "forward") (rest .words) -}}
-    {{- $forwarded = append $forwarded (index .words 1 | include "portolan.zone") -}}
+    {{- /* Of a CIDR's zones, `forward` takes only the first. */ -}}
+    {{- $forwarded = append $forwarded (index .words 1 | include "portolan.zones" | fromJsonArray | first) -}}
   {{- else if and (eq (first .words) "hosts") $values.hosts -}}
     {{- fail "hosts: extraDirectives has a hosts directive too, and a block takes only one" -}}
   {{- end -}}
@@ -63,13 +66,14 @@ extraDirectives apply to them. Takes `root`, and the zones of the user's `blocks
 
 {{- $stubs := dict -}}
 {{- range $name, $stub := $values.stubDomains -}}
-  {{- $zone := include "portolan.zone" $name -}}
-  {{- if eq $zone $clusterDomain -}}
-    {{- fail (printf "stubDomains: %s is the cluster domain" $name) -}}
-  {{- else if or (hasKey $stubs $zone) (has $zone $forwarded) (has $zone $.blocks) -}}
-    {{- fail (printf "stubDomains: %s is given twice: here, in extraDirectives or in extraServerBlocks" $name) -}}
+  {{- range $zone := empty $stub | ternary list (include "portolan.zones" $name | fromJsonArray) -}}
+    {{- if eq $zone $clusterDomain -}}
+      {{- fail (printf "stubDomains: %s is the cluster domain" $name) -}}
+    {{- else if or (hasKey $stubs $zone) (has $zone $forwarded) (has $zone $.blocks) -}}
+      {{- fail (printf "stubDomains: %s is given twice: here, in extraDirectives or in extraServerBlocks" $name) -}}
+    {{- end -}}
+    {{- $_ := set $stubs $zone (kindIs "map" $stub | ternary $stub (dict "upstreams" $stub)) -}}
   {{- end -}}
-  {{- $_ := set $stubs $zone (kindIs "map" $stub | ternary $stub (dict "upstreams" $stub)) -}}
 {{- end -}}
 {{- $stubZones := concat (keys $stubs | sortAlpha) (compact $forwarded) | uniq -}}
 
@@ -77,7 +81,7 @@ extraDirectives apply to them. Takes `root`, and the zones of the user's `blocks
 {{- $keys := list "." -}}
 {{- range $zone := prepend $stubZones $clusterDomain -}}
   {{- range $.blocks -}}
-    {{- if and (hasSuffix (print "." .) $zone) (not (has $zone $.blocks)) }}{{ $keys = append $keys $zone }}{{ end -}}
+    {{- if and (or $.isShadowed (hasSuffix (print "." .) $zone)) (not (has $zone $.blocks)) }}{{ $keys = append $keys $zone }}{{ end -}}
   {{- end -}}
 {{- end -}}
 

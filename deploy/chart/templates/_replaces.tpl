@@ -73,6 +73,18 @@ on, the `namedPorts` that it targets and the server's container lacks, and its `
 {{- if $selects }}true{{ end -}}
 {{- end }}
 
+{{/* As a JSON list, the other Services on port 53 in the namespace. With `labels`, those that select them. Takes `root`. */}}
+{{- define "portolan.otherServices" -}}
+{{- $found := list -}}
+{{- range $service := (lookup "v1" "Service" .root.Release.Namespace "").items -}}
+  {{- $isDns := false -}}
+  {{- range .spec.ports }}{{ if eq (int .port) 53 }}{{ $isDns = true }}{{ end }}{{ end -}}
+  {{- $selects := or (not $.labels) (and .spec.selector (include "portolan.selects" (dict "selector" (dict "matchLabels" .spec.selector) "labels" $.labels))) -}}
+  {{- if and $isDns $selects (ne .metadata.name (include "portolan.name" $.root)) }}{{ $found = append $found $service }}{{ end -}}
+{{- end -}}
+{{- toJson ($found | default list) -}}
+{{- end }}
+
 {{/* The name of the old DNS's disruption budget, if it covers our Pods too. A Pod with two cannot be evicted. */}}
 {{- define "portolan.inheritedBudget" -}}
 {{- if .Values.replaces -}}

@@ -12,7 +12,7 @@ imported from extraFiles. Takes `root`, `text`, the `depth` at which it stands, 
 With a `field`, text that would not keep to its place is refused.
 */}}
 {{- define "portolan.scan" -}}
-{{- $wanted := list "forward" "hosts" "kubernetes" "lameduck" "manifests" "multisocket" "snapshot" "view" -}}
+{{- $wanted := list "forward" "hosts" "kubernetes" "labels" "lameduck" "manifests" "multisocket" "namespace_labels" "namespaces" "snapshot" "view" -}}
 {{- $pieces := `\n|#[^\n]*|"(?s:\\.|[^"\\])*"|"|[^\s\v\x{85}\p{Z}]+` -}}
 {{- $found := list -}}
 {{- $words := list -}}
@@ -87,4 +87,20 @@ With a `field`, text that would not keep to its place is refused.
 {{/* A name as zones are compared: in lower case, and without its final dot. The root is empty. */}}
 {{- define "portolan.zone" -}}
 {{- . | lower | trimSuffix "." -}}
+{{- end }}
+
+{{/* The zones, as a JSON list, that a word stands for: itself, or the reverse zones of an IPv4 CIDR. */}}
+{{- define "portolan.zones" -}}
+{{- $zones := list (include "portolan.zone" .) -}}
+{{- if regexMatch `^(\d{1,3}\.){3}\d{1,3}/([1-9]|[12]\d|3[0-2])$` . -}}
+  {{- $parts := regexSplit "[./]" . -1 -}}
+  {{- $bits := last $parts | atoi -}}
+  {{- $whole := div (sub $bits 1) 8 | int -}}
+  {{- $count := index (list 128 64 32 16 8 4 2 1) (mod (sub $bits 1) 8) -}}
+  {{- $first := mul (div (index $parts $whole | atoi) $count) $count -}}
+  {{- $parent := append (slice $parts 0 $whole | reverse) "in-addr.arpa" | join "." -}}
+  {{- $zones = list -}}
+  {{- range until $count }}{{ $zones = append $zones (printf "%d.%s" (add $first .) $parent) }}{{ end -}}
+{{- end -}}
+{{- toJson $zones -}}
 {{- end }}

@@ -6,6 +6,11 @@ metadata:
 spec:
   {{- if not (or (.Values.autoscaling).enabled (.Values.autoscaler).enabled) }}
   replicas: {{ .Values.replicaCount }}
+  {{- else }}
+  {{- /* Taking the field away would leave one replica until the scaler acts. */}}
+  {{- with (lookup "apps/v1" "Deployment" .Release.Namespace (include "portolan.name" .)).spec }}
+  replicas: {{ .replicas }}
+  {{- end }}
   {{- end }}
   # An old Pod goes only after its successor has served for a while.
   minReadySeconds: 5

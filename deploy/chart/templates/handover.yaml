@@ -17,7 +17,7 @@ securityContext:
 containers:
   - name: portolan
     {{- include "portolan.containerBasics" .root | nindent 4 }}
-    args: {{ list "handover" "--namespace" .root.Release.Namespace "--selector" $selector "--keep" $kept | toJson }}
+    args: {{ list "handover" "--namespace" .root.Release.Namespace "--selector" $selector "--keep" $kept "--port" (include "portolan.port" .root) | toJson }}
     resources:
       requests: {cpu: 100m, memory: 70Mi}
       limits: {memory: 170Mi}
@@ -39,18 +39,15 @@ containers:
 These cannot depend on `replaces` alone. An upgrade or a rollback runs the hooks of a revision that lacks it, and an
 uninstall runs those of the last revision, even if that one was refused.
 */ -}}
-{{- $hasNeighbour := false }}
-{{- range $service := (lookup "v1" "Service" .Release.Namespace "").items }}
-{{- range $service.spec.ports }}
-{{- if and (eq (int .port) 53) (ne $service.metadata.name (include "portolan.name" $)) }}{{ $hasNeighbour = true }}{{ end }}
-{{- end }}
-{{- end }}
-{{- /* With no cluster to ask there may be one, and Jobs can run if the trial can. */}}
-{{- if or $hasNeighbour (and (not (include "portolan.isConnected" .)) (include "portolan.isTrialEnabled" .)) }}
+{{- $liveLabels := dig "spec" "template" "metadata" "labels" dict (lookup "apps/v1" "Deployment" .Release.Namespace (include "portolan.name" .)) }}
+{{- $isBehindAnother := and $liveLabels (include "portolan.otherServices" (dict "root" . "labels" $liveLabels) | fromJsonArray) }}
+{{- /* A rollback may come back to this revision from behind another Service. Jobs can run if the trial can. */}}
+{{- $mayBeLater := or (include "portolan.otherServices" (dict "root" .) | fromJsonArray) (not (include "portolan.isConnected" .)) }}
+{{- if or $isBehindAnother (and $mayBeLater (include "portolan.isTrialEnabled" .)) }}
 {{- $upgrade := dict "root" . "purpose" "handover" "events" "pre-upgrade,pre-rollback" }}
 {{ include "portolan.handover" (set $upgrade "keptLabels" (include "portolan.podLabels" .)) }}
 {{- end }}
-{{- if or $hasNeighbour .Values.replaces }}
+{{- if or $isBehindAnother .Values.replaces }}
 ---
 {{- /* Services that select the release by name are meant to end with it. */}}
 {{- $uninstall := dict "root" . "purpose" "uninstall" "events" "pre-delete" }}

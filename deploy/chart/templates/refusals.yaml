@@ -35,6 +35,31 @@
   {{- end -}}
 {{- end -}}
 
+{{- if and $values.corefile (not (kindIs "invalid" $values.lameduckSeconds)) -}}
+  {{- fail "lameduckSeconds has no effect with corefile: write it there" -}}
+{{- end -}}
+
+{{- range include "portolan.otherServices" (dict "root" . "labels" (include "portolan.podLabels" . | fromYaml)) | fromJsonArray -}}
+  {{- $name := .metadata.name -}}
+  {{- range .spec.ports -}}
+    {{- if and (eq (int .port) 53) (not (kindIs "string" .targetPort)) (ne (int .targetPort) (int $joining.port)) -}}
+      {{- fail (printf "podLabels and customLabels put the Pods behind %s, which sends to port %v, where they do not listen; set replaces: %s, or remove the label" $name .targetPort $name) -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+
+{{- /* Only a sidecar could answer on a port whose blocks are served on another. */ -}}
+{{- if not (or $values.extraContainers $values.initContainers) -}}
+  {{- range include "portolan.lines" . | fromJsonArray -}}
+    {{- range eq (first .words) "forward" | ternary .words list -}}
+      {{- $port := regexFind `:\d+$` . | trimPrefix ":" | default "53" -}}
+      {{- if and (regexMatch `^(dns://)?127\.0\.0\.1(:53|:5353)?$` .) (ne $port (toString $joining.port)) -}}
+        {{- fail (printf "the Corefile forwards to %s, but the Pods listen on port %v; write 127.0.0.1:%v" . $joining.port $joining.port) -}}
+      {{- end -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+
 {{- if and $service.clusterIP $service.clusterIPs (ne (first $service.clusterIPs) $service.clusterIP) -}}
   {{- fail "service.clusterIP must be the first of service.clusterIPs" -}}
 {{- end -}}

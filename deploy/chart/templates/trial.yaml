@@ -5,7 +5,7 @@
 {{- if include "portolan.readinessProbe" $root }}{{ $args = concat $args (list "--ready" "8181") }}{{ end -}}
 {{- if include "portolan.livenessProbe" $root }}{{ $args = concat $args (list "--health" "8080") }}{{ end -}}
 {{- $probes := ($root.Values.trial).probes | default list -}}
-{{- if not $root.Values.corefile }}{{ $probes = prepend $probes (print "kubernetes.default.svc." $root.Values.clusterDomain) }}{{ end -}}
+{{- with include "portolan.clusterZone" $root }}{{ $probes = prepend $probes (print "kubernetes.default.svc." .) }}{{ end -}}
 {{- range $probes }}{{ $args = concat $args (list "--probe" .) }}{{ end -}}
 {{- /* It takes no load, and should not push another Pod off its node for cores that it will not use. */ -}}
 {{- $resources := include "portolan.resources" $root | fromYaml -}}
@@ -29,6 +29,24 @@ containers:
       {{- include "portolan.volumeMounts" $root | nindent 6 }}
 volumes:
   {{- include "portolan.volumes" (dict "root" $root "configMap" .name) | nindent 2 }}
+{{- end }}
+
+{{- /* Empty if the Corefile names none, or may hide the API server's Service. */ -}}
+{{- define "portolan.clusterZone" -}}
+{{- if .Values.corefile -}}
+  {{- $zones := list -}}
+  {{- $isFiltered := false -}}
+  {{- range include "portolan.lines" . | fromJsonArray -}}
+    {{- if has (first .words) (list "labels" "manifests" "namespace_labels" "namespaces" "view") }}{{ $isFiltered = true }}{{ end -}}
+    {{- range eq (first .words) "kubernetes" | ternary (rest .words) list -}}
+      {{- $zone := include "portolan.zone" . -}}
+      {{- if and (regexMatch `^[-.a-z0-9]+$` $zone) (not (hasSuffix ".arpa" $zone)) }}{{ $zones = append $zones $zone }}{{ end -}}
+    {{- end -}}
+  {{- end -}}
+  {{- if not $isFiltered }}{{ first $zones | default "" }}{{ end -}}
+{{- else -}}
+  {{- .Values.clusterDomain -}}
+{{- end -}}
 {{- end }}
 
 {{- if include "portolan.isTrialEnabled" . }}

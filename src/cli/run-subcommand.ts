@@ -1,0 +1,24 @@
+// The entry of a bundle of its own, so that what the subcommands share has no say in how the server is split up.
+import type { Command } from "commander";
+import { exitOncePrinted, exitOnInputError } from "./exit.ts";
+import { SUBCOMMANDS, type Subcommand } from "./subcommands.ts";
+
+const MODULES: Readonly<Record<Subcommand, () => Promise<{ command(): Command }>>> = {
+  "resolv-conf": () => import("./resolv-conf.ts"),
+  env: () => import("./env.ts"),
+  explain: () => import("./explain.ts"),
+  operator: () => import("./operator.ts"),
+  check: () => import("./check.ts"),
+  trial: () => import("./trial.ts"),
+  handover: () => import("./handover.ts"),
+};
+
+export async function runSubcommand(name: Subcommand, args: readonly string[]): Promise<void> {
+  const { command } = await MODULES[name]();
+  // kubectl takes `-o=json`, where commander would take "=json" for the value.
+  const words = args.flatMap((arg) => /^(-[a-z])=(.*)$/s.exec(arg)?.slice(1) ?? arg);
+  await command()
+    .description(SUBCOMMANDS[name])
+    .parseAsync(words, { from: "user" })
+    .then(exitOncePrinted, exitOnInputError);
+}
