@@ -246,7 +246,7 @@ describeWithHelm("the chart", () => {
         const noTrial = { trial: { enabled: false } };
         const place = await prepare({});
         expect(hooksOf({}, await prepare())).toEqual(["trial"]);
-        expect([hooksOf({}, place), hooksOf(noTrial, place)]).toEqual([["handover", "trial"], []]);
+        expect([hooksOf({}, place), hooksOf(noTrial, place)]).toEqual([["handover", "trial", "uninstall"], []]);
         install(place, values);
         expect(hooksOf(noTrial, place)).toEqual(["handover", "uninstall"]);
       });

@@ -41,13 +41,15 @@ uninstall runs those of the last revision, even if that one was refused.
 */ -}}
 {{- $liveLabels := dig "spec" "template" "metadata" "labels" dict (lookup "apps/v1" "Deployment" .Release.Namespace (include "portolan.name" .)) }}
 {{- $isBehindAnother := and $liveLabels (include "portolan.otherServices" (dict "root" . "labels" $liveLabels) | fromJsonArray) }}
-{{- /* A rollback may come back to this revision from behind another Service. Jobs can run if the trial can. */}}
-{{- $mayBeLater := or (include "portolan.otherServices" (dict "root" .) | fromJsonArray) (not (include "portolan.isConnected" .)) }}
-{{- if or $isBehindAnother (and $mayBeLater (include "portolan.isTrialEnabled" .)) }}
+{{- /* A rollback, even a refused one, may bring this revision's hooks back later. Jobs can run if the trial can. */}}
+{{- $canRunJobs := include "portolan.isTrialEnabled" . }}
+{{- $isGuarded := or $isBehindAnother (and $canRunJobs (include "portolan.otherServices" (dict "root" .) | fromJsonArray)) }}
+{{- /* With no cluster to ask, there may be such a Service. */}}
+{{- if or $isGuarded (and $canRunJobs (not (include "portolan.isConnected" .))) }}
 {{- $upgrade := dict "root" . "purpose" "handover" "events" "pre-upgrade,pre-rollback" }}
 {{ include "portolan.handover" (set $upgrade "keptLabels" (include "portolan.podLabels" .)) }}
 {{- end }}
-{{- if or $isBehindAnother .Values.replaces }}
+{{- if or $isGuarded .Values.replaces }}
 ---
 {{- /* Services that select the release by name are meant to end with it. */}}
 {{- $uninstall := dict "root" . "purpose" "uninstall" "events" "pre-delete" }}
