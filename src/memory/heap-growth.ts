@@ -38,6 +38,8 @@ function holdYoungGenerations(): void {
 export function tidyAfterStart(): void {
   const { addon } = loadAddon();
   if (!addon) return;
+  // The first lists may leave the heap just short of a collection, which the first queries would then set off.
+  addon.startCollecting();
   setTimeout(addon.startCollecting, TIDY_STEP_MS).unref();
   setTimeout(addon.releaseFreed, 2 * TIDY_STEP_MS).unref();
 }
