@@ -1,9 +1,9 @@
 // Whether Pods can leave without taking DNS away from a Service that they have joined.
+
 import type { KubeClient } from "../kube/client.ts";
 import { type EndpointSlice, readyPods, slicesOf } from "../kube/endpoint-slices.ts";
 import { ENDPOINT_SLICES, type KubeObject, PODS, type Resource, SERVICES } from "../kube/resources.ts";
-
-export type Labels = Readonly<Record<string, string>>;
+import type { Labels } from "../kube/selector.ts";
 
 export interface Handover {
   readonly namespace: string;

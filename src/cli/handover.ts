@@ -1,9 +1,10 @@
 import { Command, InvalidArgumentError } from "commander";
-import { findStranded, type Labels } from "../check/handover.ts";
+import { findStranded } from "../check/handover.ts";
 import { ApiError } from "../kube/api-error.ts";
 import { KubeClient } from "../kube/client.ts";
 import { inClusterCredentials } from "../kube/credentials.ts";
 import { kubeconfigCredentials } from "../kube/kubeconfig.ts";
+import type { Labels } from "../kube/selector.ts";
 import { InputError } from "../text/input-error.ts";
 import { readPort } from "./option-values.ts";
 

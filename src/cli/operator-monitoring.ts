@@ -1,9 +1,8 @@
 import { Command, InvalidArgumentError } from "commander";
 import { stringify } from "yaml";
+import type { Labels } from "../kube/selector.ts";
 import { DEFAULT_NAMESPACE } from "../operator/names.ts";
 import { readNamespace } from "./option-values.ts";
-
-type Labels = Readonly<Record<string, string>>;
 
 interface MonitoringFlags {
   readonly namespace: string;

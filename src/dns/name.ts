@@ -113,3 +113,8 @@ export function isWithin(name: LowerName, zone: LowerName): boolean {
   while (at < start) at = nextLabel(name, at);
   return at === start && name.endsWith(zone);
 }
+
+/** Whether two zones have names in common. */
+export function overlap(one: LowerName, other: LowerName): boolean {
+  return isWithin(one, other) || isWithin(other, one);
+}

@@ -1,5 +1,7 @@
 // The managed objects. Equal input gives equal output, so applying it again changes nothing in the cluster.
+
 import type { KubeObject, ObjectMetadata } from "../kube/resources.ts";
+import type { Labels } from "../kube/selector.ts";
 import { type AdoptionRecord, annotationsOf } from "./adoption-record.ts";
 import { ABSENT } from "./drift.ts";
 import {
@@ -16,7 +18,6 @@ import type { Files } from "./resources.ts";
 import type { Configuration } from "./spec/review.ts";
 
 export type Manifest = KubeObject & Readonly<Record<string, unknown>>;
-type Labels = Readonly<Record<string, string>>;
 
 /** What the operator's flags decide. */
 export interface Installation {

@@ -1,11 +1,11 @@
 // The same objects as the chart's, from the same two files. Kustomize cannot make a PrometheusRule of a rule file.
+
 import { parse } from "yaml";
 import alerts from "../../deploy/chart/files/alerts.yaml" with { type: "text" };
 import dashboard from "../../deploy/chart/files/dashboard.json" with { type: "json" };
+import type { Labels } from "../kube/selector.ts";
 import { ADOPTED_POD_LABELS, OWN_POD_LABELS } from "./manifests.ts";
 import { METRICS_PORT, OPERATOR } from "./names.ts";
-
-type Labels = Readonly<Record<string, string>>;
 
 export interface MonitoringOptions {
   readonly namespace: string;

@@ -120,34 +120,29 @@ describeWithHelm("the chart's Corefile", () => {
     };
   }
   const ways = Object.keys(WAYS);
+  const pairs = ways.flatMap((outer) => ways.map((inner) => ({ outer, inner })));
 
-  test.for(ways.flatMap((outer) => ways.map((inner) => ({ outer, inner }))))(
-    "passes by no stub domain of $inner below one of $outer",
-    async ({ outer, inner }) => {
-      const expectAnswers = await serve((one, two) =>
-        together(WAYS[inner]("z.corp.example", two), WAYS[outer]("corp.example", one)),
-      );
-      await expectAnswers({
-        "a.corp.example": "192.0.2.1",
-        "a.z.corp.example": "192.0.2.2",
-        "a.example": "192.0.2.53",
-      });
-    },
-  );
+  test.for(pairs)("passes by no stub domain of $inner below one of $outer", async ({ outer, inner }) => {
+    const expectAnswers = await serve((one, two) =>
+      together(WAYS[inner]("z.corp.example", two), WAYS[outer]("corp.example", one)),
+    );
+    await expectAnswers({
+      "a.corp.example": "192.0.2.1",
+      "a.z.corp.example": "192.0.2.2",
+      "a.example": "192.0.2.53",
+    });
+  });
 
-  test.for(ways.flatMap((outer) => ways.map((inner) => ({ outer, inner }))))(
-    "passes by no CIDR of $inner within one of $outer",
-    async ({ outer, inner }) => {
-      const expectAnswers = await serve((one, two) =>
-        together(WAYS[inner]("172.21.7.0/24", two), WAYS[outer]("172.21.0.0/16", one)),
-      );
-      await expectAnswers({
-        "1.3.21.172.in-addr.arpa": "192.0.2.1",
-        "1.7.21.172.in-addr.arpa": "192.0.2.2",
-        "1.0.32.172.in-addr.arpa": "192.0.2.53",
-      });
-    },
-  );
+  test.for(pairs)("passes by no CIDR of $inner within one of $outer", async ({ outer, inner }) => {
+    const expectAnswers = await serve((one, two) =>
+      together(WAYS[inner]("172.21.7.0/24", two), WAYS[outer]("172.21.0.0/16", one)),
+    );
+    await expectAnswers({
+      "1.3.21.172.in-addr.arpa": "192.0.2.1",
+      "1.7.21.172.in-addr.arpa": "192.0.2.2",
+      "1.0.32.172.in-addr.arpa": "192.0.2.53",
+    });
+  });
 
   test("gives a CIDR that ends within an octet all of its zones", async () => {
     const expectAnswers = await serve((one, two) =>

@@ -1,7 +1,7 @@
 // `kubernetes`. The operator writes its own, with the cluster domain and both reverse trees.
 import { lineOf, type ParsedPlugin, pluginOf } from "../../check/rules/block.ts";
 import type { Position } from "../../corefile/syntax.ts";
-import { isWithin, type LowerName } from "../../dns/name.ts";
+import { isWithin, type LowerName, overlap } from "../../dns/name.ts";
 import { quote } from "../../text/printable.ts";
 import { DEFAULT_CLUSTER_DOMAIN } from "../names.ts";
 import { clusterTtlsOf } from "./caching.ts";
@@ -45,7 +45,7 @@ function remarkOnOptions(kubernetes: ParsedPlugin<"kubernetes">, { clusterZone }
     const problem = `the zone ${quote(spellZone(zone))} is left out: the operator's kubernetes has only ${domain}`;
     remarks.gap(directive.name, problem, "give it a block in extraServerBlocks, with a kubernetes of its own");
   }
-  if (options.fallthrough.some((zone) => isWithin(zone, clusterZone) || isWithin(clusterZone, zone))) {
+  if (options.fallthrough.some((zone) => overlap(zone, clusterZone))) {
     const problem = `unknown names in ${domain} fall through, and with the operator they get NXDOMAIN`;
     remarks.gap(lineOf(directives, "fallthrough").name, problem, ownBlock);
   }

@@ -1,4 +1,5 @@
 // Reads the objects of an import from a cluster, and writes nothing.
+
 import { ConfigMaps } from "../../check/config-maps.ts";
 import { findServers } from "../../check/servers.ts";
 import { ApiError } from "../../kube/api-error.ts";
@@ -7,9 +8,9 @@ import { type KubeconfigChoice, kubeconfigCredentials } from "../../kube/kubecon
 import { CONFIG_MAPS, type Resource, SERVICES } from "../../kube/resources.ts";
 import { type Manifest, manifestOf } from "../../manifests/manifest.ts";
 import { InputError } from "../../text/input-error.ts";
+import { DAEMON_SETS } from "../resources.ts";
 
 const DEPLOYMENTS: Resource = { apiVersion: "apps/v1", kind: "Deployment", plural: "deployments" };
-const DAEMON_SETS: Resource = { apiVersion: "apps/v1", kind: "DaemonSet", plural: "daemonsets" };
 /** Shorter than the server's, as someone is waiting at a terminal. */
 const SILENCE_TIMEOUT_MS = 10_000;
 

@@ -1,15 +1,17 @@
 // The blocks beside that of ".": `servers` where the operator would write one like them, and text otherwise.
+
 import { isDeepStrictEqual } from "node:util";
 import { directiveOf } from "../../check/rules/block.ts";
 import type { Ip } from "../../dns/ip.ts";
 import { isWithin, type LowerName } from "../../dns/name.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
+import { PLAIN_NAME } from "../spec/zones.ts";
 import { cacheFieldsOf, remarkOnCache } from "./caching.ts";
 import { type Forward, fitsFields, forwardAsText, forwardPluginOf, forwardsOf } from "./forwarding.ts";
 import type { Layout } from "./layout.ts";
 import { logLevelOf, REPORTING, remarkOnReporting } from "./logging.ts";
 import { Remarks } from "./remarks.ts";
-import { type ImportedSpec, PLAIN_NAME, type Server } from "./spec.ts";
+import type { ImportedSpec, Server } from "./spec.ts";
 import { printBlock, spellZone } from "./syntax.ts";
 
 const STUB_DIRECTIVES = [...REPORTING, "cache", "forward", "loop"];

@@ -1,7 +1,7 @@
 // The block of "." as fields, and as `extraDirectives` for the rest.
 import type { Directive, Token } from "../../corefile/syntax.ts";
 import type { Ip } from "../../dns/ip.ts";
-import { isWithin, type LowerName, ROOT } from "../../dns/name.ts";
+import { isWithin, type LowerName, overlap, ROOT } from "../../dns/name.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
 import { cacheFieldsOf, remarkOnCache } from "./caching.ts";
 import { type Forward, fitsFields, forwardAsText, forwardsOf, upstreamResolversOf } from "./forwarding.ts";
@@ -87,8 +87,4 @@ function remarkOnUnforwarded(root: PlannedBlock, all: readonly Forward[], layout
     `no forward takes ${names}, and the operator sends them to the node's resolvers`,
     "set upstreamResolvers, or refuse them with a template in extraDirectives",
   );
-}
-
-function overlap(one: LowerName, other: LowerName): boolean {
-  return isWithin(one, other) || isWithin(other, one);
 }

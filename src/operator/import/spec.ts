@@ -40,6 +40,3 @@ export interface ImportedSpec {
   readonly extraDirectives?: string | undefined;
   readonly extraServerBlocks?: string | undefined;
 }
-
-/** The names that the spec's fields take. Corefile text takes any. */
-export const PLAIN_NAME = /^(?=.{1,253}$)[\w-]{1,63}(?:\.[\w-]{1,63})*$/;

@@ -1,5 +1,6 @@
 // `hosts` and `rewrite` of the root block as fields. The fields reach into other blocks and the directives do not,
 // so they are used only where that makes no difference.
+
 import { pluginOf } from "../../check/rules/block.ts";
 import type { Directive } from "../../corefile/syntax.ts";
 import { parseIp, unmapIp } from "../../dns/ip.ts";
@@ -7,10 +8,11 @@ import { isWithin, type LowerName, parseLowerName, ROOT } from "../../dns/name.t
 import { reverseName } from "../../dns/reverse.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
 import { IDENTITY_ZONE } from "../names.ts";
+import { PLAIN_NAME } from "../spec/zones.ts";
 import type { Layout } from "./layout.ts";
 import { isEntry, NO_FILE } from "./move-hosts.ts";
 import type { Remarks } from "./remarks.ts";
-import { type ImportedSpec, PLAIN_NAME } from "./spec.ts";
+import type { ImportedSpec } from "./spec.ts";
 import { spellZone } from "./syntax.ts";
 
 const FIELD_TTL = 3600;

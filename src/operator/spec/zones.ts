@@ -7,7 +7,8 @@ import { SpecError } from "./shape.ts";
 
 /** In the whole spec, counting each reverse zone of a CIDR. */
 const MAX_ZONES = 20_000;
-const DNS_NAME = /^(?=.{1,253}$)[\w-]{1,63}(?:\.[\w-]{1,63})*$/;
+/** The names that the spec's fields take. Corefile text takes any. */
+export const PLAIN_NAME = /^(?=.{1,253}$)[\w-]{1,63}(?:\.[\w-]{1,63})*$/;
 
 export interface Zone {
   /** As the Corefile spells it. */
@@ -49,7 +50,7 @@ export class ZoneClaims {
 /** In lower case, without the final dot. Throws a SpecError. */
 export function readName(text: string, field: string, wanted = "a domain name; write"): string {
   const written = text.replace(/\.$/, "");
-  if (DNS_NAME.test(written)) return written.toLowerCase();
+  if (PLAIN_NAME.test(written)) return written.toLowerCase();
   const rule = "labels of 1 to 63 letters, digits, _ and -, at most 253 characters in all";
   throw new SpecError(field, `${quote(text)} is not ${wanted} ${rule}`);
 }

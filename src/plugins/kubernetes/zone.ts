@@ -1,7 +1,7 @@
 import { unpack } from "../../cluster/packed.ts";
 import { Flag, Rcode, RecordType } from "../../dns/codes.ts";
 import type { Subnet } from "../../dns/ip.ts";
-import { isWithin, type LowerName, lowerName, type Name } from "../../dns/name.ts";
+import { isWithin, type LowerName, lowerName, type Name, overlap } from "../../dns/name.ts";
 import { characterStrings, isAddressType, NO_RECORDS, type ResourceRecord, record } from "../../dns/record.ts";
 import { IN_ADDR_ARPA, IP6_ARPA, subnetOfReverseName } from "../../dns/reverse.ts";
 import { ZoneSet } from "../../dns/zone-map.ts";
@@ -36,7 +36,7 @@ export class ClusterZone {
     this.ttl = ttl;
     const soa = { primary: NAME_SERVER, mailbox: "\x0ahostmaster", ttl: Math.min(ttl, MAX_SOA_TTL), minimum: ttl };
     this.authority = new Authority(name, soa);
-    this.hasReverseNames = [IN_ADDR_ARPA, IP6_ARPA].some((tree) => isWithin(name, tree) || isWithin(tree, name));
+    this.hasReverseNames = [IN_ADDR_ARPA, IP6_ARPA].some((tree) => overlap(name, tree));
     this.fallthrough = new ZoneSet(fallthrough);
   }
 
