@@ -1,0 +1,38 @@
+// What the server did with one query, for `portolan explain --trace`. A place in a Corefile is written `FILE:LINE`.
+
+export type TraceEvent =
+  /** The zone is absent if no block serves the name. */
+  | {
+      readonly kind: "block";
+      readonly server: string;
+      readonly zone?: string;
+      readonly view: string;
+      readonly at: string;
+    }
+  /** A plugin asks the server a question of its own. The steps for it follow, one deeper. */
+  | { readonly kind: "lookup"; readonly plugin: string; readonly name: string; readonly type: string }
+  | { readonly kind: "rule"; readonly plugin: string; readonly at: string; readonly effect: string }
+  | { readonly kind: "cache"; readonly result: "miss" }
+  | {
+      readonly kind: "cache";
+      readonly result: "hit" | "stale";
+      readonly rcode: string;
+      readonly ageSeconds: number;
+      /** The upstream that gave the entry, as `IP:PORT`, or else the plugin. */
+      readonly source: string;
+    }
+  | {
+      readonly kind: "upstream";
+      readonly upstream: string;
+      /** One of these two is there. */
+      readonly rcode?: string;
+      readonly problem?: string;
+      readonly ms: number;
+      /** Set if it was not asked: the same question had just `failed`, was `pending`, or it is `down`. */
+      readonly notAsked?: "failed" | "pending" | "down";
+    }
+  /** The plugin is empty if the query reached none. */
+  | { readonly kind: "answer"; readonly plugin: string; readonly rcode: string; readonly problem?: string };
+
+/** The depth is 0 for the client's own query. */
+export type TraceStep = TraceEvent & { readonly depth: number };
