@@ -1,0 +1,57 @@
+import type { Runtime } from "node:inspector";
+import type { Post } from "./inspector.ts";
+
+export type Frame = Pick<Runtime.CallFrame, "functionName" | "url" | "lineNumber" | "columnNumber">;
+
+export interface Sample {
+  /** The innermost call comes first. */
+  readonly stack: readonly Frame[];
+  readonly value: number;
+  /** Absent for what belongs to no thread that serves. */
+  readonly thread?: number | null;
+}
+
+/** One kind of profile. */
+export interface Sampler {
+  /** What the values are, in Go's words, which tools know. */
+  readonly type: string;
+  readonly unit: string;
+  /** Resolves to the function that stops it. */
+  start(threads: readonly Post[], seconds: number): Promise<() => Promise<Sample[]>>;
+}
+
+/** A stack for what no function accounts for. As in V8, its name is in brackets. */
+export function outsideFunctions(what: string): Frame[] {
+  return [{ functionName: `(${what})`, url: "", lineNumber: -1, columnNumber: -1 }];
+}
+
+export function totalOf(samples: readonly Sample[]): number {
+  return samples.reduce((total, { value }) => total + value, 0);
+}
+
+/** A sample for each call below the root of one of V8's trees that has a value of its own. */
+export function flatten<Node extends { readonly callFrame: Frame }>(
+  root: Node,
+  childrenOf: (node: Node) => readonly Node[],
+  ownValueOf: (node: Node) => number,
+): Sample[] {
+  const samples: Sample[] = [];
+  const visit = (node: Node, callers: readonly Frame[]): void => {
+    const stack = [node.callFrame, ...callers];
+    const value = ownValueOf(node);
+    if (value > 0) samples.push({ stack, value });
+    for (const child of childrenOf(node)) visit(child, stack);
+  };
+  for (const child of childrenOf(root)) visit(child, []);
+  return samples;
+}
+
+/** One after the other, so that a pause in one thread leaves the others serving. */
+export async function mapInOrder<Item, Result>(
+  items: readonly Item[],
+  work: (item: Item) => Promise<Result>,
+): Promise<Result[]> {
+  const results: Result[] = [];
+  for (const item of items) results.push(await work(item));
+  return results;
+}
