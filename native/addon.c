@@ -28,13 +28,13 @@ typedef struct {
   Poller poller; // first, so that it leads back to the thread
   napi_env env;
   napi_async_context async_context;
-  napi_ref on_batch, on_send_failure, on_connection, on_repeats;
+  napi_ref on_batch, on_send_failure, on_connection, on_repeats[JOURNALS];
   Listener *listeners;
   int spare_fd;
   Batch inbox, outbox;
   Memo *memo;
   const Recipe *recipe;
-  Journal *journal;
+  Journal *journals[JOURNALS];
 } Thread;
 
 typedef struct {
@@ -147,12 +147,14 @@ static void read_queries(Thread *thread, Listener listener) {
   receive_into(&thread->inbox, listener.fd, &listener.local);
   if (listener.variant != 0) {
     bool is_any = is_wildcard(&listener.local);
-    answer_repeats(thread->memo, listener.variant, is_any, &thread->inbox, &thread->outbox, thread->journal);
+    answer_repeats(thread->memo, listener.variant, is_any, &thread->inbox, &thread->outbox, thread->journals);
   }
   deliver(thread);
-  const Journal *journal = thread->journal;
-  if (journal && journal->count > 0 && (!journal->is_awaited || !has_room_for_batch(journal))) {
-    call_back(thread, thread->on_repeats, 0, 0);
+  for (int each = 0; each < JOURNALS; each++) {
+    const Journal *journal = thread->journals[each];
+    if (journal && journal->count > 0 && (!journal->is_awaited || !has_room_for_batch(journal))) {
+      call_back(thread, thread->on_repeats[each], 0, 0);
+    }
   }
 }
 
@@ -231,8 +233,9 @@ static napi_value js_attach_memo(napi_env env, napi_callback_info info) {
 
 static napi_value js_attach_journal(napi_env env, napi_callback_info info) {
   Call call = read_call(env, info);
-  share(&call, 0, &call.thread->journal, sizeof(Journal));
-  call.thread->on_repeats = keep(&call, 1);
+  uint32_t which = (uint32_t)int_at(&call, 0) % JOURNALS;
+  share(&call, 1, &call.thread->journals[which], sizeof(Journal));
+  call.thread->on_repeats[which] = keep(&call, 2);
   return NULL;
 }
 

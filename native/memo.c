@@ -26,6 +26,10 @@ static uint64_t mix(uint64_t word) {
   return word ^ word >> 32;
 }
 
+uint32_t random_below(Memo *memo, uint32_t bound) {
+  return (mix(mix(memo->random += 0xa0761d6478bd642f)) >> 32) * bound >> 32;
+}
+
 static bool has_key(Query query) { return query.length >= ID_BYTES + 8 && query.length <= MAX_QUERY_BYTES; }
 
 static uint32_t hash_of(const Memo *memo, Query query) {
@@ -81,8 +85,7 @@ static void count_time(double *counts, int width, double seconds) {
 
 static void shuffle(Memo *memo, uint8_t *items, int width, uint32_t stride, uint32_t count) {
   for (; count > 1; count--) {
-    uint32_t drawn = (mix(mix(memo->random += 0xa0761d6478bd642f)) >> 32) * count >> 32;
-    uint8_t *one = items + drawn * stride, *other = items + (count - 1) * stride;
+    uint8_t *one = items + random_below(memo, count) * stride, *other = items + (count - 1) * stride;
     for (int at = 0; at < width; at++) {
       uint8_t held = one[at];
       one[at] = other[at];

@@ -65,6 +65,7 @@ typedef struct {
 enum { STRANGER = 0, FAMILIAR = -1 };
 
 double now_ms(const Memo *memo);
+uint32_t random_below(Memo *memo, uint32_t bound);
 // Starts to load what `recall` will read, so that a batch waits for memory once.
 void anticipate(Memo *memo, Query query);
 // Writes up to MAX_REPLY_BYTES, sets `place` and returns the length. Or says whether the query was here before.

@@ -9,12 +9,18 @@ bool has_room_for_batch(const Journal *journal) {
          journal->used_bytes + BATCH * (MAX_QUERY_BYTES + MAX_REPLY_BYTES) <= JOURNAL_BYTES;
 }
 
-static void note(Journal *journal, Repeat repeat, const uint8_t *query, const uint8_t *reply) {
+static bool is_kept(const Journal *journal) { return journal && journal->is_kept; }
+
+static void note(Memo *memo, Journal *journal, Repeat repeat, const uint8_t *query, const uint8_t *reply) {
   repeat.query.offset = journal->used_bytes;
+  repeat.weight = journal->passed;
+  repeat.taken_ms = now_ms(memo) - repeat.received_ms;
   uint8_t *end = mempcpy(journal->bytes + journal->used_bytes, query, repeat.query.length);
   end = mempcpy(end, reply, repeat.reply_bytes);
   journal->used_bytes = end - journal->bytes;
   journal->repeats[journal->count++] = repeat;
+  journal->passed = 0;
+  journal->gap = 1 + random_below(memo, journal->max_gap);
 }
 
 static Query query_at(const Batch *inbox, int at, int variant) {
@@ -22,11 +28,13 @@ static Query query_at(const Batch *inbox, int at, int variant) {
   return (Query){variant, inbox->bytes + envelope->offset, envelope->length};
 }
 
-void answer_repeats(Memo *memo, int variant, bool is_wildcard, Batch *inbox, Batch *outbox, Journal *journal) {
+void answer_repeats(Memo *memo, int variant, bool is_wildcard, Batch *inbox, Batch *outbox, Journal *journals[JOURNALS]) {
   Queue *queries = inbox->queue, *replies = outbox->queue;
-  bool is_noted = journal && journal->is_kept;
   // Neither should be so. JavaScript can still answer them all.
-  if (replies->count > 0 || (is_noted && !has_room_for_batch(journal))) return;
+  if (replies->count > 0) return;
+  for (int each = 0; each < JOURNALS; each++) {
+    if (is_kept(journals[each]) && !has_room_for_batch(journals[each])) return;
+  }
   for (int at = 1; at < queries->count; at++) anticipate(memo, query_at(inbox, at, variant));
   double received_ms = now_ms(memo);
   int left = 0;
@@ -40,7 +48,11 @@ void answer_repeats(Memo *memo, int variant, bool is_wildcard, Batch *inbox, Bat
       queries->envelopes[left++] = asked;
       continue;
     }
-    if (is_noted) note(journal, (Repeat){asked, length, 0, received_ms, now_ms(memo) - received_ms}, query.bytes, reply);
+    for (int each = 0; each < JOURNALS; each++) {
+      Journal *journal = journals[each];
+      if (!is_kept(journal) || ++journal->passed < journal->gap) continue;
+      note(memo, journal, (Repeat){asked, length, .received_ms = received_ms}, query.bytes, reply);
+    }
     Envelope *answer = &replies->envelopes[replies->count++];
     *answer = asked;
     answer->offset = replies->used_bytes;

@@ -1,14 +1,17 @@
 // What the commands and the admin port say to each other. A command may meet older and newer servers, so fields are
 // only ever added. Each request is a POST of a JSON object to /v1/ROUTE. A refusal has a line of plain text as its body.
 // Names are in lower case with the final dot, and escaped as in a zone file. Types and codes are mnemonics.
-import type { TraceStep } from "../server/trace-steps.ts";
+import type { Asked, AskRequest } from "../server/ask.ts";
+import type { ExchangeLine } from "../server/exchange-line.ts";
+import type { Flushed, StoredAnswer } from "../server/stored-answers.ts";
+
+export { NO_REPLY } from "../server/trace-steps.ts";
+export type { Asked, AskRequest, ExchangeLine, Flushed };
 
 export const ADMIN_PORT = 8153;
 export const ADMIN_PATH = "/v1/";
 /** Requests and replies both carry it. A web page cannot send it, and another program on the port would not. */
 export const ADMIN_HEADER = "portolan-admin";
-/** In place of a code, for a query that was dropped. */
-export const NO_REPLY = "NO_REPLY";
 export const MAX_CENSUS_SECONDS = 15 * 60;
 export const MAX_PROFILE_SECONDS = 300;
 /** A stream that has nothing to tell sends an empty line this often. */
@@ -51,39 +54,10 @@ export interface TailRequest {
   readonly slowerMs?: number | undefined;
 }
 
-export interface ExchangeLine {
-  /** When the query came, in RFC 3339. */
-  readonly time: string;
-  readonly client: string;
-  readonly transport: "udp" | "tcp";
-  readonly name: string;
-  readonly type: string;
-  readonly rcode: string;
-  /** Whole records, as in a zone file. */
-  readonly answers: readonly string[];
-  readonly ms: number;
-  /** These two are empty if there was none. */
-  readonly plugin: string;
-  readonly upstream: string;
-}
-
-/** `lost` counts the exchanges that matched, but came faster than the reader or the stream's limit allowed. */
+/** At least `lost` exchanges matched, but came too fast. A server does not look at them for a reader that has stopped. */
 export type TailLine = ExchangeLine | { readonly lost: number };
 
-export interface CachedEntry {
-  /** A `failure` is a cached SERVFAIL, or a question that `forward` remembers no upstream to have answered. */
-  readonly kind: "answer" | "denial" | "failure";
-  readonly type: string;
-  readonly rcode: string;
-  readonly answers: readonly string[];
-  readonly ageSeconds: number;
-  /** Below 0 once it has expired, when only `serve_stale` would use it. */
-  readonly remainingSeconds: number;
-  /** The upstream that gave it, or else the plugin. */
-  readonly source: string;
-  readonly dnssecOk: boolean;
-  /** The server block, as in `.:53`, with its view in brackets if it has one. */
-  readonly block: string;
+export interface CachedEntry extends StoredAnswer {
   readonly thread: number;
 }
 
@@ -91,24 +65,6 @@ export interface FlushRequest {
   readonly name: string;
   /** With the root, this empties everything. */
   readonly withSubdomains: boolean;
-}
-
-export type Flushed = Readonly<Record<CachedEntry["kind"], number>>;
-
-export interface AskRequest {
-  /** A DNS message, in base64. */
-  readonly query: string;
-  /** The address to answer it for. */
-  readonly client: string;
-  readonly transport: "udp" | "tcp";
-  /** The port that the client's query would reach. By default 53, or else the first that serves plain DNS. */
-  readonly port?: number | undefined;
-}
-
-export interface Asked {
-  /** In base64. Absent if the query is dropped. */
-  readonly reply?: string | undefined;
-  readonly steps: readonly TraceStep[];
 }
 
 export interface ProfileRequest {

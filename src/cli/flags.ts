@@ -1,10 +1,14 @@
+import { parseAdmin } from "../admin/address.ts";
 import { type PortRemap, parsePort, parseRemap } from "../corefile/keys.ts";
+import type { SocketAddress } from "../dns/ip.ts";
 import { InputError } from "../text/input-error.ts";
 import { printable, quote } from "../text/printable.ts";
 import { closest } from "../text/suggest.ts";
 import { SUBCOMMANDS } from "./subcommands.ts";
 
 export interface Flags {
+  /** Undefined if the flag is not given. */
+  admin: SocketAddress | "off" | undefined;
   conf: string | undefined;
   dnsPort: number;
   remap: PortRemap | undefined;
@@ -23,6 +27,7 @@ export const USAGE = `Usage: portolan [flags]          serve DNS
        portolan COMMAND [--help]
 
 Flags:
+  -admin ADDRESS   where top, tail and cache ask, or "off" (default 127.0.0.1:8153 in a Pod)
   -conf FILE       the Corefile, or "stdin" (default ./Corefile)
   -dns.port N      the port of server blocks that name none (default 53); also -p
   -dns.remap A:B   serve the blocks of port A, or of ports A1,A2, on port B
@@ -40,6 +45,7 @@ ${Object.entries(SUBCOMMANDS)
 /** Reads CoreDNS's flags by Go's rules, which `util.parseArgs` lacks: one dash or two, and `-quiet=false`. */
 export function readFlags(args: readonly string[]): Flags {
   const flags: Flags = {
+    admin: undefined,
     conf: undefined,
     dnsPort: 53,
     remap: undefined,
@@ -59,7 +65,10 @@ export function readFlags(args: readonly string[]): Flags {
       fail(`invalid value ${quote(text)} for flag -${name}: use ${wanted}`);
     if (name === "conf" || name === "pidfile") flags[name] = value() || undefined;
     else if (name === "load") flags.load.push(value());
-    else if (name === "dns.port" || name === "p") {
+    else if (name === "admin") {
+      const text = value();
+      flags.admin = parseAdmin(text) ?? invalid(text, 'a loopback address, such as 127.0.0.1:8153, or "off"');
+    } else if (name === "dns.port" || name === "p") {
       const text = value();
       flags.dnsPort = parsePort(text) ?? invalid(text, "a number from 1 to 65535");
     } else if (name === "dns.remap") {

@@ -1,4 +1,5 @@
 import { existsSync, writeFileSync } from "node:fs";
+import { adminAddress } from "../admin/address.ts";
 import { advise } from "../check/advise.ts";
 import { MAX_COREFILE_BYTES } from "../corefile/files.ts";
 import { CorefileReader } from "../corefile/reader.ts";
@@ -49,6 +50,8 @@ export async function serve(flags: Flags, handleSignals = obeySignals): Promise<
   const exit = (status: number): Promise<never> => output.flush().then(() => process.exit(status));
   const host = thisHost();
   const memoMode = ["", "0"].includes(process.env.PORTOLAN_CHECK_MEMO ?? "") ? "on" : "checked";
+  const admin = adminAddress(flags.admin, host.env);
+  if (admin) (await import("../admin/census.ts")).census.start();
   const server = new Server({
     memoMode,
     host,
@@ -58,7 +61,7 @@ export async function serve(flags: Flags, handleSignals = obeySignals): Promise<
     remap: flags.remap,
     plugins: await withUserPlugins(flags.load, host.directory),
     readCorefile: corefileReader(flags),
-    startThread: threadStarter(flags, memoMode),
+    startThread: threadStarter(flags, memoMode, admin !== undefined),
     exit: () => exit(1),
   });
   const droppedLines = server.metrics.dropped("log_lines");
@@ -79,6 +82,8 @@ export async function serve(flags: Flags, handleSignals = obeySignals): Promise<
     console.error(error instanceof InputError ? error.message : error);
     process.exit(1);
   }
+  // Only now, so that a Corefile that names the same port has it.
+  if (admin) await (await import("../admin/port.ts")).openAdminPort(admin, server, log);
   tuneOptimiser();
   tidyAfterStart();
   if (flags.pidfile) writePid(flags.pidfile, log);
@@ -95,10 +100,10 @@ function corefileReader({ conf }: Flags): ServerSettings["readCorefile"] {
   return (purpose) => reader.read(purpose);
 }
 
-function threadStarter({ load, dnsPort, remap }: Flags, memoMode: MemoMode): StartThread {
+function threadStarter({ load, dnsPort, remap }: Flags, memoMode: MemoMode, takesCensus: boolean): StartThread {
   return async (thread) => {
     const { Worker } = await import("node:worker_threads");
-    const workerData = { thread, load, dnsPort, remap, memoMode };
+    const workerData = { thread, load, dnsPort, remap, memoMode, takesCensus };
     return startTunedWorker(() => new Worker(new URL("worker.js", import.meta.url), { workerData }));
   };
 }

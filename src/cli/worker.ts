@@ -8,17 +8,20 @@ import { thisHost } from "../server/host.ts";
 import type { MemoMode } from "../server/serve.ts";
 import { serveAsWorker } from "../server/worker.ts";
 
-const { thread, load, dnsPort, remap, memoMode } = workerData as KeyPorts & {
+const { thread, load, dnsPort, remap, memoMode, takesCensus } = workerData as KeyPorts & {
   thread: number;
   load: string[];
   memoMode: MemoMode;
+  takesCensus: boolean;
 };
 liftHeapLimit();
+if (takesCensus) (await import("../admin/census.ts")).census.start();
 const host = thisHost();
 serveAsWorker(parentPort as MessagePort, thread, {
   host,
   dnsPort,
   remap,
   memoMode,
+  inspect: async (engine, call) => (await import("../admin/thread-calls.ts")).answerCall(engine, call),
   plugins: await withUserPlugins(load, host.directory),
 });

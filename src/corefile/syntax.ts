@@ -3,6 +3,10 @@ export interface Position {
   readonly line: number;
 }
 
+export function formatPosition({ file, line }: Position): string {
+  return `${file}:${line}`;
+}
+
 export interface Token extends Position {
   readonly text: string;
 }

@@ -88,6 +88,9 @@ export enum Rcode {
   BADCOOKIE = 23,
 }
 
+/** A header holds these bits of a code, and an OPT record the rest. */
+export const MAX_HEADER_RCODE = 15;
+
 export enum Opcode {
   QUERY = 0,
   NOTIFY = 4,

@@ -1,5 +1,6 @@
+import { MAX_HEADER_RCODE } from "./codes.ts";
 import { HEADER_BYTES } from "./message.ts";
-import { MAX_LABEL_BYTES } from "./name.ts";
+import { MAX_LABEL_BYTES, MAX_NAME_BYTES } from "./name.ts";
 import { RECORD_HEADER_BYTES } from "./record.ts";
 
 /** Where a record's parts lie, from the start of its message. */
@@ -29,4 +30,19 @@ function afterName(buffer: Buffer, start: number): number {
     if (!buffer[at]) return at + 1;
     if ((buffer[at] as number) > MAX_LABEL_BYTES) return at + 2;
   }
+}
+
+/** The length of the name that follows a message's header. 0 if no whole one does. Anybody may have sent the bytes. */
+export function questionNameBytes(buffer: Buffer, start: number, end: number): number {
+  const first = start + HEADER_BYTES;
+  const limit = Math.min(end, first + MAX_NAME_BYTES);
+  for (let at = first; at < limit && (buffer[at] as number) <= MAX_LABEL_BYTES; at += (buffer[at] as number) + 1) {
+    if (buffer[at] === 0) return at + 1 - first;
+  }
+  return 0;
+}
+
+/** Of its code, the bits that a message's header holds. */
+export function headerRcode(buffer: Buffer, start: number): number {
+  return (buffer[start + 3] as number) & MAX_HEADER_RCODE;
 }

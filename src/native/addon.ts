@@ -44,7 +44,7 @@ export interface Addon {
 
   /** `originMs` is the system's monotonic time when `performance.now()` was 0. */
   attachMemo(versions: Int32Array, tallies: Float64Array, recipe: Uint8Array, originMs: number): void;
-  attachJournal(journal: Buffer, onRepeats: () => void): void;
+  attachJournal(which: number, journal: Buffer, onRepeats: () => void): void;
   /** Writes the reply at `at`, and returns its length above the 16 bits of its place. Or else a `Sighting`. */
   recall(variant: number, query: Buffer, start: number, end: number, nowMs: number, reply: Buffer, at: number): number;
   /** Keeps the reply with the recipe as it is now. Returns its place, or -1. */

@@ -85,6 +85,10 @@ export class Envelopes {
     };
   }
 
+  senderAddress(index: number): Ip {
+    return this.readIp(this.wordOf(index) + Word.Peer);
+  }
+
   /** Adds the datagram that lies at `usedBytes`. A connected socket needs no `client`, and only a wildcard `from`. */
   add(socket: number, length: number, client?: Peer, from?: Ip): void {
     const { words, count, usedBytes } = this;

@@ -1,3 +1,4 @@
+import { loadAddon } from "../native/addon.ts";
 import { BATCH, ENVELOPE_WORDS, Envelopes } from "./envelopes.ts";
 
 const CAPACITY = 8 * BATCH;
@@ -8,12 +9,16 @@ const DATA_BYTES = 2 * BATCH * (512 + 1232);
 enum Word {
   IsKept = 2,
   IsAwaited = 3,
-  Repeats = 4,
+  MaxGap = 4,
+  Gap = 5,
+  Passed = 6,
+  Repeats = 8,
 }
 
 /** Those of a Repeat, after its envelope. */
 enum RepeatWord {
   ReplyBytes = 0,
+  Weight = 1,
   ReceivedAtMs = 2,
   TakenMs = 4,
   Count = 6,
@@ -22,12 +27,19 @@ enum RepeatWord {
 const REPEAT_WORDS = ENVELOPE_WORDS + RepeatWord.Count;
 const DATA_START = 4 * (Word.Repeats + CAPACITY * REPEAT_WORDS);
 
-/** The queries that the addon has answered by itself. Each envelope's mark is its reply's place in the memo. */
+export enum JournalOf {
+  Tap = 0,
+  Sampler = 1,
+}
+
+/** The queries that the addon has answered by itself, or a sample of them. Each envelope's mark is its reply's place in the memo. */
 export class Journal extends Envelopes {
   private readonly numbers = new Float64Array(this.words.buffer);
 
-  constructor() {
+  /** One for each owner, for as long as the thread lives. */
+  constructor(owner: JournalOf, onRepeats: () => void) {
     super(Word.Repeats, REPEAT_WORDS, DATA_START + DATA_BYTES);
+    loadAddon().addon?.attachJournal(owner, this.bytes, onRepeats);
   }
 
   set isKept(value: boolean) {
@@ -39,14 +51,46 @@ export class Journal extends Envelopes {
     this.words[Word.IsAwaited] = Number(value);
   }
 
+  /** From now on the gap between two exchanges that are taken is drawn from 1 to this. */
+  set maxGap(value: number) {
+    this.words[Word.MaxGap] = value;
+  }
+
+  takeEvery(): void {
+    this.words.fill(0, Word.MaxGap, Word.Repeats);
+  }
+
+  /** Counts an exchange that the addon had no part in. Returns how many it stands for, or 0 to pass it over. */
+  draw(): number {
+    const { words } = this;
+    const passed = ++(words[Word.Passed] as number);
+    if (passed < (words[Word.Gap] as number)) return 0;
+    words[Word.Passed] = 0;
+    words[Word.Gap] = 1 + Math.random() * (words[Word.MaxGap] as number);
+    return passed;
+  }
+
   query(index: number): Buffer {
     const start = DATA_START + this.offset(index);
     return this.bytes.subarray(start, start + this.length(index));
   }
 
   reply(index: number): Buffer {
-    const start = DATA_START + this.offset(index) + this.length(index);
-    return this.bytes.subarray(start, start + (this.words[this.repeatWord(index, RepeatWord.ReplyBytes)] as number));
+    const start = this.replyStart(index);
+    return this.bytes.subarray(start, start + this.replyLength(index));
+  }
+
+  /** In `bytes`. */
+  replyStart(index: number): number {
+    return DATA_START + this.offset(index) + this.length(index);
+  }
+
+  replyLength(index: number): number {
+    return this.words[this.repeatWord(index, RepeatWord.ReplyBytes)] as number;
+  }
+
+  weight(index: number): number {
+    return this.words[this.repeatWord(index, RepeatWord.Weight)] as number;
   }
 
   receivedAtMs(index: number): number {

@@ -3,6 +3,7 @@ import { LineLogger } from "../log/logger.ts";
 import type { Registry } from "../metrics/registry.ts";
 import { CollectingOutlet, packetOf } from "../net/packet.ts";
 import type { Peer } from "../net/peer.ts";
+import { type Asked, type AskRequest, askAs } from "./ask.ts";
 import type { ListenAddress } from "./block-settings.ts";
 import { Engine } from "./engine.ts";
 import type { Plan, PlanSettings } from "./plan.ts";
@@ -20,6 +21,7 @@ export interface EmbeddedServer {
   readonly metrics: Registry;
   /** The packets that `client` gets from `address` in return: none for silence, several for a transfer. */
   exchange(packet: Buffer, client: Peer, address: ListenAddress): Promise<Buffer[]>;
+  ask(request: AskRequest): Promise<Asked>;
   close(): Promise<void>;
 }
 
@@ -61,6 +63,7 @@ export async function startEmbedded(corefile: Corefile, settings: EmbeddedSettin
       await serve(config, packetOf(packet, client), outlet);
       return outlet.replies;
     },
+    ask: (request) => askAs(request, load.configs),
     close: () => engine.stop(0),
   };
 }

@@ -50,7 +50,7 @@ export function* configureListeners(
         const { members, zones } = group;
         groups.set(address.label, group);
         const route = { server: group.address.label, zone: key.zone, view, maxUdpBytes };
-        const routed = { route, admits, handler: block.handler };
+        const routed = { route, at: key.token, admits, handler: block.handler };
         if (!zones.get(key.zone)?.push(routed)) zones.set(key.zone, [routed]);
         if (members.at(-1) !== block) members.push(block);
         yield;

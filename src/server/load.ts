@@ -7,7 +7,7 @@ import { loadAddon } from "../native/addon.ts";
 import { eachInTurns, isTurnOver, nextTurn, runInTurns } from "../scheduling/turns.ts";
 import { unlessAborted } from "../scheduling/waiting.ts";
 import { type ListenAddress, listenAddressesOf } from "./block-settings.ts";
-import { Provided, REFUSAL_OBSERVER } from "./capabilities.ts";
+import { type Capability, Provided, REFUSAL_OBSERVER } from "./capabilities.ts";
 import { composeChain, type Link } from "./chain.ts";
 import type { Commit } from "./commit.ts";
 import type { BlockContext, BuiltInContext, ServerControl } from "./context.ts";
@@ -77,6 +77,11 @@ export class Load {
   /** What keeps the load from being ready, for the log. */
   get waitsFor(): string[] {
     return [...new Set(Array.from(this.awaited, (describe) => describe()))];
+  }
+
+  /** What its plugins provide, in all blocks. */
+  find<Value>(capability: Capability<Value>): readonly Value[] {
+    return this.provided.find(capability);
   }
 
   create(): Promise<void> {

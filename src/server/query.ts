@@ -16,6 +16,7 @@ import { noteUnrepeatable } from "../memo/footprint.ts";
 import type { Peer } from "../net/peer.ts";
 import { type Failure, type Records, Reply, type ReplyParts, type Result } from "./outcome.ts";
 import type { Route } from "./route.ts";
+import type { Recorder } from "./trace-steps.ts";
 
 const ECHOED_FLAGS = Flag.RD | Flag.CD;
 
@@ -192,6 +193,8 @@ export class Trace {
   assumption: Assumption | undefined = undefined;
   /** The internal lookups that it has caused, nested ones included. Any block may have answered them. */
   lookups = 0;
+  /** Set only for a query that `portolan explain` asks. */
+  recorder: Recorder | undefined;
 
   constructor(
     readonly entrance: Entrance,
@@ -201,6 +204,7 @@ export class Trace {
   ) {
     this.route = entrance.unrouted;
     this.deadlineMs = parent?.deadlineMs;
+    this.recorder = parent?.recorder?.deeper();
   }
 
   /** Says that the answer is built from cluster data, so that no cache keeps it. */

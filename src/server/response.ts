@@ -1,5 +1,5 @@
 // What the server adds to a plugin's reply, to make it the message that the client gets.
-import { Flag, OptionCode, Rcode } from "../dns/codes.ts";
+import { Flag, MAX_HEADER_RCODE, OptionCode, Rcode } from "../dns/codes.ts";
 import { type Edns, type EdnsOption, type Message, MIN_UDP_BYTES, NO_OPTIONS } from "../dns/message.ts";
 import { type ResourceRecord, uncompressedBytes } from "../dns/record.ts";
 import type { Records, Reply } from "./outcome.ts";
@@ -17,7 +17,7 @@ export function maxResponseBytes({ transport, trace, maxReplyBytes }: Query): nu
 export function responseTo({ id, opcode, question, edns }: Message, reply: Reply, route: Route): Message {
   const { flags, answer, authority, additional, options } = reply;
   // Without an OPT record there is no room for the upper bits of a code.
-  const rcode = reply.rcode > 15 && !edns ? Rcode.SERVFAIL : reply.rcode;
+  const rcode = reply.rcode > MAX_HEADER_RCODE && !edns ? Rcode.SERVFAIL : reply.rcode;
   const replyEdns = edns && answerEdns(edns, options, route.maxUdpBytes);
   return { id, opcode, flags: flags | Flag.QR, rcode, question, answer, authority, additional, edns: replyEdns };
 }

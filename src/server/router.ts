@@ -1,6 +1,7 @@
-import { Rcode, RecordClass, RecordType } from "../dns/codes.ts";
+import { formatPosition, type Position } from "../corefile/syntax.ts";
+import { Rcode, RecordClass, RecordType, TYPES } from "../dns/codes.ts";
 import { MAX_MESSAGE_BYTES, type Message, type Question } from "../dns/message.ts";
-import { type LowerName, lowerName, type Name, parentName, ROOT } from "../dns/name.ts";
+import { formatName, type LowerName, lowerName, type Name, parentName, ROOT } from "../dns/name.ts";
 import type { ZoneMap } from "../dns/zone-map.ts";
 import { type Footprint, footprint, setFootprint } from "../memo/footprint.ts";
 import type { Packet } from "../net/packet.ts";
@@ -8,6 +9,7 @@ import type { Handler, Middleware } from "./handler.ts";
 import { type Failure, failure, REFUSAL, type Result } from "./outcome.ts";
 import { type Entrance, Query, Trace } from "./query.ts";
 import type { Route } from "./route.ts";
+import type { TraceEvent } from "./trace-steps.ts";
 
 /** Longer than any real chain of aliases across zones, and short enough that a circular one costs nothing. */
 const MAX_LOOKUP_DEPTH = 8;
@@ -24,6 +26,7 @@ const TOO_MANY = failure(
 
 export interface RoutedBlock {
   readonly route: Route & { readonly zone: LowerName };
+  readonly at: Position;
   /** Undefined if the block takes every query as it is. */
   readonly admits: ((query: Query) => boolean) | undefined;
   readonly handler: Handler;
@@ -78,6 +81,7 @@ export class Router implements Entrance {
       // A DS record lives in the parent zone (RFC 4035 §3.1.4.1).
       const parent = query.type === RecordType.DS ? this.choose(query, parentName(query.name)) : undefined;
       const block = parent && parent.route.zone !== ROOT ? parent : this.choose(query, query.name);
+      query.trace.recorder?.note(this.describe(block));
       if (!block) return this.refuse(query);
       query.trace.route = block.route;
       return block.handler(query);
@@ -98,7 +102,22 @@ export class Router implements Entrance {
     if (total > MAX_LOOKUPS) return TOO_MANY;
     // Under a footprint the lookup is part of one moment, at which a cache's TTLs are reckoned.
     const trace = new Trace(this, footprint ? from.trace.receivedAtMs : performance.now(), from.trace);
-    return this.dispatch(from.withName(name).withType(type, RecordClass.IN).withTrace(trace));
+    const query = from.withName(name).withType(type, RecordClass.IN).withTrace(trace);
+    const { recorder, plugin } = from.trace;
+    recorder?.note({ kind: "lookup", plugin, name: query.nameText, type: TYPES.format(type) });
+    const result = this.dispatch(query);
+    return trace.recorder?.noteAnswer(result, trace) ?? result;
+  }
+
+  private describe(block: RoutedBlock | undefined): TraceEvent {
+    const { server, zone, view } = block?.route ?? this.unrouted;
+    return {
+      kind: "block",
+      server,
+      view,
+      at: block ? formatPosition(block.at) : "",
+      ...(zone && { zone: formatName(zone) }),
+    };
   }
 
   private choose(query: Query, name: LowerName): RoutedBlock | undefined {

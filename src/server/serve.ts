@@ -1,11 +1,11 @@
 // The one way from a client's bytes to those of its reply, whatever the transport:
 //
-//     packet ─┬─ remembered ────────────────┬─► outlet ─► tap
+//     packet ─┬─ remembered ────────────────┬─► outlet ─► tap, sampler
 //             └─ decode ─► chain ─► encode ─┘
 
 import { performance } from "node:perf_hooks";
-import { Flag } from "../dns/codes.ts";
-import { encodeInto } from "../dns/encode.ts";
+import { Flag, MAX_HEADER_RCODE } from "../dns/codes.ts";
+import { encodeInto, encodeMessage } from "../dns/encode.ts";
 import { type Message, MIN_UDP_BYTES } from "../dns/message.ts";
 import { Footprint, type Remark } from "../memo/footprint.ts";
 import { MAX_REMEMBERED_BYTES, type Memo } from "../memo/memo.ts";
@@ -18,6 +18,7 @@ import type { Query, Trace } from "./query.ts";
 import { deservesReply, readRequest } from "./request.ts";
 import { inParts, maxResponseBytes, responseTo } from "./response.ts";
 import type { Router } from "./router.ts";
+import { NO_RCODE, sampler } from "./sampler.ts";
 import { type Handling, tap } from "./tap.ts";
 import { endTransfer } from "./transfer.ts";
 
@@ -63,6 +64,7 @@ function repeat(memo: Memo, check: MemoCheck | undefined, packet: Packet, outlet
   const found = check ? check.recall(packet, outlet.buffer, start) : memo.recall(packet, outlet.buffer, start);
   if (typeof found === "number") return found;
   if (tap.isOpen) show(packet, outlet.buffer.subarray(start, start + found.length), tap.handlingAt(found.place));
+  if (sampler.isOpen) sampler.countRepeat(packet.client.address, outlet.buffer, start, start + found.length);
   outlet.send(found.length, packet.client);
   return "answered";
 }
@@ -72,6 +74,7 @@ function reject({ unrouted }: Router, rejection: Message, packet: Packet, outlet
   const length = encodeInto(rejection, outlet.buffer, start, MIN_UDP_BYTES);
   const handling = { route: unrouted, plugin: "", upstream: "", remarks: NO_REMARKS };
   if (tap.isOpen) show(packet, outlet.buffer.subarray(start, start + length), handling);
+  if (sampler.isOpen) sampler.count(packet.client.address, outlet.buffer, start, start + length, rejection.rcode, "");
   outlet.send(length, packet.client);
 }
 
@@ -83,6 +86,7 @@ class Response {
   end = 0;
   /** The query as the tap is to get it. Undefined once its bytes are gone. */
   private tapped: Packet | undefined;
+  private isCounted = false;
 
   constructor(
     private readonly request: Message,
@@ -112,7 +116,7 @@ class Response {
       if (outcome.kind === "reply") this.sendReply(outcome);
       else if (outcome.kind === "failure") this.sendReply(query.reply({ rcode: outcome.rcode }));
       else if (outcome.kind === "transfer") this.sendTransfer(outcome);
-      else if (tap.isOpen) this.show(undefined);
+      else this.sendNothing();
       if (outcome.kind === "transfer") this.reply = undefined;
     } catch (error) {
       // A plugin gave something that cannot be encoded.
@@ -123,7 +127,9 @@ class Response {
 
   remember(memo: Memo, check: MemoCheck | undefined, footprint: Footprint): void {
     const { packet, query } = this;
-    const place = this.reply && memo.remember(packet, footprint, this);
+    // The sampler reads a repeat's code from its header, which holds only the lower bits.
+    const place =
+      this.reply && this.reply.rcode <= MAX_HEADER_RCODE ? memo.remember(packet, footprint, this) : undefined;
     if (place === undefined) return;
     if (tap.isOpen) tap.keep(place, handlingOf(query.trace, footprint.remarks));
     check?.verify(packet, footprint, this.buffer.subarray(this.start, this.end));
@@ -133,12 +139,21 @@ class Response {
     const { request, query, packet, outlet } = this;
     const maxBytes = maxResponseBytes(query);
     const start = outlet.reserve(maxBytes);
-    const length = encodeInto(responseTo(request, reply, query.trace.route), outlet.buffer, start, maxBytes);
+    const response = responseTo(request, reply, query.trace.route);
+    const length = encodeInto(response, outlet.buffer, start, maxBytes);
     if (tap.isOpen) this.show(outlet.buffer.subarray(start, start + length));
+    if (sampler.isOpen) this.count(outlet.buffer, start, start + length, response.rcode);
     outlet.send(length, packet.client);
     this.reply = reply;
     this.start = start;
     this.end = start + length;
+  }
+
+  private sendNothing(): void {
+    if (tap.isOpen) this.show(undefined);
+    if (!sampler.isOpen) return;
+    const asked = encodeMessage(this.request);
+    this.count(asked, 0, asked.length, NO_RCODE);
   }
 
   private sendTransfer(transfer: Transfer): void {
@@ -168,6 +183,13 @@ class Response {
     const tapped = tap.isOpen ? this.tapped : undefined;
     const buffer = tapped && Buffer.from(tapped.buffer.subarray(tapped.start, tapped.end));
     this.tapped = buffer && { ...this.packet, buffer, start: 0, end: buffer.length };
+  }
+
+  /** Once, though a transfer has many messages. */
+  private count(message: Buffer, start: number, end: number, rcode: number): void {
+    if (!this.isCounted)
+      sampler.count(this.packet.client.address, message, start, end, rcode, this.query.trace.upstream);
+    this.isCounted = true;
   }
 
   private show(reply: Buffer | undefined): void {

@@ -34,8 +34,9 @@ const SUPERSEDED = new InputError("the Corefile has been edited again");
 
 /** A running DNS server. One load is prepared at a time, and it takes over in every thread or in none. */
 export class Server {
-  private readonly engine: Engine;
-  private readonly threads: Threads;
+  /** The main thread's. */
+  readonly engine: Engine;
+  readonly threads: Threads;
   private readonly ending = new AbortController();
   /** Reading goes on while a load waits, so that a later edit can take its place. */
   private readonly reads = new Coalescer((corefile: Corefile | undefined) => this.readAgain(corefile));

@@ -1,8 +1,7 @@
 import type { Remark } from "../memo/footprint.ts";
 import { PLACES } from "../memo/memo.ts";
 import { noteChangeOfAll } from "../memo/versions.ts";
-import { loadAddon } from "../native/addon.ts";
-import { Journal } from "../net/journal.ts";
+import { Journal, JournalOf } from "../net/journal.ts";
 import type { Peer } from "../net/peer.ts";
 import type { Route } from "./route.ts";
 
@@ -116,13 +115,12 @@ class Tap {
   }
 
   private attachJournal(): Journal {
-    const journal = new Journal();
     const endBatch = (): void => {
       this.timer = undefined;
       journal.isAwaited = false;
       this.catchUp();
     };
-    loadAddon().addon?.attachJournal(journal.bytes, () => {
+    const journal = new Journal(JournalOf.Tap, () => {
       journal.isAwaited = true;
       this.timer ??= setTimeout(endBatch, BATCH_MS).unref();
       this.catchUp();

@@ -14,6 +14,7 @@ export type ThreadOrder =
   | { readonly step: "corefile"; readonly parts: readonly Part[] }
   | { readonly step: "prepare"; readonly editions: Editions; readonly isWanted: boolean }
   | { readonly step: "publish"; readonly key: string; readonly edition: Edition }
+  | { readonly step: "inspect"; readonly call: unknown }
   | { readonly step: "stop"; readonly drainMs: number }
   | { readonly step: "commit" | "abort" | "windDown" | "metrics" | "ping" };
 

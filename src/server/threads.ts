@@ -56,6 +56,11 @@ export class Threads {
     return Promise.all(this.all().map((thread) => thread.gatherMetrics()));
   }
 
+  /** Gives each thread's result. Rejects if one fails or hangs. */
+  inspect(call: unknown): Promise<unknown[]> {
+    return Promise.all(this.all().map((thread) => thread.ask({ step: "inspect", call })));
+  }
+
   hung(): number[] {
     return this.all().flatMap(({ number, isHung }) => (isHung ? number : []));
   }

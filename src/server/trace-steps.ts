@@ -1,4 +1,9 @@
 // What the server did with one query, for `portolan explain --trace`. A place in a Corefile is written `FILE:LINE`.
+import { formatPosition, type Position } from "../corefile/syntax.ts";
+import type { Result } from "./outcome.ts";
+
+/** In place of a code, for a query that was dropped. */
+export const NO_REPLY = "NO_REPLY";
 
 export type TraceEvent =
   /** The zone is absent if no block serves the name. */
@@ -36,3 +41,16 @@ export type TraceEvent =
 
 /** The depth is 0 for the client's own query. */
 export type TraceStep = TraceEvent & { readonly depth: number };
+
+/** Takes down the steps of one query. Call it as `trace.recorder?.note(…)`, so that other queries build nothing. */
+export interface Recorder {
+  note(event: TraceEvent): void;
+  /** Notes the outcome when it is ready, with the plugin that has the query then, and passes it on. */
+  noteAnswer(result: Result, trace: { readonly plugin: string }): Result;
+  /** For an internal lookup. */
+  deeper(): Recorder;
+}
+
+export function ruleStep(plugin: string, at: Position, effect: string): TraceEvent {
+  return { kind: "rule", plugin, at: formatPosition(at), effect };
+}

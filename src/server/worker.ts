@@ -11,12 +11,14 @@ import type { PlanSettings } from "./plan.ts";
 import type { MemoMode } from "./serve.ts";
 import type { ThreadOrder, ThreadReport } from "./thread.ts";
 
+export interface WorkerSettings extends PlanSettings {
+  readonly memoMode: MemoMode;
+  /** Does this thread's share of a request to the admin port. */
+  inspect(engine: Engine, call: unknown): Promise<unknown>;
+}
+
 /** Carries out the main thread's orders. */
-export function serveAsWorker(
-  port: MessagePort,
-  thread: number,
-  settings: PlanSettings & { readonly memoMode: MemoMode },
-): void {
+export function serveAsWorker(port: MessagePort, thread: number, settings: WorkerSettings): void {
   const lines: string[] = [];
   const sendLines = (): void => {
     if (lines.length > 0) port.postMessage({ kind: "log", lines: lines.splice(0) } satisfies ThreadReport);
@@ -105,6 +107,8 @@ export function serveAsWorker(
         return engine.stop(order.drainMs);
       case "metrics":
         return reportMetrics();
+      case "inspect":
+        return settings.inspect(engine, order.call);
       case "ping":
         return undefined;
     }

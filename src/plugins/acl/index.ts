@@ -11,6 +11,7 @@ import { perRoute } from "../../server/handler.ts";
 import { type Outcome, SILENCE } from "../../server/outcome.ts";
 import type { Plugin } from "../../server/plugin.ts";
 import type { Query } from "../../server/query.ts";
+import { ruleStep } from "../../server/trace-steps.ts";
 import { type AccessList, type AclAction, type AclPolicy, readAccessList } from "./parse.ts";
 
 type Denial = Exclude<AclAction, "allow">;
@@ -41,9 +42,12 @@ export const acl: Plugin<readonly AccessList[]> = {
       for (const { zones, policies } of lists) {
         const zone = zones.match(query.name);
         if (zone === undefined) continue;
-        const action = decide(policies, query);
+        const policy = matchingPolicy(policies, query);
+        if (!policy) continue;
+        const { at, action } = policy;
+        query.trace.recorder?.note(ruleStep("acl", at, `${action}s the query`));
         if (action === "allow") break;
-        if (action) return denials[action](query, zone);
+        return denials[action](query, zone);
       }
       allowed(query).add();
       return next(query);
@@ -75,11 +79,12 @@ function countedDenials(metrics: Registry): Record<Denial, Deny> {
   };
 }
 
-function decide(policies: readonly AclPolicy[], { type, client }: Query): AclAction | undefined {
-  for (const { action, types, sources } of policies) {
+function matchingPolicy(policies: readonly AclPolicy[], { type, client }: Query): AclPolicy | undefined {
+  for (const policy of policies) {
+    const { types, sources } = policy;
     if (types && !types.includes(type)) continue;
-    if (!sources) return action;
-    for (const source of sources) if (inSubnet(client.address, source)) return action;
+    if (!sources) return policy;
+    for (const source of sources) if (inSubnet(client.address, source)) return policy;
   }
   return undefined;
 }

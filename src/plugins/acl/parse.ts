@@ -12,6 +12,7 @@ const ANY_CASE = { ignoreCase: true };
 export type AclAction = (typeof ACTIONS)[number];
 
 export interface AclPolicy {
+  readonly at: Token;
   readonly action: AclAction;
   /** Undefined for all. */
   readonly types: readonly number[] | undefined;
@@ -45,7 +46,7 @@ async function readPolicy({ name, args }: Line, block: BlockInfo): Promise<AclPo
     }
   }
   const types = await readList(parts.type, readType, block);
-  return { action, types, sources: await readList(parts.net, readSource, block) };
+  return { at: name, action, types, sources: await readList(parts.net, readSource, block) };
 }
 
 function isKeyword({ text }: Token): boolean {

@@ -1,5 +1,5 @@
 import { performance } from "node:perf_hooks";
-import { Flag, Opcode, Rcode } from "../../dns/codes.ts";
+import { Flag, Opcode, RCODES, Rcode } from "../../dns/codes.ts";
 import { ANY_IPV4 } from "../../dns/ip.ts";
 import type { LowerName } from "../../dns/name.ts";
 import { ZoneSet } from "../../dns/zone-map.ts";
@@ -48,7 +48,16 @@ export class Cache {
     const entries = this.store.entriesOf(query.name);
     const entry = entries && query.opcode === Opcode.QUERY ? this.choose(entries, query) : undefined;
     const usage = entry?.open();
-    return entry && usage ? this.use(entry, usage, query) : this.fetch(query, true);
+    if (entry && usage) return this.use(entry, usage, query);
+    query.trace.recorder?.note({ kind: "cache", result: "miss" });
+    return this.fetch(query, true);
+  }
+
+  /** Whether a query at this time could be answered from the entry. */
+  isUsable(entry: CacheEntry, nowMs: number): boolean {
+    const graceMs = entry.replyType === ReplyType.ServerFailure ? 0 : (this.options.stale?.maxMs ?? 0);
+    const isInTime = nowMs < entry.storedAtMs + entry.lifetimeMs + graceMs;
+    return isInTime && this.origins.isCurrent(entry) && entry.assumptions.every(holds);
   }
 
   private choose(entries: CacheEntry, query: Query): CacheEntry | undefined {
@@ -62,10 +71,7 @@ export class Cache {
   }
 
   private ifUsable(entry: CacheEntry | undefined, { trace }: Query): CacheEntry | undefined {
-    if (!entry) return undefined;
-    const graceMs = entry.replyType === ReplyType.ServerFailure ? 0 : (this.options.stale?.maxMs ?? 0);
-    const isInTime = trace.receivedAtMs < entry.storedAtMs + entry.lifetimeMs + graceMs;
-    return isInTime && this.origins.isCurrent(entry) && entry.assumptions.every(holds) ? entry : undefined;
+    return entry && this.isUsable(entry, trace.receivedAtMs) ? entry : undefined;
   }
 
   private use(entry: CacheEntry, usage: Usage, query: Query): Result {
@@ -81,6 +87,13 @@ export class Cache {
     for (const assumption of entry.assumptions) trace.assume(assumption.holds, assumption.isOfCluster);
     const expiresAtMs = entry.storedAtMs + entry.lifetimeMs;
     const isStale = stale && trace.receivedAtMs >= expiresAtMs;
+    trace.recorder?.note({
+      kind: "cache",
+      result: isStale ? "stale" : "hit",
+      rcode: RCODES.format(usage.reply.rcode),
+      ageSeconds: Math.floor(Math.max(0, trace.receivedAtMs - entry.storedAtMs) / 1000),
+      source: entry.source,
+    });
     if (isStale || prefetch) noteUnrepeatable();
     if (isStale) return isRehearsal() ? SERVER_FAILURE : this.useStale(entry, usage, query, stale);
 
@@ -207,6 +220,7 @@ export class Cache {
     assumptions: readonly Assumption[],
   ): void {
     const { store } = this;
+    if (query.trace.receivedAtMs < store.flushedAtMs) return;
     const kind = kindOf(replyType);
     const entries = store.entriesOf(query.name);
     const success = store.find(entries, query, "success");

@@ -12,6 +12,8 @@ import { ReplyType } from "./reply-type.ts";
 const PLACE_BYTES = 1024;
 const ENTRY_OVERHEAD_BYTES = 300;
 const RECORD_OVERHEAD_BYTES = 80;
+/** Its bit in a variant. */
+const DNSSEC_OK = 2;
 
 /** What an entry gets with its first hit. */
 export interface Usage {
@@ -33,6 +35,8 @@ export class CacheEntry {
   readonly type: number;
   readonly variant: number;
   readonly places: number;
+  /** The upstream that gave it, or else the plugin. */
+  readonly source: string;
   usage: Usage | undefined = undefined;
   /** The store that holds it, if one does. */
   store: { remove(entry: CacheEntry): void } | undefined = undefined;
@@ -56,6 +60,7 @@ export class CacheEntry {
     this.name = query.name;
     this.type = query.type;
     this.variant = variantOf(query);
+    this.source = query.trace.upstream || query.trace.plugin;
     const records = answer.length + authority.length + additional.length;
     const bytes = ENTRY_OVERHEAD_BYTES + reply.bytes(query.name) + records * RECORD_OVERHEAD_BYTES;
     this.places = Math.ceil(bytes / PLACE_BYTES);
@@ -68,16 +73,26 @@ export class CacheEntry {
     return kindOf(this.replyType);
   }
 
+  get dnssecOk(): boolean {
+    return (this.variant & DNSSEC_OK) !== 0;
+  }
+
   /** Undefined if no message can hold the reply, or a plugin has given a record whose data is malformed. */
   open(): Usage | undefined {
     if (this.usage || this.encoded === "") return this.usage;
-    const decoded = decodeMessage(toBuffer(this.encoded));
+    const reply = this.peek();
     this.encoded = "";
+    this.usage = reply && { reply, hits: 0, lastHitMs: 0, isRefreshing: false, restsUntilMs: 0 };
+    return this.usage;
+  }
+
+  /** The reply, leaving the entry as small as it is. */
+  peek(): Reply | undefined {
+    if (this.usage) return this.usage.reply;
+    const decoded = decodeMessage(toBuffer(this.encoded));
     if (decoded instanceof Malformed || decoded.flags & Flag.TC) return undefined;
     const { rcode, flags, answer, authority, additional } = decoded;
-    const reply = new Reply(rcode, flags, answer, authority, additional, undefined);
-    this.usage = { reply, hits: 0, lastHitMs: 0, isRefreshing: false, restsUntilMs: 0 };
-    return this.usage;
+    return new Reply(rcode, flags, answer, authority, additional, undefined);
   }
 }
 
@@ -86,5 +101,5 @@ export function kindOf(replyType: ReplyType): CacheKind {
 }
 
 export function variantOf({ queryClass, dnssecOk, flags }: Query): number {
-  return (queryClass << 2) | (dnssecOk ? 2 : 0) | (flags & Flag.CD ? 1 : 0);
+  return (queryClass << 2) | (dnssecOk ? DNSSEC_OK : 0) | (flags & Flag.CD ? 1 : 0);
 }

@@ -1,5 +1,6 @@
 import type { Middleware } from "../../server/handler.ts";
 import type { Plugin } from "../../server/plugin.ts";
+import { STORED_ANSWERS } from "../../server/stored-answers.ts";
 import { Cache } from "./cache.ts";
 import { cacheSeries, EntriesGauge, zonesLabelOf } from "./metrics.ts";
 import { type CacheKind, type CacheOptions, parseCache } from "./options.ts";
@@ -35,6 +36,10 @@ export const cache: Plugin<CacheOptions> = {
     const seriesOf = cacheSeries(metrics, zonesText);
     return (next) => {
       const cached = new Cache(options, store, new Origins(context), seriesOf, new RefreshLog(log), next);
+      context.provide(STORED_ANSWERS, {
+        list: async (name) => (await import("./contents.ts")).listEntries(name, store, cached, context.block),
+        flush: async (matches, flushed) => (await import("./contents.ts")).flushEntries(matches, store, flushed),
+      });
       return (query) => cached.handle(query);
     };
   },

@@ -13,6 +13,8 @@ const MAX_ENTRIES_PER_NAME = 32;
 /** Entries by question. The name alone is the key, so that none has to be built. */
 export class Store {
   hasBeenUsed = false;
+  /** The answer to a query that is older may be what the flush was meant to remove. */
+  flushedAtMs = -Infinity;
   private readonly byName = new Map<LowerName, CacheEntry>();
   private successes = 0;
   private denials = 0;
@@ -22,6 +24,10 @@ export class Store {
 
   size(kind: CacheKind): number {
     return kind === "success" ? this.successes : this.denials;
+  }
+
+  names(): Iterable<LowerName> {
+    return this.byName.keys();
   }
 
   /** The newest entry of the name, from which `find` searches. */

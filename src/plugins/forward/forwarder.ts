@@ -6,11 +6,13 @@ import { type Failure, failure, type Reply, type Result } from "../../server/out
 import type { Query } from "../../server/query.ts";
 import { isLoopProbe } from "../loop/probe-name.ts";
 import { shuffle } from "../shuffle.ts";
-import { bucketOf, REMEMBER_MS } from "./identical.ts";
+import { bucketOf } from "./identical.ts";
 import { inOwnCase, toReply, toRequest } from "./messages.ts";
 import type { ForwardMetrics } from "./metrics.ts";
 import type { ForwardRule } from "./options.ts";
+import { REMEMBER_MS } from "./recent-failures.ts";
 import type { FairSemaphore } from "./semaphore.ts";
+import { exchangeStep, notAskedStep, upstreamsStep } from "./steps.ts";
 import { type DirectiveTraffic, type PendingQuery, permitsFor, type Traffic, tooMany } from "./traffic.ts";
 import type { Upstream } from "./upstream.ts";
 
@@ -41,6 +43,7 @@ export class Forwarder {
   /** Sends the query upstream, unless the same question has just failed, is there already, or too many are. */
   forward(query: Query): Result {
     const { traffic, own, ownLimit } = this;
+    query.trace.recorder?.note(upstreamsStep(this.rule, this.upstreams));
     const isSilent = this.isSilent(query);
     // A loop probe that waited for its own earlier round would never come round again, and the loop would go unseen.
     const goesAlone = query.opcode !== Opcode.QUERY || query.authority.length > 0 || isLoopProbe(query);
@@ -49,6 +52,7 @@ export class Forwarder {
       const recent = query.trace.receivedAtMs < own.failedAtMs + REMEMBER_MS && traffic.failures.find(own.id, query);
       if (recent && !this.hasRecoveredSince(recent.atMs)) {
         this.metrics.failedAgain.add();
+        query.trace.recorder?.note(notAskedStep("failed", recent.upstream, recent.failure));
         return recent.failure;
       }
       const identical = traffic.pending.find(own.id, query, bucket);
@@ -106,6 +110,7 @@ export class Forwarder {
         for (let left = order.length; !upstream && left > 0; left--) {
           const candidate = order[turn++ % order.length] as Upstream;
           if (!candidate.isDown(rule.maxFails)) upstream = candidate;
+          else query.trace.recorder?.note(notAskedStep("down", candidate.label));
         }
         if (!upstream) {
           this.metrics.allDown.add();
@@ -134,6 +139,7 @@ export class Forwarder {
           return outcome;
         }
         const tookMs = result.endedAtMs - sentAtMs;
+        query.trace.recorder?.note(exchangeStep(upstream.label, result, tookMs));
         // Only a pause of our own makes an exchange overrun, and that must not cost the next upstream its turn.
         if (tookMs > timeoutMs + PAUSE_MS) endMs += tookMs - timeoutMs;
 
@@ -142,6 +148,7 @@ export class Forwarder {
           const message = udp && result.bytes > query.maxReplyBytes ? truncated(result.message) : result.message;
           const { rcode } = message;
           upstream.metrics.duration(rcode).observe(tookMs / 1000);
+          if (rcode === Rcode.SERVFAIL || rcode === Rcode.REFUSED) traffic.rcodeLog.note(upstream, query, rcode);
           // We send no cookie. A server that insists on one may yet answer over TCP (RFC 7873 §5.3).
           if (udp && (rcode === Rcode.BADCOOKIE || (rule.preferUdp && message.flags & Flag.TC))) {
             retryOverTcp = upstream;
@@ -161,7 +168,7 @@ export class Forwarder {
         if (--attemptsLeft === 0) break;
       }
       if (outcome.kind === "failure" && hadFairTry && bucket !== undefined) {
-        traffic.failures.add(own.id, query, outcome);
+        traffic.failures.add(own.id, query, outcome, pending.upstream?.label ?? "");
         own.failedAtMs = performance.now();
       }
       return outcome;
@@ -190,6 +197,7 @@ export class Forwarder {
       identical.waiters.push((outcome) => {
         waiting.release(share, query.client.address, permits);
         noteUpstream(query, identical.upstream);
+        query.trace.recorder?.note(notAskedStep("pending", query.trace.upstream, outcome));
         resolve(query.askedName === identical.query.askedName ? outcome : inOwnCase(outcome, query));
       });
     });

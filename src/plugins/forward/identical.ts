@@ -1,13 +1,8 @@
-// Finds the queries that are identical to one in flight, or to one that has just failed.
-import { performance } from "node:perf_hooks";
+// Finds the queries that are identical to one in flight.
 import { hashOf, uint16 } from "../../dns/bytes.ts";
 import { OptionCode } from "../../dns/codes.ts";
-import type { Failure } from "../../server/outcome.ts";
 import type { Query } from "../../server/query.ts";
 
-/** RFC 9520 §3.2 asks for at least a second. This outlasts a stub resolver's immediate retries. */
-export const REMEMBER_MS = 5000;
-const MAX_KEY_BYTES = 512;
 const BUCKET_BITS = 12;
 /** Only one name asked in many ways at once fills a bucket. The rest of those then go upstream unmerged. */
 const MAX_PER_BUCKET = 16;
@@ -18,7 +13,7 @@ const MAX_SAMPLED_BUCKETS = 256;
  * Equal for two queries only if one reply serves both. Letter case, the id and cookies do not count. All else does,
  * or one client could make a name fail for everyone by asking in a way that the upstream ignores.
  */
-function questionKey(query: Query): string {
+export function questionKey(query: Query): string {
   const { name, type, queryClass, edns, maxReplyBytes } = query;
   const flags = query.flags | query.trace.upstreamFlags;
   const traits = (edns ? 1 : 0) | (edns?.dnssecOk ? 2 : 0) | (query.transport === "tcp" ? 4 : 0);
@@ -99,34 +94,4 @@ export class QueryTable<Item extends Chained<Item>> {
 
 export function bucketOf({ name, type }: Query): number {
   return (hashOf(name) ^ type) % 2 ** BUCKET_BITS;
-}
-
-export interface RecentFailure {
-  readonly failure: Failure;
-  readonly atMs: number;
-}
-
-/** Questions that no upstream answered, so that a retry storm costs nothing (RFC 9520). */
-export class RecentFailures {
-  /** Oldest first. */
-  private readonly failures = new Map<string, RecentFailure>();
-
-  constructor(public capacity: number) {}
-
-  find(directiveId: number, query: Query): RecentFailure | undefined {
-    const found = this.failures.get(`${directiveId} ${questionKey(query)}`);
-    return found && performance.now() < found.atMs + REMEMBER_MS ? found : undefined;
-  }
-
-  add(directiveId: number, query: Query, failure: Failure): void {
-    const key = `${directiveId} ${questionKey(query)}`;
-    if (key.length > MAX_KEY_BYTES) return;
-    const nowMs = performance.now();
-    this.failures.delete(key);
-    this.failures.set(key, { failure, atMs: nowMs });
-    for (const [oldest, { atMs }] of this.failures) {
-      if (nowMs < atMs + REMEMBER_MS && this.failures.size <= this.capacity) return;
-      this.failures.delete(oldest);
-    }
-  }
 }

@@ -8,6 +8,7 @@ import type { Handler } from "../../server/handler.ts";
 import { mapReply, type Result } from "../../server/outcome.ts";
 import type { Plugin } from "../../server/plugin.ts";
 import type { Query } from "../../server/query.ts";
+import { STORED_ANSWERS } from "../../server/stored-answers.ts";
 import type { FollowedTls } from "../tls/files.ts";
 import { Forwarder } from "./forwarder.ts";
 import { UpstreamOpener } from "./open-upstream.ts";
@@ -67,7 +68,8 @@ function chainedChoice(table: RuleTable<OpenRule>, name: LowerName, first: OpenR
 }
 
 async function openDirectives(rules: ForwardOptions, context: BuiltInContext): Promise<OpenRule[]> {
-  const traffic = await context.shared("traffic", () => new Traffic(context.metrics));
+  const traffic = await context.shared("traffic", () => new Traffic(context.metrics, context.log));
+  context.provide(STORED_ANSWERS, traffic.failures);
   context.onServing((commit) => traffic.divideAmong(context.server.threads, commit));
   const opener = new UpstreamOpener(context, traffic.checkRate);
   const { zones, listenAddresses, view } = context.block;

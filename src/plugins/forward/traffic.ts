@@ -3,13 +3,16 @@ import { performance } from "node:perf_hooks";
 import { Rcode } from "../../dns/codes.ts";
 import type { Ip } from "../../dns/ip.ts";
 import type { Message } from "../../dns/message.ts";
+import type { Logger } from "../../log/logger.ts";
 import type { Registry } from "../../metrics/registry.ts";
 import type { Commit } from "../../server/commit.ts";
 import { type Failure, failure, type Reply } from "../../server/outcome.ts";
 import type { Query } from "../../server/query.ts";
 import { CheckRate } from "./health.ts";
-import { type Chained, QueryTable, RecentFailures } from "./identical.ts";
+import { type Chained, QueryTable } from "./identical.ts";
 import { type ForwardMetrics, forwardMetrics } from "./metrics.ts";
+import { RcodeLog } from "./rcode-log.ts";
+import { RecentFailures } from "./recent-failures.ts";
 import type { FairSemaphore } from "./semaphore.ts";
 import { type Share, SharedLimit } from "./shared-limit.ts";
 import type { Upstream } from "./upstream.ts";
@@ -50,11 +53,13 @@ export class Traffic {
   readonly failures = new RecentFailures(MAX_FAILURES);
   readonly inFlight = new SharedLimit(MAX_IN_FLIGHT);
   readonly waiting = new SharedLimit(MAX_WAITING);
+  readonly rcodeLog: RcodeLog;
   readonly checkRate = new CheckRate();
   /** The permits that are held under directives' own `max_concurrent`. */
   private assured = 0;
 
-  constructor(registry: Registry) {
+  constructor(registry: Registry, log: Logger) {
+    this.rcodeLog = new RcodeLog(log);
     this.metrics = forwardMetrics(registry);
   }
 
@@ -64,6 +69,7 @@ export class Traffic {
     this.waiting.resize(Math.ceil(MAX_WAITING / divisor));
     this.failures.capacity = Math.ceil(MAX_FAILURES / divisor);
     this.checkRate.divideBy(divisor);
+    this.rcodeLog.divideBy(threads);
   }
 
   /** Takes permits for a query in flight. Upstreams that have only just died may hold them all, and must give way. */

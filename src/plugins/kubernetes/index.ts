@@ -8,7 +8,11 @@ export const kubernetes: Plugin<KubernetesOptions> = {
   name: "kubernetes",
   isRepeatable: true,
   parse: parseKubernetes,
-  create: async (options, context) => serveCluster(await sharedSource(options, context), options, context),
+  async create(options, context) {
+    const source = await sharedSource(options, context);
+    if (options.pods === "verified") await (await import("./clients.ts")).countClients(source.index, context);
+    return serveCluster(source, options, context);
+  },
 };
 
 /** The plugin over objects that have been read already. Whatever source the Corefile names is left alone. */

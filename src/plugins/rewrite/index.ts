@@ -1,9 +1,19 @@
-import { andThen, failure, mapReply, type Outcome, type Reply, type Result } from "../../server/outcome.ts";
+import { CLASSES, TYPES } from "../../dns/codes.ts";
+import {
+  andThen,
+  type Failure,
+  failure,
+  mapReply,
+  type Outcome,
+  type Reply,
+  type Result,
+} from "../../server/outcome.ts";
 import type { Plugin } from "../../server/plugin.ts";
 import type { Query } from "../../server/query.ts";
 import { echoedOptions } from "../../server/response.ts";
+import { ruleStep } from "../../server/trace-steps.ts";
 import { parseRewrites, type RewriteOptions } from "./parse.ts";
-import type { Edit } from "./rule.ts";
+import type { Edit, Rewrite } from "./rule.ts";
 
 export const rewrite: Plugin<RewriteOptions> = {
   name: "rewrite",
@@ -13,14 +23,15 @@ export const rewrite: Plugin<RewriteOptions> = {
     return (next) => (asked) => {
       let query = asked;
       let edits: Edit[] | undefined;
-      for (const { rule, stops } of steps) {
-        const change = rule(query);
+      for (const step of steps) {
+        const change = step.rule(query);
         if (!change) continue;
+        query.trace.recorder?.note(ruleStep("rewrite", step.at, effectOf(step.field, change)));
         if ("kind" in change) return change;
         query = change.query;
         edits ??= [];
         if (change.edit) edits.push(change.edit);
-        if (stops) break;
+        if (step.stops) break;
       }
       if (!edits) return next(query);
       query.trace.rewritten = query;
@@ -29,6 +40,15 @@ export const rewrite: Plugin<RewriteOptions> = {
     };
   },
 };
+
+function effectOf(field: RewriteOptions["steps"][number]["field"], change: Rewrite | Failure): string {
+  if ("kind" in change) return `fails: ${change.error}`;
+  const { nameText, type, queryClass } = change.query;
+  if (field === "name") return `changes the name to ${nameText}`;
+  if (field === "type") return `changes the type to ${TYPES.format(type)}`;
+  if (field === "class") return `changes the class to ${CLASSES.format(queryClass)}`;
+  return field === "edns0" ? "changes the EDNS options" : `may change the reply's ${field.toUpperCase()}`;
+}
 
 /** The server would echo the options that the client sent; as in CoreDNS, it is the rewritten ones that come back. */
 function echoOptions(query: Query, localCodes: ReadonlySet<number>): Edit {

@@ -8,6 +8,7 @@ import { lookUp } from "../../server/handler.ts";
 import { andThen, failure, type Reply, type Result, SERVER_FAILURE } from "../../server/outcome.ts";
 import type { Plugin } from "../../server/plugin.ts";
 import type { Query } from "../../server/query.ts";
+import { ruleStep } from "../../server/trace-steps.ts";
 import { InputError } from "../../text/input-error.ts";
 import { quote } from "../../text/printable.ts";
 import { dataOf, type Match } from "./data.ts";
@@ -34,8 +35,10 @@ export const template: Plugin<readonly Readonly<TemplateRule>[]> = {
         const zone = fits(query, rule) ? zones.match(query.name) : undefined;
         if (zone === undefined) continue;
         const match = matchName(query, rule, zone);
-        if (match) return respond(match, rule, metrics);
-        if (!fallthrough.covers(query.name)) return SERVER_FAILURE;
+        if (!match && fallthrough.covers(query.name)) continue;
+        const effect = match ? "matches the name" : "has the zone, but neither matches the name nor falls through";
+        query.trace.recorder?.note(ruleStep("template", rule.directive.name, effect));
+        return match ? respond(match, rule, metrics) : SERVER_FAILURE;
       }
       return next(query);
     };
