@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import * as v from "valibot";
 import { type PortRemap, parsePort, parseRemap } from "../corefile/keys.ts";
 import { type Ip, parseIp } from "../dns/ip.ts";
+import { flagValue } from "../manifests/container-flags.ts";
 import { fieldAt, isBuiltIn, type Manifest, podSpecPath, validate } from "../manifests/manifest.ts";
 import type { FieldPath } from "../manifests/yaml.ts";
 import type { Environment } from "../text/environment.ts";
@@ -68,13 +69,6 @@ export function findServers(manifests: readonly Manifest[], configMaps: ConfigMa
       };
     });
   });
-}
-
-function flagValue({ command, args }: Container, flag: string): string | undefined {
-  // Splitting also finds the flags of a command that a shell runs.
-  const words = [...command, ...args].flatMap((word) => word.split(/[\s=]+/));
-  const index = words.findLastIndex((word) => word === `-${flag}` || word === `--${flag}`);
-  return index < 0 ? undefined : words[index + 1];
 }
 
 function environmentOf(

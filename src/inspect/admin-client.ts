@@ -97,7 +97,9 @@ export class AdminClient implements Replica {
 
   #problemOf(cause: unknown): string {
     const { code = "" } = cause as NodeJS.ErrnoException;
-    if (code === "ECONNREFUSED") return this.link.whenRefused;
+    // A node reports it in Go's words.
+    if (code === "ECONNREFUSED" || /error forwarding port.*connection refused/is.test(messageOf(cause)))
+      return this.link.whenRefused;
     if (code === "ECONNRESET" || code === "EPIPE") return "it closed the connection";
     if (code === "ENOTFOUND" || code === "EAI_AGAIN") return "its host name does not resolve";
     if (code.startsWith("HPE_")) return STRANGER;

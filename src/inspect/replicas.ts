@@ -1,8 +1,10 @@
 import { setMaxListeners } from "node:events";
 import { connect } from "node:net";
 import type { KubeClient } from "../kube/client.ts";
-import { InputError } from "../text/input-error.ts";
+import { withClient } from "../kube/with-client.ts";
 import { AdminClient, type AdminLink } from "./admin-client.ts";
+import { findDnsPods } from "./dns-pods.ts";
+import { podLink } from "./pod-link.ts";
 import type { Replica } from "./replica.ts";
 
 export interface AdminAddress {
@@ -27,16 +29,31 @@ export interface ReplicaOptions {
 export async function withReplicas<Result>(
   options: ReplicaOptions,
   use: (replicas: readonly Replica[]) => Promise<Result>,
-  _client?: KubeClient,
+  client?: KubeClient,
 ): Promise<Result> {
+  if (!options.admin && !client) {
+    const choice = { file: options.kubeconfig, context: options.context };
+    return withClient(choice, (opened) => withReplicas(options, use, opened));
+  }
   const closing = new AbortController();
-  setMaxListeners(0, closing.signal);
   try {
-    if (!options.admin) throw new InputError("give a server's admin port with --admin");
-    return await use(options.admin.map((address) => new AdminClient(address.text, direct(address), closing.signal)));
+    return await use(await findReplicas(options, client, closing.signal));
   } finally {
     closing.abort();
   }
+}
+
+/** For a command that runs on, and so looks more than once. Their requests end when `closed` aborts. */
+export async function findReplicas(
+  options: ReplicaOptions,
+  client: KubeClient | undefined,
+  closed: AbortSignal,
+): Promise<Replica[]> {
+  setMaxListeners(0, closed);
+  const { admin } = options;
+  if (admin || !client) return (admin ?? []).map((address) => new AdminClient(address.text, direct(address), closed));
+  const pods = await findDnsPods(client, options);
+  return pods.map((pod) => new AdminClient(pod.metadata.name, podLink(client, pod), closed));
 }
 
 function direct({ host, port }: AdminAddress): AdminLink {

@@ -1,3 +1,4 @@
+import type { Duplex } from "node:stream";
 import { eachInTurns, isTurnOver, nextTurn } from "../scheduling/turns.ts";
 import { ApiError, refusal, type Status } from "./api-error.ts";
 import type { Credentials } from "./credentials.ts";
@@ -155,6 +156,15 @@ export class KubeClient {
         requireMetadata(event.object);
         onEvent(event);
       });
+    });
+  }
+
+  /** Has the connection switched to another protocol (RFC 9110 §7.8). From then on it is the caller's to close. */
+  upgrade(request: ApiRequest): Promise<Duplex> {
+    return this.transport.exchange(request, async (response) => {
+      if (response.statusCode === 101) return response.socket;
+      response.destroy();
+      throw new SyntaxError("it does not switch protocols");
     });
   }
 

@@ -43,12 +43,13 @@ export interface ApiRequest {
   readonly query?: Readonly<Record<string, string | undefined>>;
   readonly body?: object;
   readonly contentType?: string;
+  readonly headers?: Readonly<Record<string, string>>;
   /** As `retriesReads`, for this request. */
   readonly isRetried?: boolean;
   readonly signal?: AbortSignal | undefined;
 }
 
-type BodyReader<T> = (body: AsyncIterable<Buffer>) => Promise<T>;
+type BodyReader<T> = (body: IncomingMessage) => Promise<T>;
 
 /** As in client-go. */
 const MAX_RETRIES = 10;
@@ -162,6 +163,7 @@ export class ApiTransport {
       Accept: "application/json",
       "User-Agent": "portolan",
       ...(body && { "Content-Type": contentType ?? "application/json" }),
+      ...request.headers,
       ...identity,
     };
     return new Promise((resolve, reject) => {
@@ -177,6 +179,10 @@ export class ApiTransport {
       });
       outgoing.on("error", reject).on("response", (incoming) => {
         response = incoming;
+        resolve(incoming);
+      });
+      outgoing.on("upgrade", (incoming, socket, head) => {
+        socket.setTimeout(0).on("error", reject).unshift(head);
         resolve(incoming);
       });
       // With a string, Node would encode the headers along with it.
