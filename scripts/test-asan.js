@@ -8,9 +8,8 @@ import { fileURLToPath } from "node:url";
 
 const PARTS = "bin deploy examples native scripts src test package.json tsconfig.json vitest.config.js".split(" ");
 /** None may weigh the process, since the sanitizer holds freed memory back. */
-const TESTS = ["packets", "serving", "life-cycle", "threads", "memo", "repeats", "tap"].map(
-  (name) => `test/server/${name}.test.ts`,
-);
+const SERVER_TESTS = ["packets", "serving", "life-cycle", "threads", "memo", "repeats", "tap"];
+const TESTS = [...SERVER_TESTS.map((name) => `test/server/${name}.test.ts`), "test/admin/routes.test.ts"];
 const CFLAGS = "-g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all";
 
 const project = fileURLToPath(new URL("..", import.meta.url));

@@ -5,7 +5,7 @@ import type { Ip } from "../dns/ip.ts";
 import { headerRcode, questionNameBytes } from "../dns/locate.ts";
 import { HEADER_BYTES } from "../dns/message.ts";
 import { isWithin, type LowerName, lowerName, type Name } from "../dns/name.ts";
-import { isTurnOver, nextTurn } from "../scheduling/turns.ts";
+import { eachInTurns } from "../scheduling/turns.ts";
 import { describeExchange } from "../server/exchange-line.ts";
 import { NO_RCODE } from "../server/sampler.ts";
 import { type TappedExchange, tap } from "../server/tap.ts";
@@ -14,9 +14,8 @@ import type { TailLine } from "./protocol.ts";
 /** What may wait for the reader: a burst of some ten thousand exchanges. */
 const MAX_WAITING_BYTES = 4 * 2 ** 20;
 const EXCHANGE_BYTES = 300;
-/** For each `take`. Describing an exchange costs more than answering it. */
-const MAX_LINES = 1000;
-const MAX_TAKEN_LENGTH = 2 ** 19;
+/** Some 500 exchanges for each `take`. Describing one costs more than answering it. */
+const MAX_TAKEN_BYTES = 200 * 1024;
 /** A reader that has taken nothing for so long has stopped. */
 const PATIENCE_MS = 2000;
 
@@ -27,14 +26,21 @@ export interface TailFilter {
   readonly slowerMs?: number | undefined;
 }
 
-/** Small strings, since a small Buffer keeps the whole pool that it was cut from. */
-type KeptExchange = Omit<TappedExchange, "query" | "reply"> & { readonly message: Bytes; readonly isReply: boolean };
+interface KeptExchange extends Omit<TappedExchange, "query" | "reply"> {
+  /** The reply, or for silence the query. A small Buffer would keep the whole pool that it was cut from. */
+  readonly message: Bytes;
+  readonly isReply: boolean;
+}
+
+/** Stands where the exchanges would have. */
+interface Loss {
+  lost: number;
+}
 
 /** One thread's matching exchanges, until the reader takes them. */
 export class Tail {
-  private readonly waiting: KeptExchange[] = [];
+  private waiting: (KeptExchange | Loss)[] = [];
   private waitingBytes = 0;
-  private lost = 0;
   private unsubscribe: (() => void) | undefined;
   private readonly patience = setTimeout(() => this.suspend(), PATIENCE_MS).unref();
 
@@ -45,53 +51,62 @@ export class Tail {
     this.unsubscribe ??= tap.subscribe((exchange) => matches(exchange, this.filter) && this.keep(exchange));
     this.patience.refresh();
     tap.catchUp();
-    let text = this.lost > 0 ? asJson({ lost: this.lost }) : "";
-    this.lost = 0;
-    let taken = 0;
-    for (const { message, isReply, ...rest } of this.waiting.slice(0, MAX_LINES)) {
-      const query = toBuffer(message);
-      text += asJson(describeExchange({ ...rest, query, reply: isReply ? query : undefined }));
-      taken++;
-      if (text.length > MAX_TAKEN_LENGTH) break;
-      if (isTurnOver()) await nextTurn();
-    }
-    for (const { message } of this.waiting.splice(0, taken)) this.waitingBytes -= EXCHANGE_BYTES + message.length;
+    let bytes = 0;
+    const end = this.waiting.findIndex((item) => {
+      bytes += bytesOf(item);
+      return bytes > MAX_TAKEN_BYTES;
+    });
+    const taken = this.waiting.splice(0, end < 0 ? Infinity : end + 1);
+    this.waitingBytes -= bytes;
+    let text = "";
+    await eachInTurns(taken, (item) => {
+      text += `${JSON.stringify(lineOf(item))}\n`;
+    });
     return text;
   }
 
   close(): void {
     clearTimeout(this.patience);
     this.unsubscribe?.();
-    this.unsubscribe = undefined;
   }
 
-  private keep({ client, query, reply, receivedAtMs, takenMs, handling }: TappedExchange): void {
-    const message = reply ?? query;
-    if (this.waitingBytes > MAX_WAITING_BYTES) this.lost++;
-    else {
-      this.waitingBytes += EXCHANGE_BYTES + message.length;
-      this.waiting.push({
+  private keep(exchange: TappedExchange): void {
+    const last = this.waiting.at(-1);
+    if (this.waitingBytes <= MAX_WAITING_BYTES) {
+      const { client, query, reply, receivedAtMs, takenMs, handling } = exchange;
+      const kept = {
         client,
-        message: toBytes(message),
-        isReply: reply !== undefined,
+        message: toBytes(reply ?? query),
+        isReply: Boolean(reply),
         receivedAtMs,
         takenMs,
         handling,
-      });
-    }
+      };
+      this.waiting.push(kept);
+      this.waitingBytes += bytesOf(kept);
+    } else if (last && "lost" in last) last.lost++;
+    else this.waiting.push({ lost: 1 });
   }
 
   /** Until the next `take`, queries cost what they cost without it. */
   private suspend(): void {
     this.unsubscribe?.();
     this.unsubscribe = undefined;
-    this.lost = Math.max(1, this.lost + this.waiting.splice(0).length);
+    const lost = this.waiting.reduce((sum, item) => sum + ("lost" in item ? item.lost : 1), 0);
+    // Even if none waits, as nobody will know what comes meanwhile.
+    this.waiting = [{ lost: Math.max(1, lost) }];
     this.waitingBytes = 0;
   }
 }
 
-function asJson(line: TailLine): string {
-  return `${JSON.stringify(line)}\n`;
+function bytesOf(item: KeptExchange | Loss): number {
+  return "lost" in item ? 0 : EXCHANGE_BYTES + item.message.length;
+}
+
+function lineOf(item: KeptExchange | Loss): TailLine {
+  if ("lost" in item) return item;
+  const message = toBuffer(item.message);
+  return describeExchange({ ...item, query: message, reply: item.isReply ? message : undefined });
 }
 
 /** The cheapest tests come first. */
