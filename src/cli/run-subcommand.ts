@@ -7,6 +7,7 @@ const MODULES: Readonly<Record<Subcommand, () => Promise<{ command(): Command }>
   "resolv-conf": () => import("./resolv-conf.ts"),
   env: () => import("./env.ts"),
   explain: () => import("./explain.ts"),
+  profile: () => import("./profile.ts"),
   operator: () => import("./operator.ts"),
   check: () => import("./check.ts"),
   trial: () => import("./trial.ts"),

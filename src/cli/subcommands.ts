@@ -3,6 +3,7 @@ export const SUBCOMMANDS = {
   "resolv-conf": "Print the resolv.conf that a container gets",
   env: "Print the Service variables that a Pod gets",
   explain: "Look up a name as a Pod would, and say why it ends as it does",
+  profile: "Show where a running server spends its CPU time or its memory",
   operator: "Run the DNS server on a cluster, and keep it running",
   check: "Find faults in a Corefile and in workloads, offline",
   trial: "Start the server, see whether it serves, and exit",

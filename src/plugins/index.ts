@@ -2,7 +2,8 @@ import type { PluginEntry } from "../server/plugin.ts";
 
 /**
  * CoreDNS's order: queries go from first to last, and replies come back. A plugin's code is loaded when a Corefile names
- * it. An entry without `load` is one that we lack; it holds the place for a user's plugin of that name.
+ * it. An entry without `load` is one that we lack; it holds the place for a user's plugin of that name. When such an entry
+ * gains a `load`, it also gains `yieldsToUser`.
  */
 export const BUILT_IN_PLUGINS: readonly PluginEntry[] = [
   { name: "root", load: async () => (await import("./root/index.ts")).root },
@@ -24,7 +25,7 @@ export const BUILT_IN_PLUGINS: readonly PluginEntry[] = [
   { name: "trace" },
   { name: "ready", load: async () => (await import("./ready/index.ts")).ready },
   { name: "health", load: async () => (await import("./health/index.ts")).health },
-  { name: "pprof" },
+  { name: "pprof", yieldsToUser: true, load: async () => (await import("./pprof/index.ts")).pprof },
   { name: "shed" },
   { name: "prometheus", load: async () => (await import("./prometheus/index.ts")).prometheus },
   { name: "errors", load: async () => (await import("./errors/index.ts")).errors },

@@ -1,5 +1,6 @@
 // Nothing has type-checked a user's plugin, and it may be built on another copy of this package.
 import { ConfigErrors } from "../corefile/config-error.ts";
+import type { Directive } from "../corefile/syntax.ts";
 import { withinTime } from "../scheduling/waiting.ts";
 import type { BuiltInContext } from "../server/context.ts";
 import type { Handler, Middleware } from "../server/handler.ts";
@@ -19,9 +20,13 @@ const OUTCOME_KINDS: ReadonlySet<unknown> = new Set<Outcome["kind"]>(["reply", "
 export function withUserPlugin(entries: readonly PluginEntry[], candidate: unknown): readonly PluginEntry[] {
   const plugin = validated(candidate);
   const { name, before, after } = plugin;
-  const entry: PluginEntry = { name, load: async () => guarded(plugin) };
   const vacancy = entries.find((other) => other.name === name);
-  if (vacancy?.load) throw new Error(`there is already a plugin named "${name}"; rename this one`);
+  if (vacancy?.load && !vacancy.yieldsToUser)
+    throw new Error(`there is already a plugin named "${name}"; rename this one`);
+  const entry: PluginEntry = {
+    name,
+    load: async () => (vacancy?.load ? hidingBuiltIn(guarded(plugin)) : guarded(plugin)),
+  };
 
   const neighbour = before ?? after;
   if (neighbour === undefined) {
@@ -40,6 +45,19 @@ export function withUserPlugin(entries: readonly PluginEntry[], candidate: unkno
     );
   }
   return others.toSpliced(names.indexOf(neighbour) + (before === undefined ? 1 : 0), 0, entry);
+}
+
+/** Warns wherever a Corefile names the plugin. */
+function hidingBuiltIn(plugin: Plugin): Plugin {
+  const problem = `the plugin "${plugin.name}" from -load is used in the place of the built-in one`;
+  return {
+    ...plugin,
+    parse(directives, block) {
+      const [{ name: at }] = directives as readonly [Directive];
+      block.warn({ at, problem, suggestion: "rename it, or stop loading it to get the built-in one" });
+      return plugin.parse(directives, block);
+    },
+  };
 }
 
 export function validated(candidate: unknown): UserPlugin {

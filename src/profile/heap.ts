@@ -1,32 +1,53 @@
 // A snapshot would stop the server for seconds and double its memory. Sampling sees only what is allocated while it
-// runs, and reports what of that is still in use, which is where a leak shows. Older memory is given as a sum.
+// runs. V8 reports either all of that, or what is still in use, so a profile asks for one and then for the other.
 import type { HeapProfiler } from "node:inspector";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Post } from "./inspector.ts";
-import { flatten, mapInOrder, outsideFunctions, type Sample, type Sampler, totalOf } from "./samples.ts";
-import { readUsage } from "./usage.ts";
+import { flatten, inThread, type Measure, mapInOrder, remainder, type Sample, totalOf } from "./samples.ts";
+import { readUsage, type ThreadUsage } from "./usage.ts";
 
-const BYTES_PER_SAMPLE = 16 * 1024;
-
-export const heapSampler: Sampler = {
-  type: "inuse_space",
-  unit: "bytes",
-  async start(threads) {
-    await mapInOrder(threads, (post) => post("HeapProfiler.startSampling", { samplingInterval: BYTES_PER_SAMPLE }));
-    return async () => (await mapInOrder(threads, stopSampling)).flat();
-  },
+const ALL_ALLOCATED = {
+  samplingInterval: 32 * 1024,
+  includeObjectsCollectedByMajorGC: true,
+  includeObjectsCollectedByMinorGC: true,
 };
+const STILL_IN_USE = { samplingInterval: 16 * 1024 };
 
-async function stopSampling(post: Post): Promise<Sample[]> {
+/** V8 keeps every sample of garbage, and a busy thread gives thousands a second, so this part is short. */
+export function allocationSeconds(profileSeconds: number): number {
+  return Math.min(1, profileSeconds / 2);
+}
+
+export async function measureHeap(threads: readonly Post[], seconds: number, signal: AbortSignal): Promise<Measure[]> {
+  const sampleFor = async (seconds: number, settings: object): Promise<ThreadHeap[]> => {
+    await mapInOrder(threads, (post) => post("HeapProfiler.startSampling", settings));
+    await sleep(seconds * 1000, undefined, { signal });
+    return mapInOrder(threads, stopSampling);
+  };
+  const allocated = await sampleFor(allocationSeconds(seconds), ALL_ALLOCATED);
+  const inUse = await sampleFor(seconds - allocationSeconds(seconds), STILL_IN_USE);
+  return [
+    { type: "inuse_space", unit: "bytes", samples: inUse.flatMap(withRemainders) },
+    { type: "alloc_space", unit: "bytes", samples: allocated.flatMap(({ samples }) => samples) },
+  ];
+}
+
+interface ThreadHeap extends ThreadUsage {
+  readonly samples: readonly Sample[];
+}
+
+async function stopSampling(post: Post): Promise<ThreadHeap> {
   const { profile } = await post<HeapProfiler.StopSamplingReturnType>("HeapProfiler.stopSampling");
-  const { thread, heapBytes, bufferBytes } = await readUsage(post);
-  const sampled = flatten(
+  const usage = await readUsage(post);
+  const samples = flatten(
     profile.head,
     ({ children }) => children,
     ({ selfSize }) => selfSize,
   );
-  return [
-    ...sampled,
-    { stack: outsideFunctions("older objects"), value: heapBytes - totalOf(sampled) },
-    { stack: outsideFunctions("buffers"), value: bufferBytes },
-  ].map((sample) => ({ ...sample, thread }));
+  return { ...usage, samples: inThread(usage.thread, samples) };
+}
+
+function withRemainders({ thread, samples, heapBytes, bufferBytes }: ThreadHeap): Sample[] {
+  const remainders = [remainder("olderObjects", heapBytes - totalOf(samples)), remainder("buffers", bufferBytes)];
+  return [...samples, ...inThread(thread, remainders)];
 }

@@ -1,5 +1,4 @@
 import type { Runtime } from "node:inspector";
-import type { Post } from "./inspector.ts";
 
 export type Frame = Pick<Runtime.CallFrame, "functionName" | "url" | "lineNumber" | "columnNumber">;
 
@@ -11,18 +10,28 @@ export interface Sample {
   readonly thread?: number | null;
 }
 
-/** One kind of profile. */
-export interface Sampler {
-  /** What the values are, in Go's words, which tools know. */
-  readonly type: string;
-  readonly unit: string;
-  /** Resolves to the function that stops it. */
-  start(threads: readonly Post[], seconds: number): Promise<() => Promise<Sample[]>>;
+/** One quantity of a profile. */
+export interface Measure {
+  /** In Go's words, which tools know. */
+  readonly type: "cpu" | "inuse_space" | "alloc_space";
+  readonly unit: "nanoseconds" | "bytes";
+  readonly samples: readonly Sample[];
 }
 
-/** A stack for what no function accounts for. As in V8, its name is in brackets. */
-export function outsideFunctions(what: string): Frame[] {
-  return [{ functionName: `(${what})`, url: "", lineNumber: -1, columnNumber: -1 }];
+/** The names of what no function accounts for. As in V8, they are in brackets. */
+export const REMAINDERS = {
+  native: "(native)",
+  otherThreads: "(other threads)",
+  olderObjects: "(older objects)",
+  buffers: "(buffers)",
+} as const;
+
+export function remainder(kind: keyof typeof REMAINDERS, value: number): Sample {
+  return { stack: [{ functionName: REMAINDERS[kind], url: "", lineNumber: -1, columnNumber: -1 }], value };
+}
+
+export function inThread(thread: number | null, samples: readonly Sample[]): Sample[] {
+  return samples.map((sample) => ({ ...sample, thread }));
 }
 
 export function totalOf(samples: readonly Sample[]): number {

@@ -5,8 +5,8 @@ import type { Post } from "./inspector.ts";
 export interface ThreadUsage {
   /** 0 for the main thread, and null for a worker that a user's plugin started. */
   readonly thread: number | null;
-  /** Null where the kernel does not tell. */
-  readonly cpuNanos: number | null;
+  /** 0 where the kernel does not tell. */
+  readonly cpuNanos: number;
   readonly heapBytes: number;
   readonly bufferBytes: number;
 }
@@ -19,7 +19,7 @@ const EXPRESSION = `{
   const schedstat = "/proc/thread-self/schedstat";
   ({
     thread: isMainThread ? 0 : (workerData?.thread ?? null),
-    cpuNanos: (existsSync(schedstat) && parseInt(readFileSync(schedstat, "latin1"))) || null,
+    cpuNanos: existsSync(schedstat) ? parseInt(readFileSync(schedstat, "latin1")) : 0,
     heapBytes: used_heap_size,
     bufferBytes: external_memory,
   });

@@ -16,11 +16,21 @@ const TIMEOUT_MS = 5000;
 /** Probes and scrapers need a handful. */
 const MAX_CONNECTIONS = 256;
 
-export interface HttpRoute {
+export type HttpRoute = QuickRoute | SlowRoute;
+
+interface RoutePlace {
   readonly path: string;
   /** Makes the whole port HTTPS. */
   readonly tls?: TlsOptions | undefined;
+}
+
+interface QuickRoute extends RoutePlace {
   answer(headers: Readonly<Record<string, string | string[] | undefined>>): HttpAnswer | Promise<HttpAnswer>;
+}
+
+interface SlowRoute extends RoutePlace {
+  /** Writes the response itself, and may be silent for as long as it likes. `left` aborts when the client has gone. */
+  answerSlowly(response: ServerResponse, parameters: URLSearchParams, left: AbortSignal): Promise<void>;
 }
 
 export interface HttpEndpoint {
@@ -96,7 +106,9 @@ export class HttpEndpoints {
     server.on("request", async ({ url = "", headers }, response: ServerResponse) => {
       const route = routes.find(({ path }) => path === url.split("?")[0]);
       try {
-        await respond(response, route ? await route.answer(headers) : { status: 404, body: "404 page not found\n" });
+        if (!route) await respond(response, { status: 404, body: "404 page not found\n" });
+        else if ("answer" in route) await respond(response, await route.answer(headers));
+        else await waitForAnswer(route, url, response);
       } catch (error) {
         this.log.error(`cannot answer ${route?.path}: ${messageOf(error)}`);
         if (response.headersSent) response.destroy();
@@ -113,6 +125,14 @@ export class HttpEndpoints {
     );
     return server;
   }
+}
+
+async function waitForAnswer(route: SlowRoute, url: string, response: ServerResponse): Promise<void> {
+  const leaving = new AbortController();
+  response.setTimeout(0).on("close", () => leaving.abort());
+  await route
+    .answerSlowly(response, new URLSearchParams(url.slice(route.path.length)), leaving.signal)
+    .finally(() => response.setTimeout(TIMEOUT_MS));
 }
 
 /** Two sockets for one address would each get a part of the requests, and know only a part of the paths. */

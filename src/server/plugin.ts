@@ -34,6 +34,8 @@ export interface PluginEntry {
   readonly name: string;
   /** Loads the code on first use. Absent for a CoreDNS plugin that we lack. */
   readonly load?: () => Promise<Plugin>;
+  /** For a name that an earlier release left to users' plugins. One of those still wins, so that no upgrade breaks it. */
+  readonly yieldsToUser?: true;
   /** For a plugin that CoreDNS has retired: what to write instead. */
   readonly retired?: string;
 }

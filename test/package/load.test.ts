@@ -16,6 +16,8 @@ test.for([
   { source: `[${plugin('name: "a", after: "cache"')}, ${plugin('name: "b", after: "a"')}]`, order: "cache a b header" },
   { source: plugin('name: "dnstap"'), order: "log dnstap local" },
   { source: plugin('name: "dnstap", before: "log"'), order: "errors dnstap log local" },
+  { source: plugin('name: "pprof"'), order: "health pprof prometheus" },
+  { source: plugin('name: "pprof", after: "log"'), order: "health prometheus errors log pprof local" },
 ])("gives the order $order", async ({ source, order }) => {
   const entries = await load(`export default ${source}`);
   expect(entries.flatMap(({ name, load }) => (load ? name : [])).join(" ")).toContain(order);
@@ -46,6 +48,7 @@ test.for([
   [`export default ${plugin('name: "a", after: "cahce"')}`, 'did you mean "cache"'],
   [`export default ${plugin('name: "a", after: "log", before: "cache"')}`, "keep one"],
   [`export default ${plugin('name: "log", after: "cache"')}`, "already a plugin"],
+  [`export default [${plugin('name: "pprof"')}, ${plugin('name: "pprof"')}]`, "already a plugin"],
   ['export default { name: "a", after: "log", parse() {} }', 'no "create" function'],
 ])("refuses %s", async ([source, message]) => {
   await expect(load(source)).rejects.toThrow(message);
@@ -57,6 +60,13 @@ test.for([
   ["./", "it is a folder"],
 ])("says why %s is not found", async ([module, message]) => {
   await expect(load("", module)).rejects.toThrow(message);
+});
+
+test("a user's plugin keeps a name that has since been built in, with a warning", async () => {
+  const plugins = await load(`export default ${plugin('name: "pprof"')}`);
+  expect(await checkCorefile(". {\npprof not for the built-in one\n}", { plugins })).toMatchObject([
+    { severity: "warning", line: 2, problem: expect.stringContaining('"pprof" from -load is used in the place') },
+  ]);
 });
 
 test("every thread loads the plugin", async () => {

@@ -15,7 +15,7 @@ import { mayBeUnseen } from "./pod-files.ts";
 import { quoteLine, type Remarks } from "./remarks.ts";
 import { canPrint } from "./syntax.ts";
 
-/** Plugins that Portolan lacks, and that only watch. */
+/** Plugins that only watch. Portolan lacks two of them, and `portolan profile` does the work of `pprof` in any Pod. */
 const OBSERVERS = ["dnstap", "pprof", "trace"];
 /** The operator has its own endpoints and its own reload, so nothing in these matters. */
 const OPERATORS_OWN = ["health", "ready", "prometheus", "reload"];

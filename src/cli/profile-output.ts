@@ -1,0 +1,102 @@
+import type { ProfileRequest } from "../admin/protocol.ts";
+import { MIB } from "../files/read.ts";
+import { listNames } from "../inspect/ask-all.ts";
+import { allocationSeconds } from "../profile/heap.ts";
+import { REMAINDERS } from "../profile/samples.ts";
+import type { HotFunction, MeasureSummary } from "../profile/summary.ts";
+import { printable } from "../text/printable.ts";
+import { paint, table } from "./output.ts";
+
+/** What `-o json` prints. */
+export interface TakenProfile extends ProfileRequest {
+  readonly replica: string;
+  readonly otherReplicas: readonly string[];
+  readonly file: string;
+  readonly measures: readonly MeasureSummary[];
+}
+
+/** Of all tables together. */
+const MAX_ROWS = 16;
+const FIGURE_WIDTH = 10;
+const NAME_WIDTH = 26;
+const PLACE_WIDTH = 40;
+const THREADS_PER_LINE = 6;
+
+const MEANINGS: ReadonlyMap<string, string> = new Map([
+  [REMAINDERS.native, "remembered replies, Node and the kernel"],
+  [REMAINDERS.otherThreads, "V8's collector, compiler and profiler"],
+  [REMAINDERS.olderObjects, "allocated before the profile began"],
+  [REMAINDERS.buffers, "packets and tables outside the heap"],
+]);
+
+export function describeProfile(profile: TakenProfile): string[] {
+  const { measures, otherReplicas, file } = profile;
+  return [
+    ...measures.flatMap((measure) => [
+      paint("bold", headline(profile, measure)),
+      ...describeMeasure(measure, MAX_ROWS / measures.length),
+      "",
+    ]),
+    ...(otherReplicas.length > 0 ? [`For --replica there is also ${printable(listNames(otherReplicas))}.`] : []),
+    "The whole profile is saved. To explore it in your browser:",
+    `  ${paint("cyan", `go tool pprof -http=: ${shellWord(printable(file))}`)}`,
+  ];
+}
+
+function headline({ replica, seconds }: TakenProfile, { type, total }: MeasureSummary): string {
+  const name = printable(replica);
+  if (type === "alloc_space") return `It allocated ${formatBytes(total)} in the first ${allocationSeconds(seconds)} s`;
+  if (type === "inuse_space") return `${name} holds ${formatBytes(total)} of objects and buffers after ${seconds} s`;
+  return `${name} used ${formatNanos(total)} of CPU in ${seconds} s: ${formatShare(total / 1e9 / seconds)} of a core`;
+}
+
+function describeMeasure(measure: MeasureSummary, maxRows: number): string[] {
+  const { unit, total, functions } = measure;
+  if (functions.length === 0) return [];
+  const format = unit === "bytes" ? formatBytes : formatNanos;
+  const figures = (...cells: string[]): string => cells.map((cell) => cell.padStart(FIGURE_WIDTH)).join("");
+  const rows = functions
+    .slice(0, maxRows)
+    .map((one) => [
+      figures(format(one.flat), formatShare(one.flat / total), format(one.cumulative)),
+      shortened(printable(one.name.replace(/^\(anonymous .*/, "(anonymous)")), NAME_WIDTH),
+      paint("dim", placeOf(one)),
+    ]);
+  const header = [figures("FLAT", "SHARE", "CUM"), "FUNCTION", "WHERE"].map((cell) => paint("dim", cell));
+  return [...threadLines(measure, format), ...table([header, ...rows])];
+}
+
+function threadLines({ threads }: MeasureSummary, format: (value: number) => string): string[] {
+  if (threads.length < 2) return [];
+  const parts = threads.map(({ thread, total }) => `${thread}: ${format(total)}`);
+  return Array.from({ length: Math.ceil(parts.length / THREADS_PER_LINE) }, (_, line) => {
+    const some = parts.slice(line * THREADS_PER_LINE, (line + 1) * THREADS_PER_LINE);
+    return `${line === 0 ? "By thread" : "         "}  ${some.join(", ")}`;
+  });
+}
+
+function placeOf({ name, file, line }: HotFunction): string {
+  if (file === "") return MEANINGS.get(name) ?? "";
+  const place = printable(`${file}:${line}`);
+  return place.length > PLACE_WIDTH ? `…${place.slice(1 - PLACE_WIDTH)}` : place;
+}
+
+function shortened(text: string, width: number): string {
+  return text.length > width ? `${text.slice(0, width - 1)}…` : text;
+}
+
+function formatNanos(nanos: number): string {
+  return nanos < 1e9 ? `${Math.round(nanos / 1e6)} ms` : `${(nanos / 1e9).toFixed(2)} s`;
+}
+
+function formatBytes(bytes: number): string {
+  return bytes < MIB ? `${Math.round(bytes / 1024)} KiB` : `${(bytes / MIB).toFixed(1)} MiB`;
+}
+
+function formatShare(share: number): string {
+  return `${(share * 100).toFixed(1)}%`;
+}
+
+function shellWord(text: string): string {
+  return /^[\w./:@%+=,-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
