@@ -15,12 +15,13 @@ import { exitAfter, printTable, progress } from "./output.js";
 import { describeSetting, readResults, saveResult } from "./results.js";
 import { failures } from "./scenarios/failures/index.js";
 import { growth } from "./scenarios/growth.js";
+import { inspection } from "./scenarios/inspection.js";
 import { large } from "./scenarios/large.js";
 import { rest } from "./scenarios/rest.js";
 import { threads } from "./scenarios/threads.js";
 import { throughput } from "./scenarios/throughput.js";
 
-const SCENARIOS = { throughput, large, rest, growth, threads, failures };
+const SCENARIOS = { throughput, large, rest, growth, threads, inspection, failures };
 
 const FULL_RUN = { results: "bench/results/results.json", chart: "docs/benchmark.svg" };
 const TRIAL = { results: "bench/results/trial.json", chart: "bench/results/trial.svg" };

@@ -12,6 +12,8 @@ import { nextPort, scratch, writeScratch } from "./workspace.js";
 
 const APEX = "@ 30 SOA ns.dns hostmaster 1 7200 1800 86400 30\n@ 30 NS ns.dns\nns.dns 30 A 192.0.2.53\n";
 
+const portolan = () => [process.execPath, scratch("portolan/bin/portolan.js")];
+
 export class Lab {
   #cleanUps = [];
   #upstream;
@@ -25,7 +27,7 @@ export class Lab {
    * Starts "Portolan" or "CoreDNS" on the stock Corefile, and waits until it resolves `probe`: by default the newest
    * headless Service, which takes both the Services and the EndpointSlices.
    */
-  async start(product, { env, probe = this.#newestName(), proxy, forward, extra, discardsOutput } = {}) {
+  async start(product, { args = [], env, probe = this.#newestName(), proxy, forward, extra, discardsOutput } = {}) {
     const settings = {
       port: nextPort(),
       healthPort: nextPort(),
@@ -36,9 +38,8 @@ export class Lab {
       extra,
     };
     const corefile = writeScratch(`Corefile-${settings.port}`, stockCorefile(settings));
-    const program =
-      product === "CoreDNS" ? [findProgram("coredns")] : [process.execPath, scratch("portolan/bin/portolan.js")];
-    const server = this.#launch(product, settings.port, [...program, "-conf", corefile], { env, discardsOutput });
+    const command = [...(product === "CoreDNS" ? [findProgram("coredns")] : portolan()), "-conf", corefile, ...args];
+    const server = this.#launch(product, settings.port, command, { env, discardsOutput });
     const readySeconds = await untilResolving(server, probe);
     if (proxy) await secondsUntil(`${product} watches`, () => proxy.isWatching());
     return Object.assign(server, settings, { corefile, readySeconds });
@@ -98,6 +99,11 @@ forward-zone:
     const server = this.#launch("echo", port, [compiled("echo"), port]);
     await secondsUntil("the echo replies", async () => (await ask(server, "example.com", 50)).answer);
     return server;
+  }
+
+  /** A subcommand of Portolan, on the load's core. */
+  run(...args) {
+    return this.#launch(args[0], nextPort(), [...portolan(), ...args], { cores: CORES.load, discardsOutput: true });
   }
 
   async startProxy() {

@@ -3,8 +3,8 @@ import { PERIOD_MS, type Sample, type SampleReader, sampler } from "../server/sa
 import { Counts, MAX_UPSTREAMS, type PackedCounts, VIEWS } from "./counts.ts";
 import { MAX_CENSUS_SECONDS } from "./protocol.ts";
 
-/** What is kept of a span, in words: some 2,400 IPv4 clients and codes, 400 names, and 1,500 names by client. */
-const KEPT_WORDS = { outcomes: 2 ** 11, clients: 12_288, names: 6144, clientNames: 24_576 };
+/** What is kept of a span, in words: some 2,400 IPv4 clients and codes, 400 names, and 1,400 names by client. */
+const KEPT_WORDS = { outcomes: 2 ** 11, clients: 14_336, names: 6656, clientNames: 24_576 };
 /** Two spans become one if that is no longer than this share of its age. So 15 minutes take under 20 of them. */
 const MAX_SPAN_SHARE = 1 / 3;
 const OTHER_UPSTREAMS = "(others)";

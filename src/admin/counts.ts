@@ -9,7 +9,7 @@ import { questionNameBytes } from "../dns/locate.ts";
 import { HEADER_BYTES } from "../dns/message.ts";
 import { type LowerName, nextLabel } from "../dns/name.ts";
 import type { Sample } from "../server/sampler.ts";
-import { type Entries, entryAfter, Field, floatsOf, Sketch, shapeOf, tagOf } from "./sketch.ts";
+import { type Entries, entryAfter, Field, floatsOf, hashWords, Sketch, shapeOf, tagOf } from "./sketch.ts";
 
 export const VIEWS = ["outcomes", "clients", "names", "clientNames"] as const;
 export type View = (typeof VIEWS)[number];
@@ -21,16 +21,15 @@ export const MAX_UPSTREAMS = 2 ** 15;
 const OUTCOME_WORD = 4;
 const NAME_WORD = OUTCOME_WORD + 1;
 const key = new Int32Array(NAME_WORD + 64);
-const keyBytes = new Uint8Array(key.buffer);
+const keyBytes = new DataView(key.buffer);
 
 export class Counts {
   readonly outcomes = new Sketch(2 ** 12);
   readonly clients = new Sketch(2 ** 15);
   readonly names = new Sketch(2 ** 16);
   /** A quiet client's names count for more, or one flood would push them all out. */
-  readonly clientNames = new Sketch(2 ** 16, (words, at) => {
-    const addressWords = tagOf(words[at] as number);
-    const all = this.clients.estimateOf(shapeOf(addressWords + 1, addressWords), words, at + Field.Key);
+  readonly clientNames = new Sketch(2 ** 16, (shape, source, start) => {
+    const all = this.clients.estimateOf(hashWords(source, start, start + tagOf(shape) + 1));
     return 1 / Math.sqrt(all || 1);
   });
 
@@ -38,19 +37,17 @@ export class Counts {
   add({ client, buffer, start, end, rcode, weight }: Sample, upstream: number): void {
     const addressWords = client.length >> 2;
     const first = OUTCOME_WORD - addressWords;
-    for (let at = 0; at < client.length; at++) keyBytes[4 * first + at] = client.charCodeAt(at);
+    for (let at = 0; at < client.length; at++) keyBytes.setUint8(4 * first + at, client.charCodeAt(at));
     key[OUTCOME_WORD] = rcode | (upstream << RCODE_BITS);
-    const nameBytes = questionNameBytes(buffer, start, end);
-    const nameWords = (nameBytes + 3) >> 2;
-    if (nameWords > 0) key[OUTCOME_WORD + nameWords] = 0;
-    for (let at = 0; at < nameBytes; at++) {
-      const byte = buffer[start + HEADER_BYTES + at] as number;
-      keyBytes[4 * NAME_WORD + at] = byte >= 65 && byte <= 90 ? byte + 32 : byte;
-    }
-    this.outcomes.add(shapeOf(1, 0), key, OUTCOME_WORD, weight, weight);
-    this.clients.add(shapeOf(addressWords + 1, addressWords), key, first, weight, weight);
-    this.names.add(shapeOf(1 + nameWords, 0), key, OUTCOME_WORD, weight, weight);
-    this.clientNames.add(shapeOf(addressWords + 1 + nameWords, addressWords), key, first, weight, weight);
+    const nameWords = copyName(buffer, start + HEADER_BYTES, questionNameBytes(buffer, start, end));
+    const ofOutcome = hashWords(key, OUTCOME_WORD, NAME_WORD);
+    const ofClient = hashWords(key, first, NAME_WORD);
+    const ofName = hashWords(key, NAME_WORD, NAME_WORD + nameWords, ofOutcome);
+    const ofBoth = hashWords(key, first, OUTCOME_WORD, ofName);
+    this.outcomes.add(ofOutcome, shapeOf(1, 0), key, OUTCOME_WORD, weight, weight);
+    this.clients.add(ofClient, shapeOf(addressWords + 1, addressWords), key, first, weight, weight);
+    this.names.add(ofName, shapeOf(1 + nameWords, 0), key, OUTCOME_WORD, weight, weight);
+    this.clientNames.add(ofBoth, shapeOf(addressWords + 1 + nameWords, addressWords), key, first, weight, weight);
   }
 
   /** `maxWords` bounds each view. */
@@ -69,6 +66,23 @@ export class Counts {
   clear(): void {
     for (const view of VIEWS) this[view].clear();
   }
+}
+
+/** Into the key, in lower case. Returns its words. Byte by byte this took more time than all else that a sample costs. */
+function copyName(buffer: Buffer, start: number, bytes: number): number {
+  const to = keyBytes;
+  for (let at = 0; at < bytes; at += 4) {
+    const from = start + at;
+    // A question's type and class follow its name, so the last word is there to read.
+    let word = ((buffer[from] as number) << 24) | ((buffer[from + 1] as number) << 16);
+    word |= ((buffer[from + 2] as number) << 8) | (buffer[from + 3] as number);
+    if (bytes - at < 4) word &= -1 << (32 - 8 * (bytes - at));
+    // Each byte's highest bit says: it is at least "A", it is not above "Z", and it is ASCII.
+    const low = word & 0x7f7f7f7f;
+    const capitals = ((low + 0x3f3f3f3f) | 0) & ~(low + 0x25252525) & ~word & 0x80808080;
+    to.setInt32(4 * NAME_WORD + at, word | (capitals >>> 2));
+  }
+  return (bytes + 3) >> 2;
 }
 
 export interface CountedKey {

@@ -2,19 +2,23 @@
 // for them (threshold sampling). So a frequent key is counted almost exactly, and any sum of estimates is unbiased.
 //
 // Keys are 32-bit words, and entries lie one after another. A Map of strings would make garbage for each query.
+// A key is known by its hash alone: about one in a million is taken for another.
 
 /** The words of an entry. Its key follows them. */
 export enum Field {
-  /** The key's length in words, and above its lowest byte a tag that is part of the key. */
+  /** The key's length in words, and above its lowest byte a tag of the owner's. */
   Shape = 0,
-  Queries = 1,
+  Hash = 1,
+  Queries = 2,
   /** A float. */
-  Estimate = 2,
-  Key = 3,
+  Estimate = 3,
+  Key = 4,
 }
 
 const LENGTH_BITS = 8;
 const LENGTH_MASK = 2 ** LENGTH_BITS - 1;
+const MAX_CAPACITY = 2 ** 16;
+/** Clients choose the names. */
 const SEED = Math.floor(Math.random() * 2 ** 31);
 /** Thinning aims a little lower than it must, so that chance seldom makes it run twice. */
 const MARGIN = 0.95;
@@ -22,8 +26,8 @@ const MARGIN = 0.95;
 /** Entries, as a sketch packs them. Plain data, so that threads can pass it on. */
 export type Entries = Int32Array;
 
-/** How much more than its estimate says an entry is worth keeping. */
-export type Favour = (words: Int32Array, at: number) => number;
+/** How much more than its estimate says a key is worth keeping. */
+export type Favour = (shape: number, source: Int32Array, start: number) => number;
 
 export function shapeOf(keyWords: number, tag: number): number {
   return keyWords | (tag << LENGTH_BITS);
@@ -31,6 +35,17 @@ export function shapeOf(keyWords: number, tag: number): number {
 
 export function tagOf(shape: number): number {
   return shape >> LENGTH_BITS;
+}
+
+/** Goes on from `hash`, if that is given. */
+export function hashWords(source: Int32Array, start: number, end: number, hash = SEED): number {
+  let mixed = hash;
+  for (let at = start; at < end; at++) {
+    mixed = Math.imul(mixed ^ (source[at] as number), 0x9e3779b1);
+    mixed = Math.imul(mixed ^ (mixed >>> 15), 0x85ebca6b);
+    mixed ^= mixed >>> 16;
+  }
+  return mixed;
 }
 
 export function entryAfter(words: Entries, at: number): number {
@@ -42,16 +57,18 @@ export function floatsOf(words: Entries): Float32Array {
 }
 
 /** For one thinning at a time: each entry's claim to stay. */
-let scores: Float32Array | undefined;
+const scores = new Float32Array(MAX_CAPACITY / Field.Key);
 
 export class Sketch {
   private readonly words: Int32Array;
   private readonly floats: Float32Array;
-  /** An open-addressed table of where the entries start, plus 1. It is never more than half full. */
+  /** An open-addressed table of where the entries start, plus 1. It is never half full. */
   private readonly index: Uint16Array;
   private used = 0;
+  /** The score that was sure to stay at the last thinning. */
+  private threshold = 0;
 
-  /** `capacity` is in words: a power of two, up to 2 ** 16. */
+  /** `capacity` is in words: a power of two, up to MAX_CAPACITY. */
   constructor(
     capacity: number,
     private readonly favour: Favour = () => 1,
@@ -62,36 +79,27 @@ export class Sketch {
   }
 
   /** The key is in `source`, from `start` on. */
-  add(shape: number, source: Int32Array, start: number, queries: number, estimate: number): void {
-    const { words, floats, index } = this;
-    const length = shape & LENGTH_MASK;
-    if (this.used + Field.Key + length > words.length) this.thin(words.length / 2);
-    const slot = this.slotOf(shape, source, start);
-    let at = (index[slot] as number) - 1;
-    if (at < 0) {
-      at = this.used;
-      this.used = at + Field.Key + length;
-      index[slot] = at + 1;
-      words[at] = shape;
-      words[at + Field.Queries] = 0;
-      floats[at + Field.Estimate] = 0;
-      for (let word = 0; word < length; word++) words[at + Field.Key + word] = source[start + word] as number;
+  add(hash: number, shape: number, source: Int32Array, start: number, queries: number, estimate: number): void {
+    const at = (this.index[this.slotOf(hash)] as number) - 1;
+    if (at < 0) this.admit(hash, shape, source, start, queries, estimate);
+    else {
+      (this.words[at + Field.Queries] as number) += queries;
+      (this.floats[at + Field.Estimate] as number) += estimate;
     }
-    (words[at + Field.Queries] as number) += queries;
-    (floats[at + Field.Estimate] as number) += estimate;
   }
 
   addAll(entries: Entries, isWanted: (at: number) => boolean = () => true): void {
     const floats = floatsOf(entries);
     for (let at = 0; at < entries.length; at = entryAfter(entries, at)) {
       if (!isWanted(at)) continue;
+      const hash = entries[at + Field.Hash] as number;
       const queries = entries[at + Field.Queries] as number;
-      this.add(entries[at] as number, entries, at + Field.Key, queries, floats[at + Field.Estimate] as number);
+      this.add(hash, entries[at] as number, entries, at + Field.Key, queries, floats[at + Field.Estimate] as number);
     }
   }
 
-  estimateOf(shape: number, source: Int32Array, start: number): number {
-    const at = (this.index[this.slotOf(shape, source, start)] as number) - 1;
+  estimateOf(hash: number): number {
+    const at = (this.index[this.slotOf(hash)] as number) - 1;
     return at < 0 ? 0 : (this.floats[at + Field.Estimate] as number);
   }
 
@@ -103,45 +111,61 @@ export class Sketch {
 
   clear(): void {
     this.used = 0;
+    this.threshold = 0;
     this.index.fill(0);
   }
 
   /** The slot of the index that leads to this key, or else the empty one that is to. */
-  private slotOf(shape: number, source: Int32Array, start: number): number {
+  private slotOf(hash: number): number {
     const { words, index } = this;
-    const length = shape & LENGTH_MASK;
     const mask = index.length - 1;
-    let hash = SEED ^ shape;
-    for (let word = 0; word < length; word++) {
-      hash = Math.imul(hash ^ (hash >>> 15) ^ (source[start + word] as number), 0x9e3779b1);
-    }
-    for (let slot = (hash >>> 16) & mask; ; slot = (slot + 1) & mask) {
+    for (let slot = hash & mask; ; slot = (slot + 1) & mask) {
       const at = (index[slot] as number) - 1;
-      if (at < 0) return slot;
-      if (words[at] !== shape) continue;
-      let same = 0;
-      while (same < length && words[at + Field.Key + same] === source[start + same]) same++;
-      if (same === length) return slot;
+      if (at < 0 || words[at + Field.Hash] === hash) return slot;
     }
+  }
+
+  /** A new key gets the chance that the last thinning would have given it, so a flood of them costs little. */
+  private admit(
+    hash: number,
+    shape: number,
+    source: Int32Array,
+    start: number,
+    queries: number,
+    estimate: number,
+  ): void {
+    const { words, threshold } = this;
+    const chance = threshold > 0 ? Math.min(1, (estimate * this.favour(shape, source, start)) / threshold) : 1;
+    if (chance < 1 && Math.random() >= chance) return;
+    const length = shape & LENGTH_MASK;
+    if (this.used + Field.Key + length > words.length) this.thin(words.length / 2);
+    const at = this.used;
+    this.used = at + Field.Key + length;
+    this.index[this.slotOf(hash)] = at + 1;
+    words[at] = shape;
+    words[at + Field.Hash] = hash;
+    words[at + Field.Queries] = queries;
+    this.floats[at + Field.Estimate] = estimate / chance;
+    for (let word = 0; word < length; word++) words[at + Field.Key + word] = source[start + word] as number;
   }
 
   private thin(maxWords: number): void {
     const { words, floats, index, favour } = this;
     while (this.used > maxWords) {
-      scores ??= new Float32Array(2 ** 16 / (Field.Key + 1));
       const end = this.used;
       for (let at = 0, entry = 0; at < end; at = entryAfter(words, at), entry++) {
-        scores[entry] = (floats[at + Field.Estimate] as number) * favour(words, at);
+        scores[entry] = (floats[at + Field.Estimate] as number) * favour(words[at] as number, words, at + Field.Key);
       }
-      const threshold = this.thresholdFor(MARGIN * maxWords, scores);
+      const threshold = this.thresholdFor(MARGIN * maxWords);
       this.clear();
+      this.threshold = threshold;
       for (let at = 0, next = 0, entry = 0; at < end; at = next, entry++) {
         next = entryAfter(words, at);
         const chance = Math.min(1, (scores[entry] as number) / threshold);
         if (Math.random() >= chance) continue;
         (floats[at + Field.Estimate] as number) /= chance;
         const to = this.used;
-        index[this.slotOf(words[at] as number, words, at + Field.Key)] = to + 1;
+        index[this.slotOf(words[at + Field.Hash] as number)] = to + 1;
         for (let from = at; from < next; from++) words[to + from - at] = words[from] as number;
         this.used = to + next - at;
       }
@@ -149,7 +173,7 @@ export class Sketch {
   }
 
   /** The score that is sure to stay, if those below it stay in proportion and so many words are to be left. */
-  private thresholdFor(wantedWords: number, scores: Float32Array): number {
+  private thresholdFor(wantedWords: number): number {
     const { words, used } = this;
     for (let threshold = Infinity; ; ) {
       let sureWords = 0;

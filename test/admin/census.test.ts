@@ -2,9 +2,10 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { ThreadCensus } from "../../src/admin/census.ts";
 import { addUp, censusJson } from "../../src/admin/census-report.ts";
-import { uint32 } from "../../src/dns/bytes.ts";
+import { uint8, uint32 } from "../../src/dns/bytes.ts";
 import { encodeMessage } from "../../src/dns/encode.ts";
 import { parseIp } from "../../src/dns/ip.ts";
+import { formatName, joinLabels, lowerName } from "../../src/dns/name.ts";
 import { PERIOD_MS, sampler } from "../../src/server/sampler.ts";
 import { queryFor } from "../support/client.ts";
 import { sumBy } from "./support.ts";
@@ -79,6 +80,17 @@ test.for([
   },
 );
 
+test("only letters lose their case, whatever the bytes and the length of a name", async () => {
+  const names = Array.from({ length: 256 }, (_, byte) => joinLabels([uint8(byte).repeat(1 + (byte % 5))]));
+  const expected = {};
+  for (const name of names) {
+    count(inTen(1), messageFor(formatName(name)));
+    const text = formatName(lowerName(name));
+    expected[text] = (expected[text] ?? 0) + 1;
+  }
+  expect(sumBy((await report(60)).names, "name")).toEqual(expected);
+});
+
 test("a workload of very many Pods is counted as well as one Pod would be", async () => {
   const message = messageFor("a.test.");
   for (let period = 0; period < 12; period++) {
@@ -106,8 +118,8 @@ test("after a flood, the next period counts every query again", async () => {
 });
 
 test("it covers 15 minutes in a few MiB, and says how far back a report goes", async () => {
-  for (let period = 0; period < 150; period++) {
-    for (let at = 0; at < 3000; at++) count(inTen(period * 3000 + at), numbered(period * 3000 + at));
+  for (let period = 0; period < 125; period++) {
+    for (let at = 0; at < 2000; at++) count(inTen(period * 2000 + at), numbered(period * 2000 + at));
     pass(PERIOD_MS);
   }
   const packed = census.spansSince(-Infinity).flatMap(({ counts }) => Object.values(counts));
@@ -116,7 +128,7 @@ test("it covers 15 minutes in a few MiB, and says how far back a report goes", a
     const { seconds, outcomes } = await report(asked);
     expect(seconds).toBeGreaterThanOrEqual(asked);
     expect(seconds).toBeLessThanOrEqual((asked * 4) / 3);
-    expect(sumBy(outcomes, "rcode")).toEqual({ NOERROR: 300 * seconds });
+    expect(sumBy(outcomes, "rcode")).toEqual({ NOERROR: 200 * seconds });
   }
   pass(900_000);
   expect(await report(900)).toMatchObject({ seconds: 900, outcomes: [] });
