@@ -1,6 +1,7 @@
 import { parseAdmin } from "../admin/address.ts";
 import { type PortRemap, parsePort, parseRemap } from "../corefile/keys.ts";
 import type { SocketAddress } from "../dns/ip.ts";
+import type { LogFormat } from "../log/logger.ts";
 import { InputError } from "../text/input-error.ts";
 import { printable, quote } from "../text/printable.ts";
 import { closest } from "../text/suggest.ts";
@@ -14,6 +15,7 @@ export interface Flags {
   remap: PortRemap | undefined;
   pidfile: string | undefined;
   load: string[];
+  logFormat: LogFormat;
   quiet: boolean;
   version: boolean;
   plugins: boolean;
@@ -32,6 +34,7 @@ Flags:
   -dns.port N      the port of server blocks that name none (default 53); also -p
   -dns.remap A:B   serve the blocks of port A, or of ports A1,A2, on port B
   -load MODULE     load a plugin from a file or an installed package; may be repeated
+  -log-format F    "text" (default), or "json" for one object on each line
   -pidfile FILE    write the process id here once serving
   -plugins         list the plugins and exit
   -quiet           do not print the zones and the version at start
@@ -51,6 +54,7 @@ export function readFlags(args: readonly string[]): Flags {
     remap: undefined,
     pidfile: undefined,
     load: [],
+    logFormat: "text",
     quiet: false,
     version: false,
     plugins: false,
@@ -71,6 +75,9 @@ export function readFlags(args: readonly string[]): Flags {
     } else if (name === "dns.port" || name === "p") {
       const text = value();
       flags.dnsPort = parsePort(text) ?? invalid(text, "a number from 1 to 65535");
+    } else if (name === "log-format") {
+      const text = value();
+      flags.logFormat = text === "text" || text === "json" ? text : invalid(text, '"text" or "json"');
     } else if (name === "dns.remap") {
       const text = value();
       flags.remap = parseRemap(text) ?? invalid(text, "two ports, as in 53:5353");
@@ -84,6 +91,11 @@ export function readFlags(args: readonly string[]): Flags {
   const guess = closest(rest[0], Object.keys(SUBCOMMANDS));
   const hint = guess ? `did you mean "portolan ${guess}"?` : "-help lists the flags and commands";
   throw new InputError(`extra command line arguments: [${printable(rest.join(" "))}]; ${hint}`);
+}
+
+/** For flags that cannot be read as a whole. */
+export function asksForJsonLog(args: readonly string[]): boolean {
+  return /(^| )--?log-format[ =]json( |$)/.test(args.join(" "));
 }
 
 function fail(problem: string): never {

@@ -4,7 +4,8 @@ import { advise } from "../check/advise.ts";
 import { MAX_COREFILE_BYTES } from "../corefile/files.ts";
 import { CorefileReader } from "../corefile/reader.ts";
 import { describeSystemError, readText, STANDARD_INPUT } from "../files/read.ts";
-import { LineLogger, type Logger } from "../log/logger.ts";
+import { loggerClass } from "../log/formats.ts";
+import type { LineLogger, LogFormat } from "../log/logger.ts";
 import { LogOutput } from "../log/output.ts";
 import { unblockedOutput } from "../log/terminal.ts";
 import { startTunedWorker, tidyAfterStart } from "../memory/heap-growth.ts";
@@ -19,34 +20,53 @@ import type { StartThread } from "../server/threads.ts";
 import { InputError } from "../text/input-error.ts";
 import { VERSION_LINES, zoneLines } from "./banner.ts";
 import { exitOncePrinted } from "./exit.ts";
-import { type Flags, readFlags, USAGE, UsageError } from "./flags.ts";
+import { asksForJsonLog, type Flags, readFlags, USAGE, UsageError } from "./flags.ts";
 import { obeySignals } from "./signals.ts";
 
 const DEFAULT_COREFILE = ". {\n  whoami\n  log\n}\n";
 
 /** The command without a subcommand. */
 export async function run(args: readonly string[]): Promise<void> {
+  const flags = await readFlagsOrComplain(args);
+  if (!flags) return;
+  if (flags.help) console.log(USAGE);
+  else if (flags.version) console.log(VERSION_LINES.join("\n"));
+  else if (flags.plugins) {
+    const entries = await withUserPlugins(flags.load, process.cwd());
+    const names = entries.flatMap(({ name, load }) => (load ? name : []));
+    console.log(`${names.sort().join("\n")}\n`);
+    exitOncePrinted();
+  } else await serve(flags);
+}
+
+async function readFlagsOrComplain(args: readonly string[]): Promise<Flags | undefined> {
   try {
-    const flags = readFlags(args);
-    if (flags.help) console.log(USAGE);
-    else if (flags.version) console.log(VERSION_LINES.join("\n"));
-    else if (flags.plugins) {
-      const entries = await withUserPlugins(flags.load, process.cwd());
-      const names = entries.flatMap(({ name, load }) => (load ? name : []));
-      console.log(`${names.sort().join("\n")}\n`);
-      exitOncePrinted();
-    } else await serve(flags);
+    return readFlags(args);
   } catch (error) {
+    const isJson = asksForJsonLog(args);
+    if (isJson) await openLog("json");
     if (!(error instanceof UsageError)) throw error;
-    console.error(`${error.message}\n${USAGE}`);
+    console.error(isJson ? error.message : `${error.message}\n${USAGE}`);
     process.exitCode = 2;
+    return undefined;
   }
 }
 
-/** Resolves once the server answers, and ends the process if it cannot. */
-export async function serve(flags: Flags, handleSignals = obeySignals): Promise<LogOutput> {
+interface ProcessLog {
+  readonly log: LineLogger;
+  readonly output: LogOutput;
+}
+
+async function openLog(format: LogFormat): Promise<ProcessLog> {
   const output = new LogOutput(unblockedOutput());
-  const log = new LineLogger(output.write);
+  if (format === "json") (await import("../log/stray-output.ts")).wrapStrayOutput(output.write);
+  const Logger = await loggerClass(format);
+  return { log: new Logger(output.write), output };
+}
+
+/** Resolves once the server answers, and ends the process if it cannot. */
+export async function serve(flags: Flags, handleSignals = obeySignals): Promise<ProcessLog> {
+  const { log, output } = await openLog(flags.logFormat);
   const exit = (status: number): Promise<never> => output.flush().then(() => process.exit(status));
   const host = thisHost();
   const memoMode = ["", "0"].includes(process.env.PORTOLAN_CHECK_MEMO ?? "") ? "on" : "checked";
@@ -72,7 +92,7 @@ export async function serve(flags: Flags, handleSignals = obeySignals): Promise<
   if (!loaded.addon)
     log.warning(`UDP goes through node:dgram, which is slower, because the addon is not loaded: ${loaded.whyNot}`);
   const announce = (lines: readonly string[]): void => {
-    if (!flags.quiet) lines.forEach(output.write);
+    if (!flags.quiet) for (const line of lines) log.plain(line);
   };
   surviveStrayErrors(log, server.metrics);
   try {
@@ -88,7 +108,7 @@ export async function serve(flags: Flags, handleSignals = obeySignals): Promise<
   tidyAfterStart();
   if (flags.pidfile) writePid(flags.pidfile, log);
   announce(VERSION_LINES);
-  return output;
+  return { log, output };
 }
 
 function corefileReader({ conf }: Flags): ServerSettings["readCorefile"] {
@@ -100,15 +120,19 @@ function corefileReader({ conf }: Flags): ServerSettings["readCorefile"] {
   return (purpose) => reader.read(purpose);
 }
 
-function threadStarter({ load, dnsPort, remap }: Flags, memoMode: MemoMode, takesCensus: boolean): StartThread {
+function threadStarter(
+  { load, dnsPort, remap, logFormat }: Flags,
+  memoMode: MemoMode,
+  takesCensus: boolean,
+): StartThread {
   return async (thread) => {
     const { Worker } = await import("node:worker_threads");
-    const workerData = { thread, load, dnsPort, remap, memoMode, takesCensus };
+    const workerData = { thread, load, dnsPort, remap, logFormat, memoMode, takesCensus };
     return startTunedWorker(() => new Worker(new URL("worker.js", import.meta.url), { workerData }));
   };
 }
 
-function writePid(file: string, log: Logger): void {
+function writePid(file: string, log: LineLogger): void {
   try {
     writeFileSync(file, `${process.pid}\n`);
   } catch (error) {

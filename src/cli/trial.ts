@@ -41,7 +41,7 @@ async function run(serverArgs: string[], { port, ready, health, probe = [], time
   // In this process, so that a container's memory limit means what it will mean for the server.
   tuneHeap();
   liftHeapLimit();
-  const output = await serve(flags, failOnSignals);
+  const { log, output } = await serve(flags, failOnSignals);
   const problem = await findUnfitness({
     address: ownAddress(),
     dnsPort: port ?? (remap?.from.includes(dnsPort) ? remap.to : dnsPort),
@@ -50,7 +50,8 @@ async function run(serverArgs: string[], { port, ready, health, probe = [], time
     probes: probe,
     timeoutMs: timeout,
   });
-  output.write(problem ? printable(problem) : "The trial passed.");
+  if (problem) log.plain(printable(problem), "ERROR");
+  else log.plain("The trial passed.");
   await output.flush();
   process.exit(problem ? 1 : 0);
 }

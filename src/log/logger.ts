@@ -17,8 +17,11 @@ export function withPrefix(log: Logger, prefix: string): Logger {
   };
 }
 
+export type LogFormat = "text" | "json";
+
 /** Hands `write` whole lines in CoreDNS's form, `[INFO] text`, without their line ends. */
 export class LineLogger implements Logger {
+  readonly format: LogFormat = "text";
   showsDebug = false;
 
   constructor(readonly write: (line: string) => void) {}
@@ -41,5 +44,10 @@ export class LineLogger implements Logger {
 
   line(level: string, text: string): void {
     this.write(`[${level}] ${printable(text)}`);
+  }
+
+  /** A line that shows no level as text, such as one of the banner. */
+  plain(text: string, _level?: string): void {
+    this.write(text);
   }
 }

@@ -9,8 +9,11 @@ export class LogOutput {
   onDrop: () => void = () => {};
   private gathered = "";
   private hasReader = true;
+  /** Taken now, as a JSON log goes on to divert what others write to the stream. */
+  private readonly writeToStream: (text: string, done?: () => void) => unknown;
 
   constructor(private readonly stream: Writable) {
+    this.writeToStream = stream.write.bind(stream);
     // A reader that has gone is no reason to stop answering.
     stream.on("error", ({ code }: NodeJS.ErrnoException) => {
       this.hasReader &&= code !== "EPIPE";
@@ -35,7 +38,7 @@ export class LogOutput {
   }
 
   private send(done?: () => void): void {
-    this.stream.write(this.gathered, done);
+    this.writeToStream(this.gathered, done);
     this.gathered = "";
   }
 }

@@ -1,6 +1,6 @@
 import type { MessagePort } from "node:worker_threads";
 import { CorefileAssembler } from "../corefile/parts.ts";
-import { LineLogger } from "../log/logger.ts";
+import type { LineLogger } from "../log/logger.ts";
 import { expectLargeGarbage } from "../memory/collector.ts";
 import { eachInTurns } from "../scheduling/turns.ts";
 import { unlessAborted } from "../scheduling/waiting.ts";
@@ -13,6 +13,7 @@ import type { ThreadOrder, ThreadReport } from "./thread.ts";
 
 export interface WorkerSettings extends PlanSettings {
   readonly memoMode: MemoMode;
+  readonly Logger: typeof LineLogger;
   /** Does this thread's share of a request to the admin port. */
   inspect(engine: Engine, call: unknown): Promise<unknown>;
 }
@@ -28,7 +29,7 @@ export function serveAsWorker(port: MessagePort, thread: number, settings: Worke
     sendLines();
     port.postMessage(what);
   };
-  const log = new LineLogger((line) => {
+  const log = new settings.Logger((line) => {
     if (lines.push(line) === 1) setImmediate(sendLines);
   });
   const onlyInPrimary = (): never => {

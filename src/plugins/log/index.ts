@@ -4,6 +4,8 @@ import type { Directive } from "../../corefile/syntax.ts";
 import { type BlockInfo, readZones } from "../../corefile/zones.ts";
 import { ROOT } from "../../dns/name.ts";
 import { ZoneSet } from "../../dns/zone-map.ts";
+import { LineLogger } from "../../log/logger.ts";
+import type { BuiltInContext } from "../../server/context.ts";
 import { observe } from "../../server/handler.ts";
 import type { Plugin } from "../../server/plugin.ts";
 import { tap } from "../../server/tap.ts";
@@ -22,8 +24,9 @@ export const log: Plugin<readonly Rule[]> = {
   name: "log",
   isRepeatable: true,
   parse: (directives, block) => readEach(directives, (directive) => readRule(directive, block)),
-  create(rules, context) {
-    const writers = rules.map((rule) => ({ ...rule, writer: new LineWriter(rule.format, context.server.log) }));
+  async create(rules, context) {
+    const writerFor = await writerMaker(context);
+    const writers = rules.map((rule) => ({ ...rule, writer: writerFor(rule.format) }));
     context.onStop(tap.subscribe(writeRepeats));
     return observe((query, outcome) => {
       for (const { names, classes, writer } of writers) {
@@ -34,6 +37,13 @@ export const log: Plugin<readonly Rule[]> = {
     });
   },
 };
+
+async function writerMaker(context: BuiltInContext): Promise<(format: Format) => LineWriter> {
+  const { log } = context.server;
+  if (!(log instanceof LineLogger && log.format === "json")) return (format) => new LineWriter(format, log);
+  const { JsonWriter } = await import("./json-writer.ts");
+  return (format) => new JsonWriter(format, log, context);
+}
 
 function readRule(directive: Directive, block: BlockInfo): Rule {
   const classes: (ResponseClass | "all")[] = [];

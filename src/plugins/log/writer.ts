@@ -27,18 +27,27 @@ export class LineWriter {
     const draft = this.format.draft(query, outcome);
     footprint?.remarks.push({ topic: this, text: draft });
     const takenMs = performance.now() - query.trace.receivedAtMs;
-    if (!isRehearsal()) this.writeDraft(draft, { client: query.peer, id: query.messageId, takenMs });
+    if (isRehearsal()) return;
+    const stamp = { client: query.peer, id: query.messageId, takenMs };
+    this.writeFirst(this.format.finish(draft, stamp), query, outcome, stamp);
   }
 
-  writeDraft(draft: string, stamp: Stamp): void {
-    this.log.info(this.format.finish(draft, stamp));
+  writeRepeat(draft: string, exchange: TappedExchange): void {
+    const { client, query, takenMs } = exchange;
+    this.writeAgain(this.format.finish(draft, { client, id: query.readUInt16BE(0), takenMs }), exchange);
+  }
+
+  protected writeFirst(text: string, _query: Query, _outcome: Outcome, _stamp: Stamp): void {
+    this.log.info(text);
+  }
+
+  protected writeAgain(text: string, _exchange: TappedExchange): void {
+    this.log.info(text);
   }
 }
 
 export function writeRepeats(exchange: TappedExchange): void {
   for (const { topic, text } of exchange.handling.remarks) {
-    if (!(topic instanceof LineWriter)) continue;
-    const { client, query, takenMs } = exchange;
-    topic.writeDraft(text, { client, id: query.readUInt16BE(0), takenMs });
+    if (topic instanceof LineWriter) topic.writeRepeat(text, exchange);
   }
 }
