@@ -19,7 +19,6 @@ export function paint(style: Style, text: string, stream: { readonly isTTY?: boo
 
 /** A line for each row, with the columns aligned. Cells may be painted. */
 export function table(rows: readonly (readonly string[])[]): string[] {
-  const widthOf = (cell: string): number => stripVTControlCharacters(cell).length;
   const widths: number[] = [];
   for (const row of rows) {
     for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, widthOf(cell));
@@ -39,4 +38,24 @@ export function printJson(value: unknown): void {
 
 export function printWarnings(warnings: readonly string[]): void {
   for (const warning of warnings) console.error(`${paint("yellow", "warning:", process.stderr)} ${printable(warning)}`);
+}
+
+export const COLUMNS = 100;
+
+/** Breaks plain text between words. The lines after the first are indented as far as `lead` reaches. */
+export function wrap(text: string, lead = "", columns = COLUMNS): string[] {
+  const indent = widthOf(lead);
+  const room = Math.max(20, columns - indent);
+  const lines = text.match(new RegExp(`\\S.{0,${room - 1}}(?= |$)|\\S{${room}}`, "g")) ?? [];
+  return lines.map((line, at) => (at === 0 ? lead : " ".repeat(indent)) + line.trimEnd());
+}
+
+/** Cuts the middle out of plain text that is too long, as names differ most at their ends. */
+export function elide(text: string, width: number, endWidth = Math.floor(width / 2)): string {
+  if (text.length <= width) return text;
+  return `${text.slice(0, width - endWidth - 1)}…${text.slice(text.length - endWidth)}`;
+}
+
+export function widthOf(text: string): number {
+  return stripVTControlCharacters(text).length;
 }

@@ -5,10 +5,9 @@ import { type Name, tryParseName } from "../dns/name.ts";
 import { tuneHeap } from "../memory/heap-growth.ts";
 import { liftHeapLimit } from "../memory/limits.ts";
 import { thisHost } from "../server/host.ts";
-import { parseDuration } from "../text/duration.ts";
 import { printable } from "../text/printable.ts";
 import { readFlags } from "./flags.ts";
-import { readPort } from "./option-values.ts";
+import { readDuration, readPort } from "./option-values.ts";
 import { serve } from "./serve.ts";
 
 interface TrialOptions {
@@ -30,7 +29,7 @@ export function command(): Command {
     .option("--ready <port>", "wait until /ready answers there", readPort)
     .option("--health <port>", "/health must answer there", readPort)
     .option("--probe <name>", "a name that must have an address; repeatable", collectName)
-    .option("--timeout <duration>", "how long to wait for /ready", readTimeout, 60_000)
+    .option("--timeout <duration>", "how long to wait for /ready", readDuration, 60_000)
     .addHelpText("after", EXAMPLE)
     .action(run);
 }
@@ -75,10 +74,4 @@ function collectName(text: string, earlier: readonly Name[] = []): Name[] {
   const name = tryParseName(text);
   if (!name) throw new InvalidArgumentError("Give a domain name.");
   return [...earlier, name];
-}
-
-function readTimeout(text: string): number {
-  const ms = parseDuration(text);
-  if (ms === undefined || ms <= 0) throw new InvalidArgumentError("Write a duration like 30s or 2m.");
-  return ms;
 }

@@ -15,7 +15,6 @@ const COREDNS_IMAGE = /coredns[^/]*$/;
 
 /** The way to a Pod's admin port through the API server. */
 export function podLink(client: KubeClient, pod: Pod): AdminLink {
-  const isCoreDns = pod.spec.containers.some(({ image = "" }) => COREDNS_IMAGE.test(image));
   return {
     async connect(signal): Promise<Duplex> {
       const forwarding = forwardPort(client, pod.metadata, adminPortOf(pod), signal);
@@ -23,11 +22,16 @@ export function podLink(client: KubeClient, pod: Pod): AdminLink {
         throw error instanceof ApiError ? new Error(problemOf(error, pod), { cause: error }) : error;
       });
     },
-    // The image's name is only a hint, as kubeadm can be made to run any image under CoreDNS's.
-    whenRefused: isCoreDns
-      ? "no admin port, as its image is CoreDNS's"
-      : "no admin port: the server is not running, or is too old to have one",
+    whenRefused: whyRefused(pod),
   };
+}
+
+/** The image's name only explains a refusal, as kubeadm can be made to run any image under CoreDNS's. */
+function whyRefused({ spec, status }: Pod): string {
+  if (status?.phase === "Pending") return "it is not running yet";
+  if (spec.containers.some(({ image = "" }) => COREDNS_IMAGE.test(image)))
+    return "it runs CoreDNS, which has no admin port";
+  return "no admin port: the server is not running, or is too old to have one";
 }
 
 /** Throws if the Pod shows that it has none. */
@@ -42,7 +46,8 @@ function adminPortOf({ spec }: Pod): number {
   return parsePort(address?.split(":").at(-1) ?? "") ?? ADMIN_PORT;
 }
 
-function problemOf({ fault, problem }: ApiError, { metadata }: Pod): string {
+function problemOf({ fault, problem }: ApiError, { metadata, status }: Pod): string {
   if (fault === "forbidden") return `you may not create pods/portforward in ${metadata.namespace}; ask for that right`;
+  if (status?.phase === "Pending") return "it is not running yet";
   return fault === "not-found" ? "the Pod is gone" : `cannot forward a port: ${problem}`;
 }

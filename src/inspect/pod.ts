@@ -1,13 +1,15 @@
 import type { KubeObject, ObjectMetadata } from "../kube/resources.ts";
 import type { CommandLine } from "../manifests/container-flags.ts";
 
+export interface Owner {
+  readonly kind: string;
+  readonly name: string;
+}
+
 export interface OwnedObject extends KubeObject {
   readonly metadata: ObjectMetadata & {
-    readonly ownerReferences?: readonly {
-      readonly kind: string;
-      readonly name: string;
-      readonly controller?: boolean;
-    }[];
+    readonly creationTimestamp?: string;
+    readonly ownerReferences?: readonly (Owner & { readonly controller?: boolean })[];
   };
 }
 
@@ -31,4 +33,10 @@ export interface Pod extends OwnedObject {
 /** Such a Pod still shows its address, which may be another's by now. */
 export function hasFinished({ status }: Pod): boolean {
   return status?.phase === "Succeeded" || status?.phase === "Failed";
+}
+
+export function controllerOf({ metadata: { ownerReferences: owners = [] } }: OwnedObject): Owner | undefined {
+  const owner = owners.find(({ controller }) => controller) ?? owners[0];
+  // A static Pod is owned by its Node, which is no workload.
+  return owner && owner.kind !== "Node" ? { kind: owner.kind, name: owner.name } : undefined;
 }

@@ -1,0 +1,68 @@
+// A resolver tries a name under each domain of its search list before it tries it as it is. The server sees neither the
+// list nor the name that was meant, so both are inferred: from the client's other queries, or else from a name's shape.
+import type { Census } from "../../admin/protocol.ts";
+
+type NameRow = Census["clientNames"][number];
+
+export interface SearchMiss extends NameRow {
+  /** The name that the program looked up, without a final dot. */
+  readonly meant: string;
+}
+
+/** The endings by which an outside name is known when its own query is not at hand. Likely namespaces are left out. */
+const OUTSIDE_NAME =
+  /\.(com|net|org|io|edu|gov|info|biz|arpa|example|invalid|local|lan|au|br|ca|ch|cn|de|es|fr|in|jp|nl|ru|se|uk)$/;
+/** As in `example.com.ec2.internal.`, where the search domain is the node's. */
+const UNDER_NODE_DOMAIN = /^(.+?\.(?:com|net|org))(?:\.[^.]+){2,}\.$/;
+/** `HOST.SERVICE.NAMESPACE` is the longest name below `svc`, but for those of ports. */
+const MAX_CLUSTER_LABELS = 3;
+/** A client may make up any number of them. */
+const MAX_CLUSTER_DOMAINS = 8;
+
+/**
+ * The rows of one sender that were wasted on its search list. A lookup of a Service that does not exist walks the list
+ * too, but is left out, as no change to the list would mend it.
+ */
+export function findSearchMisses(rows: readonly NameRow[]): SearchMiss[] {
+  const denied = rows.filter(({ rcode }) => rcode === "NXDOMAIN");
+  const missing = new Set(denied.map(({ name }) => name));
+  const existing = new Set(rows.filter(({ rcode }) => rcode === "NOERROR").map(({ name }) => name));
+  const domains = clusterDomainsIn(rows);
+  const endings = ["", ...domains.flatMap((domain) => [`svc.${domain}`, domain])];
+  const resolves = (stem: string): boolean => endings.some((ending) => existing.has(`${stem}.${ending}`));
+  return denied.flatMap((row) => {
+    const meant = stemsOf(row.name).find(resolves);
+    if (meant) return { ...row, meant };
+    const [, service] = /^(.+?\.svc)\../.exec(row.name) ?? [];
+    const guess = guessMeant(row.name, domains);
+    const isMissingService =
+      service && guess?.startsWith(service) && domains.some((domain) => missing.has(`${service}.${domain}`));
+    return guess && !isMissingService ? { ...row, meant: guess } : [];
+  });
+}
+
+/** What follows `svc` in the names is the cluster's domain. */
+function clusterDomainsIn(rows: readonly NameRow[]): string[] {
+  const seen = rows.flatMap(({ name }) => /^.+\.svc\.(.+)$/.exec(name)?.[1] ?? []);
+  const all = [...new Set(["cluster.local.", ...seen])].slice(0, MAX_CLUSTER_DOMAINS);
+  // A full name under a further search domain gives more than the domain.
+  return all.filter((domain) => !all.some((other) => other !== domain && domain.startsWith(other)));
+}
+
+/** All that could be left of a name without a search domain, longest first. */
+function stemsOf(name: string): string[] {
+  const labels = name.split(".").slice(0, -1);
+  return labels.slice(1).map((_, at) => labels.slice(0, -1 - at).join("."));
+}
+
+function guessMeant(name: string, domains: readonly string[]): string | undefined {
+  const domain = domains.find((one) => name.endsWith(`.${one}`));
+  if (!domain) return UNDER_NODE_DOMAIN.exec(name)?.[1];
+  const below = name.slice(0, -domain.length - 1);
+  const stem = below.replace(/\.(svc|pod)$/, "");
+  // Below `svc`, the last label may be the client's namespace.
+  const stems = below.endsWith(".svc") ? [stem.replace(/\.[^.]*$/, ""), stem] : [stem];
+  const outside = stems.find((one) => OUTSIDE_NAME.test(one));
+  if (outside || stem.startsWith("_")) return outside;
+  return stem.split(".").length > MAX_CLUSTER_LABELS ? stems[0] : undefined;
+}
