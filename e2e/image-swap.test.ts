@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { IMAGE, kubectl } from "./cluster.ts";
+import { testInspection } from "./inspection.ts";
 import { installKubeDns, removeKubeDns } from "./kube-dns.ts";
 import { processStatus, testLookups, testRollout } from "./lookups.ts";
 
@@ -25,6 +26,7 @@ test("portolan's other commands run in the Pod", async () => {
 });
 
 testLookups();
+testInspection();
 // kubeadm's lameduck ends before its readiness probe has failed. Until the kubelet reports the exit, conntrack then
 // sends a reused source port to the dead Pod, whatever server it ran.
 testRollout("kube-system", DEPLOYMENT, "k8s-app=kube-dns", { sourcePorts: "unique" });

@@ -1,9 +1,12 @@
 // A mock resolver. Every name under .example has one address, whose last byte tells which port was asked.
-// It prints the port and the name of each query.
+// It prints the port and the name of each query. SIGUSR2 moves moving.example to another network.
 import { createSocket } from "node:dgram";
 
 const HEADER_BYTES = 12;
 const [A, NXDOMAIN] = [1, 3];
+
+let moves = 0;
+process.on("SIGUSR2", () => moves++);
 
 for (const [port, lastByte] of [
   [53, 53],
@@ -21,7 +24,8 @@ for (const [port, lastByte] of [
     const exists = labels.at(-1) === "example";
     const hasAnswer = exists && query.readUInt16BE(nameEnd + 1) === A;
     const header = [query[0], query[1], 0x81, exists ? 0x80 : 0x80 | NXDOMAIN, 0, 1, 0, Number(hasAnswer), 0, 0, 0, 0];
-    const answer = hasAnswer ? [0xc0, HEADER_BYTES, 0, A, 0, 1, 0, 0, 0, 30, 0, 4, 192, 0, 2, lastByte] : [];
+    const network = labels[0] === "moving" && moves % 2 === 1 ? [198, 51, 100] : [192, 0, 2];
+    const answer = hasAnswer ? [0xc0, HEADER_BYTES, 0, A, 0, 1, 0, 0, 0, 30, 0, 4, ...network, lastByte] : [];
     const reply = Buffer.from([...header, ...query.subarray(HEADER_BYTES, nameEnd + 5), ...answer]);
     socket.send(reply, client.port, client.address);
   });
