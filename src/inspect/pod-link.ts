@@ -49,5 +49,5 @@ function adminPortOf({ spec }: Pod): number {
 function problemOf({ fault, problem }: ApiError, { metadata, status }: Pod): string {
   if (fault === "forbidden") return `you may not create pods/portforward in ${metadata.namespace}; ask for that right`;
   if (status?.phase === "Pending") return "it is not running yet";
-  return fault === "not-found" ? "the Pod is gone" : `cannot forward a port: ${problem}`;
+  return fault === "not-found" ? "the Pod is gone" : `cannot forward a port: ${problem.replace(/\s+/g, " ")}`;
 }

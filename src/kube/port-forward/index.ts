@@ -21,7 +21,13 @@ export async function forwardPort(
   const path = pathOf(PODS, { namespace: pod.namespace, name: pod.name, subresource: "portforward" });
   const upgrade = (method: string, headers: Record<string, string>): Promise<Duplex> => {
     const action = `forward a port to Pod ${keyOf(pod)}`;
-    return client.upgrade({ action, method, path, headers: { Connection: "Upgrade", ...headers }, signal });
+    return client.upgrade({
+      action,
+      method,
+      path,
+      headers: { Accept: "*/*", Connection: "Upgrade", ...headers },
+      signal,
+    });
   };
   let connection: Duplex;
   try {
