@@ -1,6 +1,5 @@
 import type { ProfileRequest } from "../admin/protocol.ts";
 import { MIB } from "../files/read.ts";
-import { listNames } from "../inspect/ask-all.ts";
 import { allocationSeconds } from "../profile/heap.ts";
 import { REMAINDERS } from "../profile/samples.ts";
 import type { HotFunction, MeasureSummary } from "../profile/summary.ts";
@@ -31,13 +30,16 @@ const MEANINGS: ReadonlyMap<string, string> = new Map([
 
 export function describeProfile(profile: TakenProfile): string[] {
   const { measures, otherReplicas, file } = profile;
+  const [other] = otherReplicas;
   return [
     ...measures.flatMap((measure) => [
       paint("bold", headline(profile, measure)),
       ...describeMeasure(measure, MAX_ROWS / measures.length),
       "",
     ]),
-    ...(otherReplicas.length > 0 ? [`For --replica there is also ${printable(listNames(otherReplicas))}.`] : []),
+    ...(other === undefined
+      ? []
+      : [`This is one of ${otherReplicas.length + 1} replicas. For another: --replica ${printable(other)}`]),
     "The whole profile is saved. To explore it in your browser:",
     `  ${paint("cyan", `go tool pprof -http=: ${shellWord(printable(file))}`)}`,
   ];

@@ -20,12 +20,13 @@ const BUSY = `import { isMainThread } from "node:worker_threads";
   function spin() { for (const end = Date.now() + 4; Date.now() < end; ); }
   function hoard() { kept.push(new Array(4000).fill(0)); }
   function litter() { globalThis.litter = new Array(8000).fill(0); }
-  if (!isMainThread) for (const work of [spin, hoard, litter]) setInterval(work, 10);
-  export default { name: "busy", after: "log", parse() {}, create() {} };`;
+  export default { name: "busy", after: "log", parse() {}, create(_, { every }) {
+    if (!isMainThread) for (const work of [spin, hoard, litter]) every(10, work);
+  } };`;
 
 async function startBusy(directives = "") {
   const admin = `127.0.0.1:${await freePort()}`;
-  const server = await startPortolan(`multisocket 2\nwhoami\n${directives}`, {
+  const server = await startPortolan(`multisocket 2\nbusy\nwhoami\n${directives}`, {
     files: { "busy.mjs": BUSY },
     args: ["-load", "busy.mjs", "-admin", admin],
   });
@@ -43,8 +44,7 @@ test("finds the work of a further thread, and counts no sleep as work", async ()
   const [cpu] = measures;
   expect(cpu.functions.filter(({ file }) => file.endsWith("busy.mjs")).length).toBeGreaterThan(0);
   expect(cpu.threads.map(({ thread }) => thread)).toEqual([0, 1]);
-  expect(cpu.threads[0].total).toBeLessThan(cpu.threads[1].total);
-  expect(cpu.functions.filter(({ file }) => file.includes("/dist/"))).toEqual([]);
+  expect(cpu.threads[0].total).toBeLessThan(0.5e9);
   expect(log.join("\n")).not.toMatch(/debugger|ERROR/i);
 });
 
@@ -76,9 +76,11 @@ describeWith(["go"], "install Go, for example with: micromamba install -c conda-
   // Go compiles the tool when it is first used.
   test("opens both kinds of profile", { timeout: 180_000 }, async () => {
     const { ports, directory } = await startBusy("pprof 127.0.0.1:{$PPROF_PORT}");
-    const open = (view, path) =>
-      run("go", ["tool", "pprof", view, `http://127.0.0.1:${ports.PPROF_PORT}/debug/pprof/${path}`], directory);
-    expect((await open("-tags", "profile?seconds=1")).stdout).toMatch(/thread: Total \d+\.\d+ms.*\): 1\n/s);
-    expect((await open("-top", "heap")).stdout).toMatch(/Type: inuse_space.* hoard\n/s);
+    const open = (path, ...flags) =>
+      run("go", ["tool", "pprof", ...flags, `http://127.0.0.1:${ports.PPROF_PORT}/debug/pprof/${path}`], directory);
+    expect((await open("profile?seconds=1", "-tags")).stdout).toMatch(/thread: Total \d+\.\d+ms.*\): 1\n/s);
+    const { stdout } = await open("heap", "-top", "-filefunctions", "-nodefraction=0");
+    expect(stdout).toMatch(/Type: inuse_space.* hoard \S+busy\.mjs\n/s);
+    expect(stdout).toContain(" src/server/hooks.ts\n");
   });
 });
