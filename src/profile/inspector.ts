@@ -17,26 +17,27 @@ const REPLY_LIMIT_MS = 10_000;
 /** Gives `use` the main thread, and then the others. Whatever it has started in them ends with it. */
 export async function withInspector<Result>(use: (threads: readonly Post[]) => Promise<Result>): Promise<Result> {
   const session = new Session();
+  const workers: string[] = [];
+  session.on("NodeWorker.attachedToWorker", ({ params }) => workers.push(params.sessionId));
   session.connect();
   try {
-    return await use([session.post.bind(session) as Post, ...(await attachToWorkers(session))]);
+    await session.post("NodeWorker.enable", { waitForDebuggerOnStart: false });
+    return await use([session.post.bind(session) as Post, ...postsTo(workers, session)]);
   } finally {
+    // Their sessions would outlive this one, and go on sampling.
+    await Promise.allSettled(workers.map((sessionId) => session.post("NodeWorker.detach", { sessionId })));
     session.disconnect();
   }
 }
 
-async function attachToWorkers(session: Session): Promise<Post[]> {
-  const sessionIds: string[] = [];
+function postsTo(workers: readonly string[], session: Session): Post[] {
   const waiting = new Map<number | undefined, (reply: WorkerReply) => void>();
-  session.on("NodeWorker.attachedToWorker", ({ params }) => sessionIds.push(params.sessionId));
   session.on("NodeWorker.receivedMessageFromWorker", ({ params }) => {
     const reply = JSON.parse(params.message) as WorkerReply;
     waiting.get(reply.id)?.(reply);
   });
-  await session.post("NodeWorker.enable", { waitForDebuggerOnStart: false });
-
   let lastId = 0;
-  return sessionIds.map((sessionId) => async <Result>(method: string, params?: object): Promise<Result> => {
+  return workers.map((sessionId) => async <Result>(method: string, params?: object): Promise<Result> => {
     const id = ++lastId;
     const replied = new Promise<WorkerReply>((resolve) => waiting.set(id, resolve));
     await session.post("NodeWorker.sendMessageToWorker", {

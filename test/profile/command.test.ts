@@ -59,6 +59,17 @@ test("a heap profile tells what is kept from what is garbage, in 100 columns tha
   expect(stdout.split("\n").filter((line) => line.length > 100)).toEqual([]);
 });
 
+test("a client that leaves ends the sampling in every thread", async () => {
+  const { child, ports } = await startBusy("pprof 127.0.0.1:{$PPROF_PORT}");
+  const tasks = `/proc/${child.pid}/task`;
+  const samplers = () => readdirSync(tasks).filter((id) => /Prof/.test(readFileSync(`${tasks}/${id}/comm`, "utf8")));
+  const leaving = new AbortController();
+  fetch(`http://127.0.0.1:${ports.PPROF_PORT}/debug/pprof/profile`, { signal: leaving.signal }).catch(() => {});
+  await expect.poll(samplers, { timeout: 20_000 }).toHaveLength(2);
+  leaving.abort();
+  await expect.poll(samplers, { timeout: 8000 }).toEqual([]);
+});
+
 test.for([
   { args: ["-o", "absent/a.pb.gz"], says: /^cannot write "absent\/a.pb.gz": no such file or directory;.*\n$/ },
   { args: ["-o", "old.pb.gz"], says: /^\S+: nothing listens there.*\n$/ },
