@@ -22,6 +22,8 @@ typedef struct Listener {
   bool is_tcp;
   int variant; // 0 if JavaScript is to see every query
   Address local;
+  uint32_t told_drops; // the system's count when JavaScript last asked
+  uint32_t unsent;     // replies, since then
 } Listener;
 
 typedef struct {
@@ -108,6 +110,12 @@ static napi_value make_int(napi_env env, int32_t number) {
   return value;
 }
 
+static napi_value make_count(napi_env env, uint32_t count) {
+  napi_value value;
+  napi_create_uint32(env, count, &value);
+  return value;
+}
+
 // Returns after the promises that the call settles have been followed up.
 static void call_back(Thread *thread, napi_ref function, int32_t first, int32_t second) {
   napi_env env = thread->env;
@@ -123,7 +131,14 @@ static void call_back(Thread *thread, napi_ref function, int32_t first, int32_t 
   napi_close_handle_scope(env, scope);
 }
 
-// A reply that cannot be sent is lost, like any datagram. The sender of a query is told, and can try elsewhere.
+// The link that leads to the listener, or to NULL if the socket is not one.
+static Listener **link_to(Thread *thread, int fd) {
+  Listener **link = &thread->listeners;
+  while (*link && (*link)->fd != fd) link = &(*link)->next;
+  return link;
+}
+
+// A reply that cannot be sent is lost, and counted. The sender of a query is told, and can try elsewhere.
 static void flush(Thread *thread) {
   Queue *queue = thread->outbox.queue;
   if (queue->count == 0) return;
@@ -131,7 +146,10 @@ static void flush(Thread *thread) {
   int count = queue->count;
   queue->count = queue->used_bytes = 0;
   for (const Envelope *sent = queue->envelopes; has_failures && sent < queue->envelopes + count; sent++) {
-    if (sent->length < 0 && sent->peer.ip_bytes == 0) call_back(thread, thread->on_send_failure, sent->socket, sent->length);
+    if (sent->length >= 0) continue;
+    Listener *listener = *link_to(thread, sent->socket);
+    if (listener) listener->unsent++;
+    else call_back(thread, thread->on_send_failure, sent->socket, sent->length);
   }
 }
 
@@ -161,13 +179,6 @@ static void read_queries(Thread *thread, Listener listener) {
 static void accept_connection(Thread *thread, int listener) {
   int fd = accept_tcp(listener, &thread->spare_fd);
   if (fd != -EAGAIN && fd != -ECONNABORTED) call_back(thread, thread->on_connection, listener, fd);
-}
-
-// The link that leads to the listener, or to NULL if the socket is not one.
-static Listener **link_to(Thread *thread, int fd) {
-  Listener **link = &thread->listeners;
-  while (*link && (*link)->fd != fd) link = &(*link)->next;
-  return link;
 }
 
 // Upstreams' replies come first, in as few batches as they fill: they free what new queries need.
@@ -329,6 +340,24 @@ static napi_value js_pause(napi_env env, napi_callback_info info) {
   return NULL;
 }
 
+static napi_value js_take_dropped(napi_env env, napi_callback_info info) {
+  Call call = read_call(env, info);
+  Listener *listener = *link_to(call.thread, int_at(&call, 0));
+  if (!listener) return make_int(env, 0);
+  uint32_t before = listener->told_drops;
+  listener->told_drops = count_drops(listener->fd);
+  return make_count(env, listener->told_drops - before);
+}
+
+static napi_value js_take_unsent(napi_env env, napi_callback_info info) {
+  Call call = read_call(env, info);
+  Listener *listener = *link_to(call.thread, int_at(&call, 0));
+  if (!listener) return make_int(env, 0);
+  uint32_t unsent = listener->unsent;
+  listener->unsent = 0;
+  return make_count(env, unsent);
+}
+
 // The socket's number may go to another at once, even in another thread, so nothing that waits may still name it.
 static void settle(Thread *thread, int fd) {
   Queue *received = thread->inbox.queue, *outgoing = thread->outbox.queue;
@@ -412,6 +441,8 @@ NAPI_MODULE_INIT() {
       {.utf8name = "disconnect", .method = js_disconnect, .data = thread},
       {.utf8name = "flush", .method = js_flush, .data = thread},
       {.utf8name = "pause", .method = js_pause, .data = thread},
+      {.utf8name = "takeDropped", .method = js_take_dropped, .data = thread},
+      {.utf8name = "takeUnsent", .method = js_take_unsent, .data = thread},
       {.utf8name = "close", .method = js_close, .data = thread},
       {.utf8name = "sleptMs", .method = js_slept_ms, .data = thread},
   };

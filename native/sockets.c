@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <linux/capability.h>
 #include <linux/filter.h>
+#include <linux/sock_diag.h>
 #include <netinet/tcp.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -91,6 +92,13 @@ bool stop_listening(int fd) {
   SystemAddress address;
   socklen_t length = sizeof address;
   return getsockname(fd, &address.any, &length) == 0 && connect(fd, &address.any, length) == 0;
+}
+
+uint32_t count_drops(int fd) {
+  uint32_t counts[SK_MEMINFO_VARS] = {0};
+  socklen_t length = sizeof counts;
+  getsockopt(fd, SOL_SOCKET, SO_MEMINFO, counts, &length);
+  return counts[SK_MEMINFO_DROPS];
 }
 
 int listen_tcp(const Address *local) {

@@ -35,3 +35,6 @@ bool connect_udp(int fd, const Address *remote);
 bool disconnect_udp(int fd);
 
 bool stop_listening(int fd);
+
+// How many datagrams the system has dropped at the socket, modulo 2^32. Nearly always its buffer was full.
+uint32_t count_drops(int fd);

@@ -1,8 +1,11 @@
+import type { DropReason } from "./drop-reasons.ts";
 import { formatLabels } from "./labels.ts";
 import { Counter, DropCounter, Gauge, Histogram } from "./series.ts";
 
 /** Labels come from the configuration, not from clients, so this is far above any real need. */
 const MAX_SERIES_PER_METRIC = 10_000;
+/** Lines of a scrape, so that thousands of zones that nobody asks for do not make it huge. */
+const MAX_ZERO_SAMPLES_PER_METRIC = 4000;
 
 export interface MetricDefinition {
   readonly name: string;
@@ -33,6 +36,7 @@ interface Readable {
 
 export class Metric<Series extends Readable> {
   private readonly series = new Map<string, Series>();
+  private readonly shownAtZero = new Set<string>();
 
   constructor(
     readonly shape: Shape,
@@ -48,9 +52,19 @@ export class Metric<Series extends Readable> {
     const existing = this.series.get(key);
     if (existing) return existing;
     const series = this.create();
-    if (this.series.size < MAX_SERIES_PER_METRIC) this.series.set(key, series);
+    if (this.series.size < MAX_SERIES_PER_METRIC + this.shownAtZero.size) this.series.set(key, series);
     else this.onOverflow();
     return series;
+  }
+
+  /** @internal Shows a series before it first rises, since `rate()` cannot see a first value. */
+  showAtZero(...labelValues: string[]): void {
+    const { shape, series, shownAtZero } = this;
+    const samples = shape.buckets ? shape.buckets.length + 3 : 1;
+    if ((shownAtZero.size + 1) * samples > MAX_ZERO_SAMPLES_PER_METRIC) return;
+    const key = formatLabels(shape.labels ?? [], labelValues);
+    shownAtZero.add(key);
+    if (!series.has(key)) series.set(key, this.create());
   }
 
   /** Forgets every series, for a gauge that describes what a new configuration may no longer have. */
@@ -60,11 +74,12 @@ export class Metric<Series extends Readable> {
 
   /** @internal Each series is read when it is asked for. */
   read(): MetricValues {
-    const { shape, series } = this;
+    const { shape, series, shownAtZero } = this;
     const get = (labels: string): number[] | undefined => {
       const values = series.get(labels)?.read();
-      // A labelled count appears on first use, however early its plugin asked for it.
-      return shape.type === "gauge" || labels === "" || values?.some(Boolean) ? values : undefined;
+      // Any other count appears on first use, however early its plugin asked for it.
+      const isAlwaysShown = shape.type === "gauge" || labels === "" || shownAtZero.has(labels);
+      return isAlwaysShown || values?.some(Boolean) ? values : undefined;
     };
     return { ...shape, series: { keys: () => series.keys(), has: (labels) => series.has(labels), get } };
   }
@@ -88,10 +103,12 @@ export class Registry {
   }
 
   /** @internal Counts what was refused or thrown away because one of the server's bounds was reached. */
-  dropped(reason: string): Counter {
-    const help = "Queries, connections, log lines and series dropped at a limit.";
+  dropped(reason: DropReason): Counter {
+    const help = "Queries, replies, connections, log lines and series dropped at a limit.";
     const shape = { name: "portolan_dropped_total", help, labels: ["reason"], type: "counter", summed: true } as const;
-    return this.define(shape, () => new DropCounter()).with(reason);
+    const metric = this.define(shape, () => new DropCounter());
+    metric.showAtZero(reason);
+    return metric.with(reason);
   }
 
   /** Calls `collect` before each scrape, until the returned function is called. */

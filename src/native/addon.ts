@@ -31,6 +31,10 @@ export interface Addon {
   disconnect(socket: number): number;
   flush(): void;
   pause(socket: number): void;
+  /** The datagrams that the kernel has dropped at a socket from `listenUdp` since the last call. */
+  takeDropped(socket: number): number;
+  /** The same for the replies that it would not send. */
+  takeUnsent(socket: number): number;
   close(socket: number): void;
   /** How long this thread has waited in the addon, which does so for Node too while it has a socket. */
   sleptMs(): number;

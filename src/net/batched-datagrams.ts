@@ -89,17 +89,26 @@ export class BatchedDatagrams implements Datagrams {
         throw error;
       }
     }
+    const reportLosses = (): void => {
+      for (const socket of sockets) {
+        receiver.onLost("queries", addon.takeDropped(socket));
+        receiver.onLost("replies", addon.takeUnsent(socket));
+      }
+    };
     return {
+      reportLosses,
       buffer: outbox.buffer,
       reserve: (maxBytes) => outbox.reserve(maxBytes),
       send(length, client) {
-        if (sockets.length === 0) return;
+        if (sockets.length === 0) return receiver.onLost("replies", 1);
         outbox.add(isIpv4(client.address) ? first : second, length, client, local ? undefined : client.localAddress);
       },
       pause() {
         for (const socket of sockets) addon.pause(socket);
       },
       close: () => {
+        addon.flush();
+        reportLosses();
         for (const socket of sockets) this.release(socket);
         sockets = [];
       },

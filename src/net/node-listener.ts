@@ -3,6 +3,7 @@ import { networkInterfaces } from "node:os";
 import { ANY_IPV4, type Ip, parseIp } from "../dns/ip.ts";
 import { addressAskedBy } from "./asked-address.ts";
 import type { QueryReceiver, UdpListener } from "./datagrams.ts";
+import { takeKernelDrops } from "./kernel-drops.ts";
 import { isEveryAddress, lacksIpv6 } from "./local-address.ts";
 import { CopyingOutlet, packetOf } from "./packet.ts";
 import type { Peer } from "./peer.ts";
@@ -55,7 +56,13 @@ export class NodeListener extends CopyingOutlet implements UdpListener {
     for (const { socket } of this.sockets.values()) socket.removeAllListeners("message");
   }
 
+  reportLosses(): void {
+    const addresses = Array.from(this.sockets.values(), ({ ip }) => ip);
+    this.receiver.onLost("queries", takeKernelDrops(addresses, this.port));
+  }
+
   close(): void {
+    this.reportLosses();
     for (const { socket } of this.sockets.values()) socket.close();
     this.sockets.clear();
     boundListeners.delete(this);
@@ -63,8 +70,14 @@ export class NodeListener extends CopyingOutlet implements UdpListener {
 
   protected transmit(datagram: Buffer, client: Peer): void {
     const { socket, port, addressText } = client as Sender;
-    if (this.sockets.size > 0 && port !== 0) socket.send(datagram, port, addressText);
+    if (this.sockets.size > 0 && port !== 0) socket.send(datagram, port, addressText, this.onSent);
+    else this.receiver.onLost("replies", 1);
   }
+
+  /** Node tells only a callback that a datagram could not be sent. */
+  private readonly onSent = (error: Error | null): void => {
+    if (error) this.receiver.onLost("replies", 1);
+  };
 
   private bindEverywhere(): Error | undefined {
     const error = this.bind("0.0.0.0") ?? this.bind("::");

@@ -13,6 +13,8 @@ export interface Acceptor extends HostPort {
   /** Whether it can take a PlainSocket, which TLS cannot wrap. */
   readonly isPlain: boolean;
   accept(socket: Socket): void;
+  /** A connection was closed at once, as the process has no descriptor left for it. */
+  onTurnedAway(): void;
   onError(error: Error): void;
 }
 
@@ -71,7 +73,8 @@ function onConnection(listener: number, fd: number): void {
   if (fd < 0) {
     // Clients can use up the descriptors, and must not fill the log too.
     const error = systemError(fd, "accept");
-    if (error.code !== "EMFILE" && error.code !== "ENFILE") acceptor.onError(error);
+    if (error.code === "EMFILE" || error.code === "ENFILE") acceptor.onTurnedAway();
+    else acceptor.onError(error);
     return;
   }
   acceptor.accept(acceptor.isPlain ? new PlainSocket(fd, STREAM_OPTIONS) : new Socket({ ...STREAM_OPTIONS, fd }));

@@ -3,6 +3,7 @@ import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { encodeMessage } from "../../src/dns/encode.ts";
+import { loadAddon } from "../../src/native/addon.ts";
 import { frame } from "../../src/net/frames.ts";
 import { packetsOn, queryFor, readReply } from "../support/client.ts";
 import { CLUSTER_NAME, memoryMiB, openFiles, startStock, stockCorefile } from "../support/stock.ts";
@@ -91,9 +92,10 @@ test("at the limit of connections an idle one is closed, not one that awaits a r
 });
 
 test("survives running out of file descriptors", async () => {
-  const { port, ask, get, child } = await startStock(undefined, { prefix: ["prlimit", "--nofile=64:64"] });
+  const { port, ask, get, child, metric } = await startStock(undefined, { prefix: ["prlimit", "--nofile=64:64"] });
   const sockets = await Promise.all(Array.from({ length: 200 }, () => open(port)));
   await expect.poll(() => openFiles(child)).toBeGreaterThan(60);
+  await Promise.any(sockets.map((socket) => once(socket.resume(), "close")));
   expect((await ask(`${CLUSTER_NAME} A`)).answer).toHaveLength(1);
   expect((await ask("during.example. A")).rcode).toMatch(/SERVFAIL|NOERROR/);
 
@@ -103,4 +105,7 @@ test("survives running out of file descriptors", async () => {
     .toBe("NOERROR");
   expect((await ask("after.example. A")).rcode).toBe("NOERROR");
   expect((await get("HEALTH_PORT", "/health")).status).toBe(200);
+  // Without the addon, Node turns them away and tells nobody.
+  if (loadAddon().addon)
+    expect(await metric("portolan_dropped_total", { reason: "tcp_descriptors" })).toBeGreaterThan(0);
 });

@@ -1,4 +1,5 @@
 import type { Socket } from "node:net";
+import type { DropReason } from "../../metrics/drop-reasons.ts";
 import type { Registry } from "../../metrics/registry.ts";
 import { peerOf } from "../../net/tcp.ts";
 import { Connection, type ConnectionOwner } from "./connection.ts";
@@ -71,7 +72,7 @@ export class Connections implements ConnectionOwner {
     for (const connection of this.open) connection.destroy();
   }
 
-  private evict(connection: Connection | undefined, reason: string): void {
+  private evict(connection: Connection | undefined, reason: DropReason): void {
     this.metrics.dropped(reason).add();
     connection?.destroy();
   }

@@ -2,6 +2,7 @@ import type { OutgoingHttpHeaders } from "node:http";
 import { createServer as createHttp2Server, type Http2Session } from "node:http2";
 import type { Socket } from "node:net";
 import type { Readable, Writable } from "node:stream";
+import type { DropReason } from "../../metrics/drop-reasons.ts";
 import type { Registry } from "../../metrics/registry.ts";
 import { readDnsBody } from "../../net/doh.ts";
 import { nodeHttp } from "../../net/http.ts";
@@ -77,7 +78,7 @@ export class HttpConnection {
     else if (this.requests === 0) this.destroy();
   }
 
-  drop(reason: string): void {
+  drop(reason: DropReason): void {
     this.owner.metrics.dropped(reason).add();
     this.destroy();
   }

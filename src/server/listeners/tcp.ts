@@ -23,13 +23,15 @@ export function openTcp(config: ListenerConfig, services: ListenerServices): Pro
   return serveStreams(new Connections(config, services.metrics), services);
 }
 
-export async function serveStreams(streams: Streams, { log, thread }: ListenerServices): Promise<Listener> {
+export async function serveStreams(streams: Streams, { log, thread, metrics }: ListenerServices): Promise<Listener> {
   const { host, port, label } = streams.config.address;
+  const turnedAway = metrics.dropped("tcp_descriptors");
   const acceptance = await acceptTcp({
     host,
     port,
     isPlain: streams instanceof Connections,
     accept: (socket) => streams.accept(socket),
+    onTurnedAway: () => turnedAway.add(),
     onError: (error) => log.error(`${label} cannot accept a connection: ${messageOf(error)}`),
   });
   let steering: NodeJS.Timeout | undefined;

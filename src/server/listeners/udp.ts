@@ -3,14 +3,15 @@ import type { UdpListener } from "../../net/datagrams.ts";
 import { udp } from "../../net/udp.ts";
 import { serve } from "../serve.ts";
 import { InFlight } from "./in-flight.ts";
-import type { Listener, ListenerConfig } from "./listener.ts";
+import type { Listener, ListenerConfig, ListenerServices } from "./listener.ts";
 
 /** Time to read the queries that had reached a socket when it was paused. */
 const LAST_QUERIES_MS = 10;
 
-export async function openUdp(first: ListenerConfig): Promise<Listener> {
+export async function openUdp(first: ListenerConfig, { metrics }: ListenerServices): Promise<Listener> {
   const { address, memo, check } = first;
   const inFlight = new InFlight();
+  const lost = { queries: metrics.dropped("udp_receive"), replies: metrics.dropped("udp_send") };
   let config = first;
   const socket: UdpListener = await udp().listen(address.host, address.port, {
     variants: memo && !check ? memo.udpVariants : [0, 0],
@@ -20,12 +21,15 @@ export async function openUdp(first: ListenerConfig): Promise<Listener> {
       inFlight.enter();
       pending.then(inFlight.leave);
     },
+    onLost: (what, count) => lost[what].add(count),
   });
+  const stopCollecting = metrics.onCollect(() => socket.reportLosses());
   let closed: Promise<void> | undefined;
   const drainAndClose = async (drainMs: number): Promise<void> => {
     socket.pause();
     await sleep(LAST_QUERIES_MS);
     await inFlight.drain(drainMs);
+    stopCollecting();
     socket.close();
     // node:dgram frees the port at the end of the turn.
     await nextTurn();
