@@ -9,7 +9,7 @@ import { ClusterIndex } from "./cluster-index.ts";
 import type { IndexEntry, Kind } from "./entries.ts";
 import { IndexSink } from "./index-sink.ts";
 import { ENDED_PHASES, namespaceEntry, podEntry, serviceEntry, sliceEntry } from "./objects.ts";
-import type { ClusterSource, Selection } from "./source.ts";
+import type { ClusterSource, Selection, Watch } from "./source.ts";
 
 export interface ApiSourceOptions {
   readonly selection: Selection;
@@ -94,6 +94,10 @@ export class ApiSource implements ClusterSource {
   confirmedAtMs(): number {
     const confirmedAtMs = Math.min(...Array.from(this.reflectors.values(), (each) => each.confirmedAtMs));
     return Math.max(confirmedAtMs, this.restoredFromMs ?? this.openedAtMs);
+  }
+
+  watches(): readonly Watch[] {
+    return Array.from(this.reflectors, ([{ plural }, { isFailing }]) => ({ resource: plural, isFailing }));
   }
 
   /** How the cluster in the index is reached. Undefined while the data may be of one that the credentials named before. */

@@ -12,11 +12,19 @@ export interface Selection {
   readonly podNames: boolean;
 }
 
+export interface Watch {
+  /** As in a role: `endpointslices`. */
+  readonly resource: string;
+  readonly isFailing: boolean;
+}
+
 /** Fills an index and keeps it current. The index is `starting` until the source has synced it. */
 export interface ClusterSource {
   readonly index: ClusterIndex;
   /** The last time, on the clock of `performance.now()`, at which all of the index was known to be current. */
   confirmedAtMs(): number;
+  /** The resources that it follows on an API server, if it has one. */
+  watches?(): readonly Watch[];
   /** What the index still lacks and why, to follow "waiting for". */
   awaited(): string;
   close(): void | Promise<void>;

@@ -49,6 +49,7 @@ export class Reflector<T extends KubeObject> {
   private needsConsistentList = false;
   /** Steps in a row that failed or ended early. */
   private setbacks = 0;
+  private failedAtMs = -Infinity;
   /** Ends the list or watch under way, so that the next step is chosen afresh. */
   private step: { readonly kind: "list" | "watch"; readonly abort: () => void } | undefined;
 
@@ -72,6 +73,11 @@ export class Reflector<T extends KubeObject> {
   /** The last time, by `performance.now()`, at which the sink was known to be current. At first -Infinity. */
   get confirmedAtMs(): number {
     return this.freshness.confirmedAtMs;
+  }
+
+  /** From a failure until the sink is known to be current again. A list that no watch follows does not end it. */
+  get isFailing(): boolean {
+    return this.failedAtMs > this.confirmedAtMs;
   }
 
   /** Resolves once the signal has aborted, and never rejects. */
@@ -107,6 +113,7 @@ export class Reflector<T extends KubeObject> {
       if (isFault(error, "expired")) this.options.log.debug(`the version of ${this.name} has expired; listing again`);
       else this.failureLog.failed(error);
       this.failure = error;
+      this.failedAtMs = performance.now();
       this.options.onFailure?.();
       const isListRepeated = kind === "list" ? this.relist.fruitlessLists > fruitlessLists : endsResuming(error);
       const askedMs = error instanceof ApiError ? error.retryAfterMs : 0;

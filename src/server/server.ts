@@ -14,6 +14,7 @@ import type { Host } from "./host.ts";
 import { DRAIN_MS } from "./listeners/index.ts";
 import type { Load } from "./load.ts";
 import type { Plan, PlanSettings } from "./plan.ts";
+import { Refusal } from "./refusal.ts";
 import type { MemoMode } from "./serve.ts";
 import { type StartThread, Threads } from "./threads.ts";
 import { reportWaiting, waitingGauge } from "./waiting-report.ts";
@@ -37,6 +38,7 @@ export class Server {
   /** The main thread's. */
   readonly engine: Engine;
   readonly threads: Threads;
+  private readonly refusal: Refusal;
   private readonly ending = new AbortController();
   /** Reading goes on while a load waits, so that a later edit can take its place. */
   private readonly reads = new Coalescer((corefile: Corefile | undefined) => this.readAgain(corefile));
@@ -60,11 +62,16 @@ export class Server {
       announce: (key, edition) => threads.publish(key, edition),
       control: {
         fatal,
-        readCorefile: async () => readCorefile("poll"),
+        readCorefile: () => this.refusal.poll(),
         reload: (corefile) => this.reload(corefile),
         gatherMetrics: () => threads.gatherMetrics(),
         hungThreads: () => threads.hung(),
       },
+    });
+    this.refusal = new Refusal(this.engine.metrics, {
+      read: async () => readCorefile("poll"),
+      inForce: () => this.engine.serving?.plan.corefile,
+      isSame: isSameCorefile,
     });
   }
 
@@ -78,7 +85,9 @@ export class Server {
 
   /** `onListening` is called just before the plugins hear that they serve. */
   start(onListening: (plan: Plan) => void = () => {}): Promise<void> {
-    const started = this.plan(undefined).then((plan) => this.load(plan, onListening));
+    const started = this.read()
+      .then((corefile) => this.plan(corefile))
+      .then((plan) => this.load(plan, onListening));
     this.started = started.catch(() => {});
     return started;
   }
@@ -100,15 +109,17 @@ export class Server {
     ending.abort(new InputError("the server is shutting down"));
     engine.next?.giveUp(ending.signal.reason);
     await Promise.all([this.started, this.reloads.settled()]);
+    this.refusal.forget();
     await this.releaseInherited?.();
     await Promise.all([engine.serving?.windDown(), threads.tell("windDown")]);
     await Promise.all([engine.stop(drainMs), threads.stop(drainMs)]);
   }
 
-  private async readAgain(corefile: Corefile | undefined): Promise<{ loaded?: Promise<void> }> {
+  private async readAgain(given: Corefile | undefined): Promise<{ loaded?: Promise<void> }> {
     if (this.ending.signal.aborted) return {};
     this.settings.log.info("Reloading");
-    const plan = await this.plan(corefile).catch((error) => this.reportFailure(error));
+    const corefile = given ?? (await this.read().catch((error) => this.reportFailure(error)));
+    const plan = await this.plan(corefile).catch((error) => this.reportFailure(error, corefile));
     await this.makeWayFor(plan);
     return { loaded: this.reloads.run(plan) };
   }
@@ -131,20 +142,25 @@ export class Server {
       log.info("Reloading complete");
     } catch (error) {
       if (error === this.ending.signal.reason) throw error;
-      if (error !== SUPERSEDED) this.reportFailure(error);
+      if (error !== SUPERSEDED) this.reportFailure(error, plan.corefile);
       log.info("A later edit has replaced the reload that was waiting");
     }
   }
 
-  private reportFailure(error: unknown): never {
+  private reportFailure(error: unknown, corefile?: Corefile): never {
+    this.refusal.begin(corefile);
     for (const line of messageOf(error).split("\n")) this.settings.log.error(`Restart failed: ${line}`);
     throw error;
   }
 
-  private plan(given: Corefile | undefined): Promise<Plan> {
-    const { log, host, readCorefile, advise } = this.settings;
+  private async read(): Promise<Corefile> {
+    return unlessAborted(this.ending.signal, Promise.resolve(this.settings.readCorefile("load")));
+  }
+
+  private plan(corefile: Corefile): Promise<Plan> {
+    const { log, host, advise } = this.settings;
     const work = async (): Promise<Plan> => {
-      const plan = await this.engine.plan(given ?? (await readCorefile("load")));
+      const plan = await this.engine.plan(corefile);
       const warnings = [...plan.warnings, ...((await advise?.(plan, host)) ?? [])];
       const lines = warnings.map((warning) => formatComplaint(warning) + (warning.rule ? ` [${warning.rule}]` : ""));
       await eachInTurns(new Set(lines), (line) => log.warning(line));
@@ -167,6 +183,7 @@ export class Server {
       throw cause;
     }
     onListening(plan);
+    this.refusal.forget();
     await Promise.all([engine.commit(), threads.tell("commit")]);
   }
 

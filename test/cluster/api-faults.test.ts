@@ -99,3 +99,20 @@ test("the time to program DNS is also measured when a slice loses its last endpo
   }
   await expect.poll(() => server.metric("coredns_kubernetes_dns_programming_duration_seconds_count"), PATIENT).toBe(2);
 });
+
+test("a failing watch shows in a gauge, through lists that succeed, until a quiet one has lasted", async () => {
+  const { api, server } = await start();
+  const failing = (resource) => server.metric("portolan_kubernetes_watch_failing", { resource });
+  expect(failing("services")).toBe(0);
+  let hasListed = false;
+  const afterList = new Promise((resolve) => {
+    api.intercept = (query, response) => {
+      if (!query.has("watch")) hasListed = true;
+      else if (hasListed) resolve([failing("services"), failing("namespaces")]);
+      else return response.writeHead(410).end();
+    };
+  });
+  api.watches.services.destroy();
+  expect(await afterList).toEqual([1, 0]);
+  await expect.poll(() => failing("services"), PATIENT).toBe(0);
+});

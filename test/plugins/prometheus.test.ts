@@ -60,7 +60,7 @@ test("counts a query without a reply as a request only", async () => {
   const { ask, metric } = await serve();
   await expect(ask("silence.test", { timeoutMs: 50 })).rejects.toThrow("no reply");
   await expect.poll(() => metric("coredns_dns_requests_total")).toBe(1);
-  expect(metric("coredns_dns_responses_total")).toBeUndefined();
+  expect(metric("coredns_dns_responses_total")).toBe(0);
 });
 
 test("keeps zones apart, and leaves out blocks without it", async () => {

@@ -172,7 +172,7 @@ test("an edit that cannot be read leaves the waiting load alone", async () => {
   expect(events).toContain("serve 1");
 });
 
-test("a load that fails at its last step changes neither the level of the log nor any metric", async () => {
+test("a load that fails at its last step shows as refused, and changes no other metric or the log's level", async () => {
   const taken = createServer().listen(0, "127.0.0.1");
   onTestFinished(() => taken.close());
   await once(taken, "listening");
@@ -183,7 +183,7 @@ test("a load that fails at its last step changes neither the level of the log no
     serving.log.debug("seen");
   };
   const server = await serveScripted("hosts one\ncache\nscripted", { files, onCreate });
-  const before = server.exposition();
+  const before = server.exposition().replace("portolan_corefile_refused 0", "portolan_corefile_refused 1");
   const failing = `.:${server.port} .:${taken.address().port} {\nbind 127.0.0.1\ndebug\nhosts two\ncache\nscripted\n}`;
   await expect(server.reload(failing)).rejects.toThrow("address already in use");
   expect([server.exposition(), count(server.log, /seen/)]).toEqual([before, 0]);

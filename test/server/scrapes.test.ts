@@ -47,3 +47,24 @@ test.for(["", "multisocket 2"])("twenty scrapers that have stopped reading hold 
   for (let count = 0; count < 20; count++) await startScrape(server.ports.METRICS_PORT);
   expect(memoryMiB(server.child, "VmHWM") - before).toBeLessThan(25);
 });
+
+test("a scrape is compressed only for a client that accepts gzip", async () => {
+  const { ports } = await serveScripted(METRICS);
+  const accepting = ["gzip", "br, GZip ; q=0.5", "*"];
+  for (const header of [...accepting, "", "identity", "gzip;q=0", "*, gzip;q=0.000", "*;q=0", "gzipped"]) {
+    const response = await fetch(`http://127.0.0.1:${ports.METRICS_PORT}/metrics`, {
+      headers: { "accept-encoding": header },
+    });
+    expect(response.headers.get("content-encoding"), header).toBe(accepting.includes(header) ? "gzip" : null);
+    expect(await response.text()).toMatch(/^process_start_time_seconds [\d.]+$/m);
+  }
+});
+
+test("only so many series are shown at 0, and those of later zones still appear when they rise", async () => {
+  const zones = Array.from({ length: 500 }, (_, at) => `z${at}.test.`);
+  const server = await serveScripted(`${zones.join(" ")} {\n${METRICS}\nscripted\n}`);
+  const count = (zone) => server.metric("coredns_dns_request_duration_seconds_count", { zone });
+  expect([count("z0.test."), count("z499.test.")]).toEqual([0, undefined]);
+  await server.ask("a.z499.test");
+  expect([count("z499.test."), server.metric("portolan_dropped_total")]).toEqual([1, 0]);
+});

@@ -17,29 +17,31 @@ export interface CacheSeries {
   readonly evictions: Record<CacheKind, Counter>;
 }
 
+const LABELS = ["server", "zones", "view"];
+const LABELS_WITH_TYPE = [...LABELS, "type"];
+const KINDS = ["success", "denial"] as const;
+const HITS = { name: "coredns_cache_hits_total", help: "Queries answered from the cache.", labels: LABELS_WITH_TYPE };
+const MISSES = { name: "coredns_cache_misses_total", help: "Queries that the cache could not answer.", labels: LABELS };
+
 export function cacheSeries(metrics: Registry, zonesText: string): (query: Query) => CacheSeries {
-  const labels = ["server", "zones", "view"];
-  const typed = [...labels, "type"];
   return perRoute(({ server, view }) => {
     const counter = (name: string, help: string): Counter =>
-      metrics.counter({ name: `coredns_cache_${name}_total`, help, labels }).with(server, zonesText, view);
+      metrics.counter({ name: `coredns_cache_${name}_total`, help, labels: LABELS }).with(server, zonesText, view);
     const byKind = <Series>(metric: { with(...values: string[]): Series }): Record<CacheKind, Series> => ({
       success: metric.with(server, zonesText, view, "success"),
       denial: metric.with(server, zonesText, view, "denial"),
     });
     return {
       requests: counter("requests", "Hits and misses. Answers that depend on the cluster are neither."),
-      misses: counter("misses", "Queries that the cache could not answer."),
+      misses: metrics.counter(MISSES).with(server, zonesText, view),
       prefetches: counter("prefetch", "Entries refreshed in the background."),
       servedStale: counter("served_stale", "Queries answered from expired entries."),
-      hits: byKind(
-        metrics.counter({ name: "coredns_cache_hits_total", help: "Queries answered from the cache.", labels: typed }),
-      ),
+      hits: byKind(metrics.counter(HITS)),
       evictions: byKind(
         metrics.counter({
           name: "coredns_cache_evictions_total",
           help: "Entries dropped to make room.",
-          labels: typed,
+          labels: LABELS_WITH_TYPE,
         }),
       ),
     };
@@ -50,9 +52,13 @@ export function cacheSeries(metrics: Registry, zonesText: string): (query: Query
 export class EntriesGauge {
   readonly close: () => void;
   private readonly reports = new Set<(gauge: Metric<Gauge>) => void>();
+  private readonly hits: Metric<Counter>;
+  private readonly misses: Metric<Counter>;
 
   constructor(metrics: Registry) {
-    const labels = ["server", "zones", "view", "type"];
+    this.hits = metrics.counter(HITS);
+    this.misses = metrics.counter(MISSES);
+    const labels = LABELS_WITH_TYPE;
     const gauge = metrics.gauge({ name: "coredns_cache_entries", help: "Entries in the cache.", labels, summed: true });
     const stopCollecting = metrics.onCollect(() => {
       gauge.clear();
@@ -66,15 +72,21 @@ export class EntriesGauge {
 
   showWhileServing(store: Store, zonesText: string, context: BuiltInContext): void {
     const { listenAddresses, view } = context.block;
+    let isScraped = false;
     const report = (gauge: Metric<Gauge>): void => {
-      if (!store.hasBeenUsed) return;
       for (const { label } of listenAddresses) {
-        for (const kind of ["success", "denial"] as const)
-          gauge.with(label, zonesText, view, kind).set(store.size(kind));
+        if (!isScraped) this.showAtZero(label, zonesText, view);
+        if (store.hasBeenUsed) for (const kind of KINDS) gauge.with(label, zonesText, view, kind).set(store.size(kind));
       }
+      isScraped = true;
     };
     context.onServing(() => this.reports.add(report));
     context.onStop(() => this.reports.delete(report));
+  }
+
+  private showAtZero(...labels: string[]): void {
+    this.misses.showAtZero(...labels);
+    for (const kind of KINDS) this.hits.showAtZero(...labels, kind);
   }
 }
 

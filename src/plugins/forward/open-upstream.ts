@@ -8,15 +8,20 @@ import { overUdp } from "../../client/udp.ts";
 import { formatSocketAddress } from "../../dns/ip.ts";
 import type { BuiltInContext } from "../../server/context.ts";
 import type { FollowedTls } from "../tls/files.ts";
+import { FailureStreak } from "./failure-streak.ts";
 import { type CheckRate, Health } from "./health.ts";
-import { UpstreamMetrics } from "./metrics.ts";
+import { failedCheckCounter, reuseCounters, UpstreamMetrics, zoneOf } from "./metrics.ts";
 import type { ForwardRule } from "./options.ts";
 import { Upstream } from "./upstream.ts";
 import type { UpstreamAddress } from "./upstream-addresses.ts";
 
+/** The part of an upstream that directives share. */
+type Link = Pick<Upstream, "label" | "udp" | "stream" | "health">;
+
 /** Opens the upstreams of one block, each once however many directives name it. */
 export class UpstreamOpener {
-  private readonly opened = new Map<string, Upstream>();
+  private readonly opened = new Map<string, Link>();
+  private readonly streaks = new Map<ForwardRule, FailureStreak>();
 
   constructor(
     private readonly context: BuiltInContext,
@@ -30,6 +35,20 @@ export class UpstreamOpener {
     directiveKey: string,
     tls: FollowedTls | undefined,
   ): Promise<Upstream> {
+    const { metrics, block } = this.context;
+    const { label, udp, stream, health } = await this.link(to, rule, directiveKey, tls);
+    const streak = this.streaks.get(rule) ?? new FailureStreak();
+    this.streaks.set(rule, streak);
+    const own = new UpstreamMetrics(metrics, zoneOf(rule, block.zones), label, streak);
+    return new Upstream(label, udp, stream, health, own);
+  }
+
+  private async link(
+    to: UpstreamAddress,
+    rule: ForwardRule,
+    directiveKey: string,
+    tls: FollowedTls | undefined,
+  ): Promise<Link> {
     const { context, checkRate } = this;
     const { sourceAddress: source, expireMs, maxAgeMs, maxIdleConnections, healthCheck } = rule;
     const label = formatSocketAddress(to);
@@ -44,8 +63,9 @@ export class UpstreamOpener {
     const known = this.opened.get(poolKey + healthKey);
     if (known) return known;
 
-    const metrics = new UpstreamMetrics(context.metrics, label);
-    const clientOver = (transport: Transport) => new DnsClient(transport, limits, metrics.reuse(transport.protocol));
+    const { metrics } = context;
+    const clientOver = (transport: Transport) =>
+      new DnsClient(transport, limits, reuseCounters(metrics, label, transport.protocol));
     const udp = usesUdp ? await context.shared(`udp ${poolKey}`, () => clientOver(overUdp(to, source))) : undefined;
     const stream =
       isEncrypted && tls
@@ -53,12 +73,12 @@ export class UpstreamOpener {
         : await context.shared(`tcp ${poolKey}`, () => clientOver(overTcp(to, source)));
     const health = await context.shared(
       `health ${healthKey}`,
-      () => new Health(healthCheck, checkRate, metrics.failedChecks),
+      () => new Health(healthCheck, checkRate, failedCheckCounter(metrics, label)),
     );
     context.onServing((commit) => health.continueWith(udp ?? stream, commit));
-    const upstream = new Upstream(label, udp, stream, health, metrics);
-    this.opened.set(poolKey + healthKey, upstream);
-    return upstream;
+    const link = { label, udp, stream, health };
+    this.opened.set(poolKey + healthKey, link);
+    return link;
   }
 
   /** TLS and HTTP are loaded only for an upstream that needs them. */

@@ -22,8 +22,11 @@ export class Upstream {
     return this.health.failedChecks > maxFails && maxFails > 0;
   }
 
+  /** For a query that got no reply, or one that cannot be sent until a check has passed. */
   checkHealth(maxFails: number): void {
-    if (maxFails > 0 || this.stream.needsHealthCheckToDial) this.health.check(this.udp ?? this.stream, maxFails);
+    const { needsHealthCheckToDial } = this.stream;
+    if (!needsHealthCheckToDial) this.metrics.noteFailure();
+    if (maxFails > 0 || needsHealthCheckToDial) this.health.check(this.udp ?? this.stream, maxFails);
   }
 
   cancel(request: Message): void {

@@ -9,6 +9,12 @@ import { CLUSTER } from "./cluster.ts";
 const REQUEST_BUCKETS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];
 const TRIGGER_TIME = "endpoints.kubernetes.io/last-change-trigger-time";
 
+export const CLIENT_QUERIES = {
+  name: "portolan_client_queries_total",
+  help: "Queries by the Namespace of the Pod that sent them, which is empty for any other client.",
+  labels: ["namespace"],
+};
+
 export function requestObserver(metrics: Registry): (report: RequestReport) => void {
   const timing = { labels: ["verb", "host"], buckets: REQUEST_BUCKETS };
   const duration = metrics.histogram({
@@ -60,18 +66,28 @@ export function reportFreshness(context: BuiltInContext): void {
     name: "portolan_kubernetes_serving_snapshot",
     help: "1 while answers come from a snapshot, because the API server has not been reached since the start.",
   });
+  const failing = metrics.gauge({
+    name: "portolan_kubernetes_watch_failing",
+    help: "1 from a failed list or watch until the resource is known to be current again.",
+    labels: ["resource"],
+  });
   const collect = (): void => {
     const sources = context.findEverywhere(CLUSTER).map(({ source }) => source);
     age.with().set(Math.max(0, ...sources.map((source) => performance.now() - source.confirmedAtMs())) / 1000);
     snapshot.with().set(Number(sources.some(({ index }) => index.state === "snapshot")));
+    failing.clear();
+    for (const { resource, isFailing } of sources.flatMap((source) => source.watches?.() ?? [])) {
+      failing.with(resource).value ||= Number(isFailing);
+    }
   };
   let stopCollecting = (): void => {};
   context.onServing(() => {
     stopCollecting = metrics.onCollect(collect);
+    const knowsPods = context.find(CLUSTER).some(({ options }) => options.pods === "verified");
+    if (knowsPods) metrics.counter(CLIENT_QUERIES).showAtZero("");
   });
   context.onStop(() => {
     stopCollecting();
-    age.clear();
-    snapshot.clear();
+    for (const gauge of [age, snapshot, failing]) gauge.clear();
   });
 }

@@ -1,18 +1,22 @@
 import manifest from "../../../package.json" with { type: "json" };
 import type { ServerKey } from "../../corefile/keys.ts";
 import { formatName } from "../../dns/name.ts";
+import { SERVER_DROP_REASONS } from "../../metrics/drop-reasons.ts";
 import { capability } from "../../server/capabilities.ts";
 import type { BlockContext, BuiltInContext } from "../../server/context.ts";
+import { showQueriesAtZero } from "./queries.ts";
 
 const MEASURED_BLOCK = capability<BlockContext>("block with metrics");
 
-/** The gauges that say what is running. */
+/** The gauges that say what is running, and the counts that are to be there from the start. */
 export function describeServer(context: BuiltInContext): void {
   const { metrics, block } = context;
   context.provide(MEASURED_BLOCK, block);
   context.onServing(() => {
     const blocks = context.findEverywhere(MEASURED_BLOCK);
     if (blocks[0] !== block) return;
+    for (const reason of SERVER_DROP_REASONS) metrics.dropped(reason);
+    showQueriesAtZero(metrics, blocks);
     metrics
       .gauge({
         name: "coredns_build_info",

@@ -2,6 +2,7 @@ import { RCODES, Rcode, RecordType, TYPES } from "../../dns/codes.ts";
 import { formatName, type LowerName } from "../../dns/name.ts";
 import type { Metric, Registry } from "../../metrics/registry.ts";
 import { type Counter, type Histogram, QUERY_SECONDS_BUCKETS } from "../../metrics/series.ts";
+import type { BlockContext } from "../../server/context.ts";
 import { type Middleware, observe, perRoute } from "../../server/handler.ts";
 import type { Outcome, Transfer } from "../../server/outcome.ts";
 import type { Query } from "../../server/query.ts";
@@ -17,6 +18,11 @@ const TYPE_LABELS =
 const TYPE_SLOTS = Uint8Array.from({ length: RecordType.ANY + 1 }, (_, type) =>
   Math.max(0, TYPE_LABELS.indexOf(TYPES.format(type))),
 );
+
+/** These only pass replies on, so no reply is counted under their names. */
+const BYSTANDERS = new Set(["errors", "log", "loadbalance", "loop"]);
+/** Each has several series, so `showAtZero` has no room for more. */
+const MAX_ROUTES_AT_ZERO = 2000;
 
 type QueryMetrics = ReturnType<typeof defineMetrics>;
 
@@ -35,6 +41,27 @@ export function countQueries(registry: Registry, findZone?: (name: LowerName) =>
     if (!known.has(zone)) known.set(zone, new RouteSeries(metrics, { ...route, zone }));
     known.get(zone)?.count(query, outcome);
   });
+}
+
+/** The counts that alerts and panels take the rate of, for each zone at each of its listeners. */
+export function showQueriesAtZero(registry: Registry, blocks: readonly BlockContext[]): void {
+  const { requests, responses, seconds } = defineMetrics(registry);
+  let routes = 0;
+  for (const { keys, listenAddresses, view, chain } of blocks) {
+    const answerers = chain.slice(chain.indexOf("prometheus") + 1).filter((plugin) => !BYSTANDERS.has(plugin));
+    for (const { scheme, port, zone } of keys) {
+      for (const { label } of listenAddresses.filter((at) => at.scheme === scheme && at.port === port)) {
+        if (++routes > MAX_ROUTES_AT_ZERO) return;
+        const route = [label, formatName(zone), view];
+        seconds.showAtZero(...route);
+        for (const type of ["A", "AAAA"]) requests.showAtZero(...route, scheme === "dns" ? "udp" : "tcp", "1", type);
+        for (const rcode of ["SERVFAIL", "REFUSED"]) responses.showAtZero(...route, rcode, "");
+        for (const rcode of ["NOERROR", "NXDOMAIN", "SERVFAIL", "REFUSED"]) {
+          for (const plugin of answerers) responses.showAtZero(...route, rcode, plugin);
+        }
+      }
+    }
+  }
 }
 
 function defineMetrics(registry: Registry) {
