@@ -26,8 +26,10 @@ export class Lab {
   /**
    * Starts "Portolan" or "CoreDNS" on the stock Corefile, and waits until it resolves `probe`: by default the newest
    * headless Service, which takes both the Services and the EndpointSlices.
+   * `blocks` gives further server blocks for a port.
    */
-  async start(product, { args = [], env, probe = this.#newestName(), proxy, forward, extra, discardsOutput } = {}) {
+  async start(product, options = {}) {
+    const { args = [], env, probe = this.#newestName(), proxy, forward, extra, blocks, discardsOutput } = options;
     const settings = {
       port: nextPort(),
       healthPort: nextPort(),
@@ -37,7 +39,8 @@ export class Lab {
       forward: forward ?? (await this.#knotUpstream()),
       extra,
     };
-    const corefile = writeScratch(`Corefile-${settings.port}`, stockCorefile(settings));
+    const text = stockCorefile(settings) + (blocks?.(settings.port) ?? "");
+    const corefile = writeScratch(`Corefile-${settings.port}`, text);
     const command = [...(product === "CoreDNS" ? [findProgram("coredns")] : portolan()), "-conf", corefile, ...args];
     const server = this.#launch(product, settings.port, command, { env, discardsOutput });
     const readySeconds = await untilResolving(server, probe);

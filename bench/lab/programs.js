@@ -12,6 +12,7 @@ const HOW_TO_GET = {
   knotd: "apt-get install knot",
   unbound: "apt-get install unbound",
   dnsperf: "apt-get install dnsperf",
+  prometheus: "apt-get install prometheus",
   cc: "apt-get install gcc",
   ip: "apt-get install iproute2",
   taskset: "apt-get install util-linux",

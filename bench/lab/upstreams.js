@@ -1,7 +1,8 @@
-// Upstreams that misbehave on purpose, or whose answers can be checked. Each function returns an address.
+// Upstreams that misbehave on purpose, or whose answers can be checked. Each function returns an address, or has one.
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import packet from "dns-packet";
+import { toRcode } from "dns-packet/rcodes.js";
 import { nextPort } from "./workspace.js";
 
 const NXDOMAIN = 3;
@@ -42,4 +43,17 @@ export async function answeringUpstream(lab, delayMsOf = () => 0) {
     setTimeout(() => isOpen && socket.send(reply, client.port, client.address), delayMsOf(name));
   });
   return address;
+}
+
+/** Gives every query an empty reply with the code in its `manner`, or none while that is "silent". */
+export async function fickleUpstream(lab) {
+  const { socket, address } = await listen(lab);
+  const upstream = { address, manner: "NOERROR" };
+  socket.on("message", (bytes, client) => {
+    if (upstream.manner === "silent") return;
+    const { id, questions } = packet.decode(bytes);
+    const flags = packet.RECURSION_DESIRED | packet.RECURSION_AVAILABLE | toRcode(upstream.manner);
+    socket.send(packet.encode({ type: "response", id, flags, questions }), client.port, client.address);
+  });
+  return upstream;
 }

@@ -4,25 +4,70 @@ import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { parse } from "yaml";
+import { expand } from "../../bench/drill/dashboard.js";
 import { startPortolan } from "../support/process.ts";
 import { describeWith, findProgram } from "../support/programs.ts";
 import { freePort } from "../support/scratch.ts";
+import { serve } from "../support/serve.ts";
+import { metricIn } from "../support/setting.ts";
 import { startUpstream } from "../support/upstream.ts";
 
 const fileOf = (name) => fileURLToPath(new URL(`../../deploy/monitoring/${name}`, import.meta.url));
 const read = (name) => parse(readFileSync(fileOf(name), "utf8"));
+const page = (name) => readFileSync(new URL(`../../docs/${name}.md`, import.meta.url), "utf8");
 const rules = read("alerts.yaml").groups.flatMap((group) => group.rules);
 const dashboard = read("dashboard.json");
 const WAIT = { timeout: 60_000, interval: 250 };
 
-test("every alert has a test in which it fires, and a line in the manual", () => {
+test("every alert has a test in which it fires, a line in the manual, and an entry in the troubleshooting page", () => {
   const fired = read("alerts.test.yaml")
     .tests.flatMap((each) => each.alert_rule_test)
     .filter((each) => each.exp_alerts.length > 0);
-  const manual = readFileSync(new URL("../../docs/monitoring.md", import.meta.url), "utf8");
   const alerts = rules.map(({ alert }) => alert);
   expect(fired.map(({ alertname }) => alertname)).toEqual(alerts);
-  expect(manual.match(/(?<=^\| `)Portolan\w+/gm)).toEqual(alerts);
+  expect(page("monitoring").match(/(?<=^\| `)Portolan\w+/gm)).toEqual(alerts);
+  expect(page("troubleshooting").match(/(?<=^### )Portolan\w+/gm)).toEqual(alerts);
+});
+
+test("every counter that an alert or a panel takes the rate of is there before the first query", async () => {
+  const server = await serve(
+    `prometheus 127.0.0.1:{$METRICS_PORT}
+    cache
+    kubernetes cluster.local {
+      manifests cluster.yaml
+      pods verified
+    }
+    forward . 127.0.0.1:{$CLOSED_PORT}`,
+    { files: { "cluster.yaml": "{ apiVersion: v1, kind: Namespace, metadata: { name: shop } }" } },
+  );
+  const { body } = await server.get("METRICS_PORT", "/metrics");
+  const expressions = [...rules, ...dashboard.panels.flatMap(({ targets }) => targets)].map(({ expr }) => expr).join();
+  const rated = [...expressions.matchAll(/(?:rate|increase)\(\s*(\w+)(\{.*?\})?/g)];
+  expect(rated.length).toBeGreaterThan(20);
+  for (const [selector, name, matchers = ""] of rated) {
+    // Each value that the selector names, as in rcode=~"SERVFAIL|REFUSED".
+    const named = [...matchers.matchAll(/(\w+)=~?"([\w|]+)"/g)];
+    const labelSets = named.flatMap(([, label, values]) => values.split("|").map((value) => ({ [label]: value })));
+    for (const labels of [{}, ...labelSets]) {
+      const value = metricIn(body, name, labels);
+      if (name.endsWith("_seconds_total")) expect(value, selector).toBeDefined();
+      else expect(value, selector).toBe(0);
+    }
+  }
+});
+
+test("a stub domain's first failures raise series that were there, and so does every kind of drop", async () => {
+  const upstream = await startUpstream(() => ({ rcode: "SERVFAIL" }));
+  const block = (zone, to) => `${zone} {\nprometheus 127.0.0.1:{$METRICS_PORT}\nerrors\ncache\nforward . ${to}\n}\n`;
+  const server = await serve(block("sick.", upstream.address) + block("dead.", "127.0.0.1:{$CLOSED_PORT}"));
+  const failures = () => server.exposition().match(/^\w+(failures_total\{|\{.*"SERVFAIL").*(?= )/gm);
+  const before = failures();
+  for (const name of ["a.sick", "a.sick", "a.dead"]) await server.ask(name);
+  expect(server.metric("coredns_dns_responses_total", { rcode: "SERVFAIL" })).toBe(3);
+  expect(failures()).toEqual(before);
+
+  const reasons = /## What is dropped.*?\n## /s.exec(page("limits"))[0].match(/(?<=^\| `)(?!reason)\w+/gm);
+  expect(reasons.map((reason) => server.metric("portolan_dropped_total", { reason }))).toEqual(reasons.map(() => 0));
 });
 
 describeWith(["prometheus", "promtool"], "install Debian's prometheus package")("with Prometheus", () => {
@@ -37,8 +82,7 @@ describeWith(["prometheus", "promtool"], "install Debian's prometheus package")(
     const live = {};
 
     async function query(expression) {
-      const variables = { $job: "dns", $instance: ".+", $__rate_interval: "5m", $__range: "1h" };
-      const body = new URLSearchParams({ query: expression.replace(/\$\w+/g, (name) => variables[name]) });
+      const body = new URLSearchParams({ query: expand(expression) });
       const reply = await (await fetch(`http://127.0.0.1:${live.port}/api/v1/query`, { method: "POST", body })).json();
       if (reply.status !== "success") throw new Error(reply.error);
       return reply.data.result.filter(({ value }) => value[1] !== "NaN");
@@ -62,18 +106,27 @@ describeWith(["prometheus", "promtool"], "install Debian's prometheus package")(
         spec: { clusterIP: "10.96.0.5" },
       };
       const server = await startPortolan(
-        `prometheus 127.0.0.1:{$METRICS_PORT}
+        `lost.local {
+          kubernetes {
+            endpoint http://127.0.0.1:{$CLOSED_PORT}
+            startup_timeout 1ms
+          }
+        }
+        . {
+        prometheus 127.0.0.1:{$METRICS_PORT}
         health 127.0.0.1:{$HEALTH_PORT}
         reload
         cache
         kubernetes cluster.local {
           manifests cluster.json
+          pods verified
         }
         forward dead 127.0.0.1:{$CLOSED_PORT}
         forward narrow ${slow.address} {
           max_concurrent 1
         }
-        forward . ${upstream.address}`,
+        forward . ${upstream.address}
+        }`,
         { files: { "cluster.json": JSON.stringify(service) } },
       );
       const targets = [`127.0.0.1:${server.ports.METRICS_PORT}`];
@@ -95,6 +148,7 @@ describeWith(["prometheus", "promtool"], "install Debian's prometheus package")(
       await vi.waitFor(async () => {
         await makeTraffic(server);
         expect(await query("changes(coredns_dns_requests_total[5m]) > 2")).not.toEqual([]);
+        expect(await query("portolan_forward_zone_failing")).not.toEqual([]);
       }, WAIT);
     });
     afterAll(async () => {
@@ -116,7 +170,7 @@ describeWith(["prometheus", "promtool"], "install Debian's prometheus package")(
       "$name has choices",
       async (variable) => {
         const [, selector, label] = /^label_values\((.*), (\w+)\)$/.exec(variable.query);
-        expect(await query(selector)).toMatchObject([{ metric: { [label]: expect.any(String) } }]);
+        expect((await query(selector))[0]).toMatchObject({ metric: { [label]: expect.any(String) } });
       },
     );
 

@@ -18,6 +18,28 @@ groups:
           summary: A DNS server does not answer scrapes
           description: Look at the log of {{ $labels.instance }}. A forwarding loop or a bad Corefile ends it at start.
 
+      # Metrics cannot tell a lost replica from a scale-down, so this one should wake nobody.
+      - alert: PortolanReplicaGone
+        expr: |
+          last_over_time(coredns_build_info{revision="portolan"}[10m]) unless on (job, instance) up
+            and on (job) (
+              count by (job) (up and on (job, instance) last_over_time(coredns_build_info{revision="portolan"}[1d]))
+                < floor(quantile_over_time(0.5, count by (job) (coredns_build_info{revision="portolan"})[10m:15s]))
+            )
+        for: 1m
+        labels: { severity: info }
+        annotations:
+          summary: There are fewer DNS servers than a few minutes ago
+          description: "{{ $labels.instance }} has left Prometheus's targets, and no other has taken its place."
+
+      - alert: PortolanWatchFailing
+        expr: max by (job, instance) (portolan_kubernetes_watch_failing) == 1
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: A DNS server cannot follow the cluster
+          description: "{{ $labels.instance }} cannot list or watch, and serves what it last knew. Its log has the cause."
+
       - alert: PortolanClusterDataStale
         expr: portolan_kubernetes_data_age_seconds > 300
         for: 2m
@@ -34,9 +56,19 @@ groups:
           summary: Cluster records come from a snapshot
           description: "{{ $labels.instance }} has not reached the API server since it started, and knows no later change."
 
+      - alert: PortolanLosingQueries
+        expr: |
+          sum by (job, instance, reason) (
+            increase(portolan_dropped_total{reason!~"log_lines|metric_series|http_connections|events"}[2m])
+          ) > 100
+        labels: { severity: warning }
+        annotations:
+          summary: A DNS server has just lost many queries
+          description: "{{ $labels.instance }} has dropped over 100 in two minutes, at the limit {{ $labels.reason }}."
+
       - alert: PortolanDropping
-        expr: sum by (job, instance, reason) (rate(portolan_dropped_total[5m])) > 0
-        for: 10m
+        expr: sum by (job, instance, reason) (rate(portolan_dropped_total[2m])) > 0
+        for: 5m
         labels: { severity: warning }
         annotations:
           summary: A DNS server keeps reaching a limit
@@ -61,23 +93,34 @@ groups:
           description: One query in a hundred for the zone {{ $labels.zone }} takes over a second. Look at its upstreams.
 
       - alert: PortolanUpstreamDown
-        expr: sum by (job, to) (rate(coredns_proxy_healthcheck_failures_total[5m])) > 0
-        for: 10m
+        expr: count by (job, zone, to) (portolan_forward_upstream_down > 0)
+        for: 5m
         labels: { severity: warning }
         annotations:
           summary: An upstream does not answer
-          description: "{{ $labels.to }} keeps failing its health checks."
+          description: "{{ $labels.to }}, an upstream for {{ $labels.zone }}, keeps failing its health checks."
 
       - alert: PortolanAllUpstreamsDown
-        expr: sum by (job) (rate(coredns_forward_healthcheck_broken_total[5m])) > 0
-        for: 6m
+        expr: count by (job, zone, to) (portolan_forward_all_upstreams_down > 0)
+        for: 2m
         labels: { severity: critical }
         annotations:
           summary: Forwarded names do not resolve
-          description: Queries keep finding every upstream of a forward directive down.
+          description: "Every upstream for {{ $labels.zone }} is down: {{ $labels.to }}."
+
+      # The gauge outlasts the last failure by two minutes, so one burst does not fire this.
+      - alert: PortolanZoneFailing
+        expr: |
+          count by (job, zone, to) (portolan_forward_zone_failing > 0 unless portolan_forward_all_upstreams_down > 0)
+        for: 3m
+        labels: { severity: critical }
+        annotations:
+          summary: Every forwarded query for a zone fails
+          description: Queries for {{ $labels.zone }} get only SERVFAIL, REFUSED or silence from {{ $labels.to }}.
 
       - alert: PortolanReloadFailed
-        expr: increase(coredns_reload_failed_total[1h]) > 0
+        expr: portolan_corefile_refused == 1
+        for: 1m
         labels: { severity: warning }
         annotations:
           summary: A changed Corefile was refused
