@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { portolan, service } from "../test/pod/support.ts";
-import { apply, getJson, IMAGE, KUBECONFIG, kubectl } from "./cluster.ts";
+import { networkPolicy, portolan, service } from "../test/pod/support.ts";
+import { apply, DNS_ADDRESS, getJson, IMAGE, KUBECONFIG, kubectl } from "./cluster.ts";
+import { eventually } from "./lookups.ts";
 
 const NAMESPACE = "e2e-pod-tools";
 const NODE = "/usr/local/bin/node";
@@ -18,6 +19,42 @@ const SPECS = {
   "host-network-cluster": { hostNetwork: true, dnsPolicy: "ClusterFirstWithHostNet" },
 };
 
+const COREFILE = `
+.:5353 {
+  template IN A me.example {
+    answer "{{ .Name }} 5 IN A {{ .Remote }}"
+  }
+  forward . 127.0.0.1:5399
+}
+.:5399 {
+  template ANY ANY {
+    rcode SERVFAIL
+  }
+}`;
+
+/** Two servers behind kube-dns, each with an upstream of its own that fails. */
+function dnsObjects() {
+  const labels = { "e2e-pod-tools": "dns" };
+  const metadata = (name) => ({ name, namespace: "kube-system", labels });
+  const volumeMounts = [{ name: "config", mountPath: "/etc/coredns" }];
+  const spec = {
+    terminationGracePeriodSeconds: 0,
+    containers: [{ name: "dns", image: IMAGE, args: ["-conf", "/etc/coredns/Corefile"], volumeMounts }],
+    volumes: [{ name: "config", configMap: { name: NAMESPACE } }],
+  };
+  const ports = ["UDP", "TCP"].map((protocol) => ({
+    name: protocol.toLowerCase(),
+    protocol,
+    port: 53,
+    targetPort: 5353,
+  }));
+  return [
+    { apiVersion: "v1", kind: "ConfigMap", metadata: metadata(NAMESPACE), data: { Corefile: COREFILE } },
+    service("kube-dns", "kube-system", DNS_ADDRESS, { selector: labels, ports }),
+    ...["e2e-dns-1", "e2e-dns-2"].map((name) => ({ apiVersion: "v1", kind: "Pod", metadata: metadata(name), spec })),
+  ];
+}
+
 beforeAll(async () => {
   const ports = [
     { name: "dns", port: 53, protocol: "UDP" },
@@ -31,6 +68,7 @@ beforeAll(async () => {
   await kubectl("wait", "--for=create", "-n", NAMESPACE, "serviceaccount/default");
   const containers = [{ name: "main", image: IMAGE, command: [NODE, "--eval", "setInterval(() => {}, 1e9)"] }];
   await apply(
+    ...dnsObjects(),
     ...Object.entries(SPECS).map(([name, spec]) => ({
       apiVersion: "v1",
       kind: "Pod",
@@ -41,7 +79,10 @@ beforeAll(async () => {
   await kubectl("wait", "--for=condition=Ready", "--timeout=180s", "-n", NAMESPACE, "pods", "--all");
 });
 
-afterAll(() => kubectl("delete", "namespace", NAMESPACE, "--wait=false"));
+afterAll(async () => {
+  await kubectl("delete", "namespace", NAMESPACE, "--wait=false");
+  await kubectl("delete", "-n", "kube-system", ...dnsObjects().map(({ kind, metadata }) => `${kind}/${metadata.name}`));
+});
 
 describe.for(Object.keys(SPECS))("the running Pod %s", (name) => {
   const inside = (expression) => kubectl("exec", "-n", NAMESPACE, name, "--", NODE, "--print", expression);
@@ -59,6 +100,37 @@ describe.for(Object.keys(SPECS))("the running Pod %s", (name) => {
     const ofServices = Object.fromEntries(all.filter(([variable]) => /_(SERVICE|PORT)/.test(variable)));
     expect(ofServices).toHaveProperty("KUBERNETES_SERVICE_HOST");
     expect((await told(["env", "-o", "json"])).json()).toEqual(ofServices);
+  });
+});
+
+describe("explain --pod, through port forwarding", () => {
+  const explain = (args) => portolan(`explain ${args} --pod plain -n ${NAMESPACE} --kubeconfig ${KUBECONFIG}`);
+
+  test("has every replica answer as for the Pod's address", async () => {
+    const addresses = [(await getJson("pod", "-n", NAMESPACE, "plain")).status.podIP];
+    await eventually(async () => {
+      const { status, json } = await explain("me.example. --type A --each-replica -o json");
+      expect({ status, ...json() }).toMatchObject({ status: 0, replicas: [{ addresses }, { addresses }] });
+    });
+  });
+
+  test("names a failing upstream", async () => {
+    const { status, stdout } = await explain("broken.example.");
+    expect(status).toBe(1);
+    expect(stdout).toMatch(/through the admin port of e2e-dns-\d.*Upstream 127\.0\.0\.1:5399 answered SERVFAIL/s);
+  });
+
+  test("says so when it has to send the queries itself", async () => {
+    const { json } = await explain("me.example. --type A --dns-selector app=none -o json");
+    expect(json()).toMatchObject({ result: "found", route: { via: "network" } });
+    expect(json().warnings).toContainEqual(expect.stringContaining("no replica could be asked"));
+  });
+
+  test("names a NetworkPolicy that allows the Service's port and not the Pods'", async () => {
+    await apply(networkPolicy("port-53", NAMESPACE, { egress: [{ ports: [{ protocol: "UDP", port: 53 }] }] }));
+    const { status, stdout } = await explain("me.example. --type A");
+    expect(status).toBe(1);
+    expect(stdout).toMatch(/NetworkPolicy "port-53".*fix:.*port: 5353/s);
   });
 });
 

@@ -1,40 +1,54 @@
 import { isIP } from "node:net";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { parseSocketAddress, type SocketAddress } from "../dns/ip.ts";
-import { tryParseName } from "../dns/name.ts";
-import { investigate, type LookupOptions } from "../pod/investigate.ts";
+import { RecordType, TYPES } from "../dns/codes.ts";
+import { formatIp, parseIp, parseSocketAddress, type SocketAddress } from "../dns/ip.ts";
+import { formatName, tryParseName } from "../dns/name.ts";
+import { reverseName } from "../dns/reverse.ts";
+import { investigate, type LookupOptions, wantsReplica } from "../pod/investigate.ts";
 import { glibc } from "../pod/lookup/glibc.ts";
 import { go } from "../pod/lookup/go.ts";
 import { musl } from "../pod/lookup/musl.ts";
+import { ADDRESS_TYPES } from "../pod/lookup/resolver.ts";
 import { DNS_PORT } from "../pod/lookup/socket-nameserver.ts";
 import { verdictsOn } from "../pod/verdicts/index.ts";
 import { InputError } from "../text/input-error.ts";
 import { quote } from "../text/printable.ts";
-import { asJson, asText } from "./explain-output.ts";
+import { closest } from "../text/suggest.ts";
+import { asJson } from "./explain-json.ts";
+import { asText } from "./explain-text.ts";
 import { collect } from "./option-values.ts";
 import { type OutputFormat, outputOption, printJson, printLines, printWarnings } from "./output.ts";
-import { addKubeletOptions, addSourceOptions } from "./pod-options.ts";
+import { addKubeletOptions, addSourceOptions, parseAddress } from "./pod-options.ts";
+import { addReplicaOptions } from "./replica-options.ts";
 import { ServerFlagsCommand } from "./server-flags-command.ts";
 
 const RESOLVERS = { glibc, musl, go };
 
 interface ExplainOptions extends LookupOptions {
   readonly resolver: keyof typeof RESOLVERS;
+  readonly type?: string;
   readonly output: OutputFormat;
 }
 
 const POD_OPTIONS = ["filename", "pod", "namespace", "kubeconfig", "context"];
 const KUBELET_OPTIONS = ["clusterDns", "clusterDomain", "nodeResolvConf", "nodeIp"];
+const REPLICA_OPTIONS = ["admin", "dnsNamespace", "dnsSelector", "eachReplica"];
 
 const EXAMPLES = `
-Exits with 0 if the resolver would return an address, and otherwise with 1.
+Exits with 0 if the resolver would return an answer, and otherwise with 1.
 
 Examples:
   # Inside a Pod, by its own resolv.conf, as Alpine would
   portolan explain web.shop --resolver musl
 
-  # From outside, as a Pod of the current cluster
-  portolan explain web --pod report -n analytics --server 192.0.2.21:30053
+  # From outside, as a Pod of the current cluster, with what the server did
+  portolan explain api.example.com --pod deployment/report -n analytics --trace
+
+  # Do all replicas give the same?
+  portolan explain _http._tcp.web.shop --type SRV --each-replica
+
+  # A server on this machine that runs with -admin 127.0.0.1:8153
+  portolan explain example.com. --admin 127.0.0.1:8153 --trace
 
   # With no cluster; nothing leaves this machine
   portolan explain web -f examples/cluster --pod report -n analytics`;
@@ -52,11 +66,26 @@ export function command(): Command {
         ...KUBELET_OPTIONS,
       ]),
     )
-    .option("--server <address[:port]>", "send every query here, in place of the nameservers", parseServer)
+    .option("--type <type>", "ask for this type, such as SRV (default: A and AAAA)", parseType)
+    .option("--trace", "show what the server did with each query")
+    .option("--each-replica", "ask every replica, and report a disagreement")
+    .option("--client <address>", "have the server answer as for this address (default: the Pod's)", (text) =>
+      formatIp(parseAddress(text).address),
+    )
+    .addOption(
+      new Option("--server <address[:port]>", "send every query here, in place of the nameservers")
+        .argParser(parseServer)
+        .conflicts(["trace", "client", ...REPLICA_OPTIONS]),
+    )
     .addOption(outputOption());
-  return addKubeletOptions(addSourceOptions(command))
+  return addReplicaOptions(addKubeletOptions(addSourceOptions(command)))
     .optionsGroup("The server that answers with -f:")
-    .addOption(new Option("--conf <file>", "its Corefile, upstreams and all; also written -conf").conflicts("server"))
+    .addOption(
+      new Option("--conf <file>", "its Corefile, upstreams and all; also written -conf").conflicts([
+        "server",
+        ...REPLICA_OPTIONS,
+      ]),
+    )
     .option("--load <module>", "a plugin of your own for that Corefile; may be repeated", collect)
     .addHelpText("after", EXAMPLES)
     .action((name: string | undefined, options: ExplainOptions) => {
@@ -68,22 +97,43 @@ export function command(): Command {
     });
 }
 
-async function run(name: string, options: ExplainOptions): Promise<void> {
-  checkName(name);
+async function run(written: string, options: ExplainOptions): Promise<void> {
+  const { type, trace = false } = options;
+  const name = nameFor(written, type);
+  checkOptions(options);
+  const question = { name, resolver: RESOLVERS[options.resolver], types: type ? [type] : ADDRESS_TYPES };
+  const investigation = await investigate(question, options);
+  const verdicts = verdictsOn(investigation);
+  if (options.output === "json") printJson(asJson(investigation, verdicts, trace));
+  else {
+    printWarnings(investigation.warnings);
+    printLines(asText(investigation, verdicts, trace));
+  }
+  if (verdicts[0].id !== "found") process.exitCode = 1;
+}
+
+function checkOptions(options: ExplainOptions): void {
+  const { conf, filename, resolvConf, admin } = options;
   const isGiven = (option: string): boolean => option in options;
-  if (options.conf !== undefined && !options.filename)
-    throw new InputError("-conf needs a cluster's manifests; add -f");
+  if (conf !== undefined && !filename) throw new InputError("-conf needs a cluster's manifests; add -f");
   if (KUBELET_OPTIONS.some(isGiven) && !POD_OPTIONS.some(isGiven)) {
     throw new InputError("the options for a node need a Pod; add --pod or -f");
   }
-  const investigation = await investigate({ name, resolver: RESOLVERS[options.resolver], options });
-  const verdicts = verdictsOn(investigation);
-  if (options.output === "json") printJson(asJson(investigation, verdicts));
-  else {
-    printWarnings(investigation.warnings);
-    printLines(asText(investigation, verdicts));
+  if (admin) return;
+  if (filename && REPLICA_OPTIONS.some(isGiven)) {
+    throw new InputError("manifests have no running replicas; leave out -f, or name the replicas with --admin");
   }
-  if (investigation.walk.result !== "found") process.exitCode = 1;
+  if (resolvConf !== undefined && wantsReplica(options)) {
+    throw new InputError("that needs a server's admin port; add --admin, or give --pod in place of --resolv-conf");
+  }
+}
+
+function nameFor(written: string, type: string | undefined): string {
+  const address = parseIp(written);
+  if (address && type === "PTR") return formatName(reverseName(address));
+  if (address && type) throw new InputError(`an address has no ${type} record; give a name, or --type PTR`);
+  checkName(written);
+  return written;
 }
 
 function checkName(name: string): void {
@@ -98,4 +148,14 @@ function parseServer(text: string): SocketAddress {
   const server = parseSocketAddress(text, DNS_PORT);
   if (!server) throw new InvalidArgumentError("Give an IP address, such as 10.96.0.10, 127.0.0.1:5353 or [::1]:5353.");
   return server;
+}
+
+/** These are no questions that a resolver asks. */
+const NOT_LOOKED_UP = [RecordType.OPT, RecordType.TKEY, RecordType.TSIG, RecordType.IXFR, RecordType.AXFR];
+
+function parseType(text: string): string {
+  const type = TYPES.parse(text);
+  if (type && !NOT_LOOKED_UP.includes(type)) return TYPES.format(type);
+  const guess = type === undefined && closest(text, TYPES.known);
+  throw new InvalidArgumentError(guess ? `Did you mean ${guess}?` : "Give a type of record, such as SRV, TXT or PTR.");
 }

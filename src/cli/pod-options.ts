@@ -36,7 +36,7 @@ export function collectAddresses(text: string, earlier: readonly string[] = []):
   return [...earlier, ...written.map((address) => formatScopedIp(parseAddress(address)))];
 }
 
-function parseAddress(text: string): ScopedIp {
+export function parseAddress(text: string): ScopedIp {
   const ip = parseScopedIp(text);
   if (!ip) throw new InvalidArgumentError("Give an IP address without a port, such as 10.96.0.10.");
   return { ...ip, address: unmapIp(ip.address) };

@@ -31,7 +31,7 @@ export function formatRecord(original: ResourceRecord): string {
   return `${formatName(name)} ${ttl} ${CLASSES.format(recordClass)} ${TYPES.format(type)} ${formatData(original)}`;
 }
 
-function formatData(original: ResourceRecord): string {
+export function formatData(original: ResourceRecord): string {
   const { type, data } = original;
   if (isValidData(type, RecordClass.IN, toBuffer(data))) {
     const fields = splitFields(original).map(([field, bytes]) => FIELD_TEXTS[field].format(bytes));

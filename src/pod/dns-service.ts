@@ -1,19 +1,32 @@
-import { parseIp } from "../dns/ip.ts";
-import { fieldAt, type Manifest } from "../manifests/manifest.ts";
-import { labelOf } from "./service.ts";
+import { isLinkLocal, parseIp } from "../dns/ip.ts";
+import type { Labels } from "../kube/selector.ts";
+import { fieldAt, type Manifest, manifestOf } from "../manifests/manifest.ts";
+import type { ClusterReader } from "./cluster/reader.ts";
+import { DNS_PORT } from "./lookup/socket-nameserver.ts";
+import {
+  type DeclaredPort,
+  labelOf,
+  readEndpoints,
+  readService,
+  type ServiceName,
+  type SliceEndpoint,
+} from "./service.ts";
 import { entries, type ResolvValue } from "./settings.ts";
 
 export const DNS_NAMESPACES = ["kube-system", "openshift-dns"];
 const DNS_SERVICE_NAMES = ["kube-dns", "coredns", "dns-default"];
 
-/** The address of the Service that distributions put in front of their DNS servers. */
-export function dnsServiceAddress(services: readonly Manifest[]): ResolvValue[] | undefined {
+/** Those that distributions put in front of their DNS servers, the likeliest first. */
+function likelyDnsServices(services: readonly Manifest[]): Manifest[] {
   const system = services.filter(({ namespace = "" }) => DNS_NAMESPACES.includes(namespace));
-  const likely = [
+  return [
     ...DNS_SERVICE_NAMES.flatMap((name) => system.filter((service) => service.name === name)),
     ...system.filter((service) => labelOf(service, "k8s-app") === "kube-dns"),
   ];
-  for (const { name, namespace, object } of likely) {
+}
+
+export function dnsServiceAddress(services: readonly Manifest[]): ResolvValue[] | undefined {
+  for (const { name, namespace, object } of likelyDnsServices(services)) {
     const address = String(fieldAt(object, ["spec", "clusterIP"]) || fieldAt(object, ["spec", "clusterIPs", 0]));
     if (parseIp(address)) return entries([address], `Service ${namespace}/${name}`);
   }
@@ -22,3 +35,71 @@ export function dnsServiceAddress(services: readonly Manifest[]): ResolvValue[] 
 
 /** For manifests that do not say. It is where kubeadm, and most that follow it, put the Service. */
 export const USUAL_CLUSTER_DNS = entries(["10.96.0.10"], "the usual address");
+
+const USUAL_PORTS: readonly DeclaredPort[] = [
+  { name: "dns", port: DNS_PORT, protocol: "UDP" },
+  { name: "dns-tcp", port: DNS_PORT, protocol: "TCP" },
+];
+
+const USUAL_SERVICE = manifestOf(
+  { metadata: { name: "kube-dns", namespace: "kube-system" }, spec: { selector: { "k8s-app": "kube-dns" } } },
+  "the usual Service",
+);
+
+/** One of a Pod's nameservers. */
+export interface PodNameserver {
+  readonly address: string;
+  readonly isClusterDns: boolean;
+  /** The Service at that address, if there is one. */
+  readonly service: Manifest | undefined;
+  /** Whether the usual Service stands in for one that we may not see. */
+  readonly isGuessed: boolean;
+}
+
+/** `clusterDns` are the kubelet's addresses. */
+export function placeNameserver(
+  address: string,
+  clusterDns: readonly string[],
+  services: readonly Manifest[] | undefined,
+): PodNameserver {
+  const ip = parseIp(address);
+  const found = services?.find(({ object }) =>
+    ["clusterIP", "clusterIPs"]
+      .flatMap((field) => fieldAt(object, ["spec", field]) ?? [])
+      .some((written) => ip && parseIp(String(written)) === ip),
+  );
+  const isClusterDns = clusterDns.includes(address) || likelyDnsServices(found ? [found] : []).length > 0;
+  // A link-local address is that of a cache on the node.
+  if (found || !isClusterDns || (ip && isLinkLocal(ip)))
+    return { address, isClusterDns, service: found, isGuessed: false };
+  return {
+    address,
+    isClusterDns,
+    service: likelyDnsServices(services ?? [])[0] ?? USUAL_SERVICE,
+    isGuessed: !services,
+  };
+}
+
+export interface DnsService extends ServiceName {
+  readonly selector: Labels;
+  /** Its port 53 over UDP, and over TCP. */
+  readonly ports: readonly DeclaredPort[];
+  /** Undefined if no EndpointSlice was seen. */
+  readonly endpoints: readonly SliceEndpoint[] | undefined;
+}
+
+export async function readDnsService(manifest: Manifest, reader: ClusterReader): Promise<DnsService> {
+  const { name, namespace, selector, ports } = readService(manifest, reader.namespace);
+  const own = ports.filter(({ port }) => port === DNS_PORT);
+  const slices = await reader.endpointSlices({ name, namespace });
+  return {
+    name,
+    namespace,
+    selector,
+    ports: USUAL_PORTS.map(
+      (usual) =>
+        own.find(({ protocol }) => protocol === usual.protocol) ?? { ...usual, targetPort: own[0]?.targetPort },
+    ),
+    endpoints: slices?.length ? slices.flatMap(readEndpoints) : undefined,
+  };
+}

@@ -1,9 +1,10 @@
 import { withoutFinalDot } from "./lookup/resolver.ts";
 import type { ServiceName } from "./service.ts";
 
-/** One way to take a name as that of a Service, or of one of its endpoints. */
+/** One way to take a name as that of a Service, or of one of its endpoints or ports. */
 export interface NameReading extends ServiceName {
-  readonly hostname: string | undefined;
+  /** What comes before the Service's name: an endpoint's host name, or `_PORT._PROTOCOL`. */
+  readonly prefix: string | undefined;
   /** Whether the name says `.svc`, so that it can hardly mean anything else. */
   readonly isExplicit: boolean;
 }
@@ -14,9 +15,15 @@ export function readingsOf(name: string, namespace: string, domain: string): Nam
   const ending = [`.svc.${withoutFinalDot(domain.toLowerCase())}`, ".svc"].find((suffix) => text.endsWith(suffix));
   const qualified = ending ? [text.slice(0, -ending.length)] : [`${text}.${namespace}`, text];
   return qualified.flatMap((one) => {
-    const [namespace, name, hostname, ...more] = one.split(".").reverse();
-    return namespace && name && more.length === 0 ? { name, namespace, hostname, isExplicit: Boolean(ending) } : [];
+    const [, prefix, name, namespace] = /^(?:(_[^.]*\._[^.]*|[^.]+)\.)?([^._][^.]*)\.([^.]+)$/.exec(one) ?? [];
+    return namespace && name ? { name, namespace, prefix, isExplicit: Boolean(ending) } : [];
   });
+}
+
+/** The port that a prefix such as `_http._tcp` names. */
+export function portIn(prefix: string | undefined): { readonly name: string; readonly protocol: string } | undefined {
+  const [, name, protocol] = /^_(.*)\._(.*)$/.exec(prefix ?? "") ?? [];
+  return name === undefined || protocol === undefined ? undefined : { name, protocol: protocol.toUpperCase() };
 }
 
 export function isSameService(a: ServiceName, b: ServiceName): boolean {
@@ -24,10 +31,10 @@ export function isSameService(a: ServiceName, b: ServiceName): boolean {
 }
 
 /** `db-0.db.shop`, which is enough from any namespace. */
-export function shortName({ name, namespace }: ServiceName, hostname?: string): string {
-  return [hostname, name, namespace].filter(Boolean).join(".");
+export function shortName({ name, namespace }: ServiceName, prefix?: string): string {
+  return [prefix, name, namespace].filter(Boolean).join(".");
 }
 
-export function fullName(service: ServiceName, hostname: string | undefined, domain: string): string {
-  return `${shortName(service, hostname)}.svc.${withoutFinalDot(domain)}.`;
+export function fullName(service: ServiceName, prefix: string | undefined, domain: string): string {
+  return `${shortName(service, prefix)}.svc.${withoutFinalDot(domain)}.`;
 }

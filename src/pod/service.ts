@@ -1,5 +1,7 @@
 import * as v from "valibot";
+import type { Labels } from "../kube/selector.ts";
 import { fieldAt, fieldError, type Manifest, validate } from "../manifests/manifest.ts";
+import { LABELS, listOf, PORT_NUMBER, PROTOCOL } from "./fields.ts";
 import { IP_ADDRESS } from "./pod.ts";
 
 export interface ServiceName {
@@ -7,22 +9,20 @@ export interface ServiceName {
   readonly namespace: string;
 }
 
-const PORT_RANGE = "must be a whole number from 1 to 65535";
-
 const PORT = v.object({
   name: v.nullish(v.string(), ""),
-  port: v.pipe(v.number(), v.integer(PORT_RANGE), v.minValue(1, PORT_RANGE), v.maxValue(65535, PORT_RANGE)),
-  protocol: v.pipe(
-    v.nullish(v.string(), ""),
-    v.transform((protocol) => protocol || "TCP"),
-    v.picklist(["TCP", "UDP", "SCTP"]),
-  ),
+  port: PORT_NUMBER,
+  protocol: PROTOCOL,
+  targetPort: v.fallback(v.optional(v.union([v.number(), v.string()])), undefined),
 });
 
 export type DeclaredPort = v.InferOutput<typeof PORT>;
 
-export type DeclaredService = ServiceName &
-  (
+export type DeclaredService = ServiceName & {
+  /** Empty if its endpoints are not chosen by labels. */
+  readonly selector: Labels;
+  readonly ports: readonly DeclaredPort[];
+} & (
     | {
         readonly kind: "addressed";
         readonly clusterIp: string;
@@ -39,6 +39,7 @@ const SPEC = v.object({
   clusterIPs: v.nullish(v.array(v.string()), []),
   externalName: v.nullish(v.string(), ""),
   ports: v.nullish(v.array(PORT), []),
+  selector: LABELS,
 });
 
 export function serviceNameOf({ name, namespace }: Manifest, defaultNamespace: string): ServiceName {
@@ -48,40 +49,51 @@ export function serviceNameOf({ name, namespace }: Manifest, defaultNamespace: s
 /** Throws an InputError for a field that Kubernetes would refuse. */
 export function readService(manifest: Manifest, defaultNamespace: string): DeclaredService {
   validate(manifest, v.string(), ["metadata", "name"]);
-  const name = serviceNameOf(manifest, defaultNamespace);
-  const { type, clusterIP, clusterIPs, externalName, ports } = validate(manifest, SPEC, ["spec"]);
-  if (type === "ExternalName") return { ...name, kind: "alias", externalName };
+  const { type, clusterIP, clusterIPs, externalName, ports, selector } = validate(manifest, SPEC, ["spec"]);
+  const common = { ...serviceNameOf(manifest, defaultNamespace), selector, ports };
+  if (type === "ExternalName") return { ...common, kind: "alias", externalName };
   const address = clusterIP || clusterIPs[0];
-  if (!address) return { ...name, kind: "unallocated" };
-  if (address === "None") return { ...name, kind: "headless" };
+  if (!address) return { ...common, kind: "unallocated" };
+  if (address === "None") return { ...common, kind: "headless" };
   const clusterIp = validate(manifest, IP_ADDRESS, clusterIP ? ["spec", "clusterIP"] : ["spec", "clusterIPs", 0]);
   const [first, ...others] = ports;
   if (!first) throw fieldError(manifest, ["spec", "ports"], "a Service with a cluster IP needs a port; add one");
-  return { ...name, kind: "addressed", clusterIp, ports: [first, ...others] };
+  return { ...common, kind: "addressed", clusterIp, ports: [first, ...others] };
 }
 
 export const SERVICE_NAME_LABEL = "kubernetes.io/service-name";
 
 export interface SliceEndpoint {
   readonly hostname: string | undefined;
+  readonly addresses: readonly string[];
+  readonly pod: string | undefined;
   readonly isReady: boolean;
+  /** The numbers on which it listens, by the names of the Service's ports. */
+  readonly ports: ReadonlyMap<string, number | undefined>;
 }
 
-const ENDPOINTS = v.nullish(
-  v.array(
+const SLICE = v.object({
+  ports: listOf(v.object({ name: v.nullish(v.string(), ""), port: v.nullish(v.number()) })),
+  endpoints: listOf(
     v.object({
       hostname: v.nullish(v.string()),
+      addresses: listOf(v.string()),
+      targetRef: v.nullish(v.object({ name: v.nullish(v.string()) })),
       conditions: v.nullish(v.object({ ready: v.nullish(v.boolean()) })),
     }),
   ),
-  [],
-);
+});
 
 /** An EndpointSlice's endpoints. One that does not say whether it is ready counts as ready. */
 export function readEndpoints(slice: Manifest): SliceEndpoint[] {
-  return validate(slice, ENDPOINTS, ["endpoints"]).map(({ hostname, conditions }) => ({
+  const { endpoints, ports } = validate(slice, SLICE);
+  const numbers = new Map(ports.map(({ name, port }) => [name, port ?? undefined]));
+  return endpoints.map(({ hostname, addresses, targetRef, conditions }) => ({
     hostname: hostname ?? undefined,
+    addresses,
+    pod: targetRef?.name ?? undefined,
     isReady: conditions?.ready !== false,
+    ports: numbers,
   }));
 }
 

@@ -1,7 +1,9 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { describeWithApiServer, startApiServer } from "../support/api-server.ts";
+import { startPortolan } from "../support/process.ts";
+import { freePort } from "../support/scratch.ts";
 import { startUpstream } from "../support/upstream.ts";
-import { pod, portolan, service, slice } from "./support.ts";
+import { networkPolicy, pod, portolan, service, slice } from "./support.ts";
 
 describeWithApiServer("the Pod commands on a live cluster", () => {
   let api: Awaited<ReturnType<typeof startApiServer>>;
@@ -81,6 +83,30 @@ describeWithApiServer("the Pod commands on a live cluster", () => {
     const result = await run(`explain web --pod app -n analytics --server ${(await clusterDns()).address}`, kubeconfig);
     expect(idsOf(result)).toEqual(["failed"]);
     expect(result.json().warnings).toContain("you may not list the Services of all namespaces");
+    expect(result.json().warnings).toContain('you may not list the NetworkPolicies of namespace "analytics"');
+  });
+
+  test("explain asks as a workload's running Pod, and heeds the NetworkPolicies", async () => {
+    const labels = { app: "cart" };
+    const template = { metadata: { labels }, spec: pod().spec };
+    const member = (name, status) => ({ ...pod({}, { name, namespace: "shop", labels }), status });
+    await api.apply(
+      {
+        apiVersion: "apps/v1",
+        kind: "Deployment",
+        metadata: { name: "cart", namespace: "shop" },
+        spec: { selector: { matchLabels: labels }, template },
+      },
+      member("cart-1", { phase: "Pending" }),
+      member("cart-2", { phase: "Running", podIP: "10.244.7.2", podIPs: [{ ip: "10.244.7.2" }] }),
+      networkPolicy("closed", "shop", { podSelector: { matchLabels: labels }, policyTypes: ["Egress"] }),
+    );
+    const admin = `127.0.0.1:${await freePort()}`;
+    const corefile = '. {\ntemplate IN A {\nanswer "{{ .Name }} 5 IN A {{ .Remote }}"\n}\n}';
+    await startPortolan(corefile, { args: ["-admin", admin] });
+    const result = await run(`explain me.example. --type A --pod deploy/cart -n shop --admin ${admin}`);
+    expect({ status: result.status, ids: idsOf(result) }).toEqual({ status: 1, ids: ["failed", "network-policy"] });
+    expect(result.json()).toMatchObject({ addresses: [], steps: [{ addresses: ["10.244.7.2"] }] });
   });
 
   test("an unknown Pod is refused by name", async () => {

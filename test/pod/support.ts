@@ -3,6 +3,11 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { investigate } from "../../src/pod/investigate.ts";
+import { glibc } from "../../src/pod/lookup/glibc.ts";
+import { ADDRESS_TYPES } from "../../src/pod/lookup/resolver.ts";
+import { verdictsOn } from "../../src/pod/verdicts/index.ts";
+import { scratchFolder } from "../support/scratch.ts";
 
 export const PORTOLAN = fileURLToPath(new URL("../../bin/portolan.js", import.meta.url));
 export const EXAMPLE_CLUSTER = fileURLToPath(new URL("../../examples/cluster", import.meta.url));
@@ -22,6 +27,19 @@ export async function portolan(args, files = {}, { input = "", env = {}, program
   });
   rmSync(cwd, { recursive: true });
   return { ...result, json: () => JSON.parse(result.stdout || result.stderr) };
+}
+
+/** `explain -f` in this process, which is quick enough for long tables. `conf` is a Corefile's text. */
+export async function explained(name, objects, { resolver = glibc, type, conf, ...options } = {}) {
+  const { write } = scratchFolder();
+  const files = { filename: [write("all.yaml", asText(objects))], conf: conf && write("Corefile", conf) };
+  const investigation = await investigate(
+    { name, resolver, types: type ? [type] : ADDRESS_TYPES },
+    { ...options, ...files },
+  );
+  const verdicts = verdictsOn(investigation);
+  const words = verdicts.flatMap(({ text, fix }) => [text, fix ?? []].flat()).join(" ");
+  return { ...investigation, verdicts, ids: verdicts.map(({ id }) => id), words };
 }
 
 export function asText(content) {
@@ -46,6 +64,11 @@ export function slice(name, namespace, endpoints) {
   const metadata = { name, namespace, labels: { "kubernetes.io/service-name": name } };
   const ports = [{ port: 80 }];
   return { apiVersion: "discovery.k8s.io/v1", kind: "EndpointSlice", metadata, addressType: "IPv4", ports, endpoints };
+}
+
+export function networkPolicy(name, namespace, spec) {
+  const metadata = { name, namespace };
+  return { apiVersion: "networking.k8s.io/v1", kind: "NetworkPolicy", metadata, spec: { podSelector: {}, ...spec } };
 }
 
 export const ndots = (value) => ({ dnsConfig: { options: [{ name: "ndots", value: String(value) }] } });

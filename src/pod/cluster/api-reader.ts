@@ -1,24 +1,31 @@
 import { existsSync } from "node:fs";
 import * as v from "valibot";
 import { parseIp } from "../../dns/ip.ts";
-import { ApiError, isFault } from "../../kube/api-error.ts";
-import { KubeClient } from "../../kube/client.ts";
-import { type KubeconfigChoice, kubeconfigCredentials } from "../../kube/kubeconfig.ts";
-import { ENDPOINT_SLICES, PODS, type Resource, type Scope, SERVICES } from "../../kube/resources.ts";
-import { fieldAt, type Manifest, manifestOf } from "../../manifests/manifest.ts";
+import { isFault } from "../../kube/api-error.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import type { KubeconfigChoice } from "../../kube/kubeconfig.ts";
+import { ENDPOINT_SLICES, NAMESPACES, PODS, type Resource, type Scope, SERVICES } from "../../kube/resources.ts";
+import type { Labels } from "../../kube/selector.ts";
+import { withClient } from "../../kube/with-client.ts";
+import { fieldAt, type Manifest, manifestOf, validate } from "../../manifests/manifest.ts";
 import { thisHost } from "../../server/host.ts";
 import { InputError } from "../../text/input-error.ts";
 import { quote } from "../../text/printable.ts";
 import { DNS_NAMESPACES, dnsServiceAddress } from "../dns-service.ts";
+import { formatLabels, LABELS } from "../fields.ts";
 import type { Kubelet } from "../kubelet.ts";
 import { readNodeFile } from "../options.ts";
+import { readPodFacts } from "../pod-facts.ts";
 import { SERVICE_NAME_LABEL, type ServiceName } from "../service.ts";
 import { entries } from "../settings.ts";
 import { type ClusterReader, parseReference } from "./reader.ts";
 
 const NODES: Resource = { apiVersion: "v1", kind: "Node", plural: "nodes" };
-/** Shorter than the server's, as someone is waiting at a terminal. */
-const SILENCE_TIMEOUT_MS = 10_000;
+const NETWORK_POLICIES: Resource = {
+  apiVersion: "networking.k8s.io/v1",
+  kind: "NetworkPolicy",
+  plural: "networkpolicies",
+};
 const KUBELET_TIMEOUT_MS = 3000;
 
 const CONFIGZ = v.object({
@@ -30,19 +37,13 @@ const CONFIGZ = v.object({
 });
 
 /** Lends `use` the kubeconfig's cluster, which is only ever read. A failed request becomes an InputError. */
-export async function withCluster<Result>(
+export function withCluster<Result>(
   choice: KubeconfigChoice & { readonly namespace: string | undefined },
-  use: (reader: ClusterReader) => Promise<Result>,
+  use: (reader: ClusterReader, client: KubeClient) => Promise<Result>,
 ): Promise<Result> {
-  const credentials = await kubeconfigCredentials(choice);
-  const client = new KubeClient(credentials, { silenceTimeoutMs: SILENCE_TIMEOUT_MS, retriesReads: true });
-  try {
-    return await use(new ApiReader(client, choice.namespace ?? credentials.namespace ?? "default"));
-  } catch (cause) {
-    throw cause instanceof ApiError ? new InputError(cause.message, { cause }) : cause;
-  } finally {
-    client.close();
-  }
+  return withClient(choice, (client) =>
+    use(new ApiReader(client, choice.namespace ?? client.credentials.namespace ?? "default"), client),
+  );
 }
 
 class ApiReader implements ClusterReader {
@@ -60,6 +61,37 @@ class ApiReader implements ClusterReader {
     } catch (cause) {
       if (!isFault(cause, "not-found")) throw cause;
       throw new InputError(`the cluster has no ${resource.kind} ${quote(name)} in namespace ${quote(this.namespace)}`);
+    }
+  }
+
+  async instanceOf(workload: Manifest): Promise<Manifest> {
+    if (workload.kind === "Pod") return workload;
+    // In a rollout, the Pods may lack some of the template's labels. A CronJob has no selector, and may have no labels.
+    const chosen = validate(workload, LABELS, ["spec", "selector", "matchLabels"]);
+    const labels = Object.keys(chosen).length > 0 ? chosen : readPodFacts(workload).labels;
+    const pods = Object.keys(labels).length > 0 ? await this.pods(this.namespace, labels) : [];
+    // Other workloads may use the same labels, but a controller begins its Pods' names with its own.
+    const running = pods?.filter((pod) => readPodFacts(pod).isRunning);
+    return running?.find(({ name }) => name.startsWith(`${workload.name}-`)) ?? running?.[0] ?? workload;
+  }
+
+  pods(namespace: string, labels: Labels = {}): Promise<Manifest[] | undefined> {
+    return this.#listIfAllowed(PODS, { namespace, labelSelector: formatLabels(labels) || undefined });
+  }
+
+  networkPolicies(namespace: string): Promise<Manifest[] | undefined> {
+    return this.#listIfAllowed(NETWORK_POLICIES, { namespace });
+  }
+
+  async namespaceLabels(name: string): Promise<Labels | undefined> {
+    try {
+      const namespace = manifestOf(await this.client.get(NAMESPACES, { name }), "the cluster");
+      return validate(namespace, LABELS, ["metadata", "labels"]);
+    } catch (error) {
+      if (isFault(error, "not-found")) return {};
+      if (!isFault(error, "forbidden")) throw error;
+      this.warnings.push(`you may not get the Namespace ${quote(name)}`);
+      return undefined;
     }
   }
 
@@ -110,7 +142,7 @@ class ApiReader implements ClusterReader {
     } catch (error) {
       if (!isFault(error, "forbidden")) throw error;
       const where = scope.namespace ? `namespace ${quote(scope.namespace)}` : "all namespaces";
-      this.warnings.push(`you may not list the ${resource.kind}s of ${where}`);
+      this.warnings.push(`you may not list the ${resource.kind.replace(/y$/, "ie")}s of ${where}`);
       return undefined;
     }
   }

@@ -1,8 +1,11 @@
-import { fieldAt, isBuiltIn, type Manifest, podSpecPath } from "../../manifests/manifest.ts";
+import type { Labels } from "../../kube/selector.ts";
+import { fieldAt, isBuiltIn, type Manifest, podSpecPath, validate } from "../../manifests/manifest.ts";
 import { InputError } from "../../text/input-error.ts";
 import { printable, quote } from "../../text/printable.ts";
 import { closest } from "../../text/suggest.ts";
+import { hasLabels, LABELS } from "../fields.ts";
 import type { Kubelet } from "../kubelet.ts";
+import { readPodFacts } from "../pod-facts.ts";
 import { labelOf, SERVICE_NAME_LABEL, type ServiceName } from "../service.ts";
 import { type ClusterReader, parseReference, referenceTo } from "./reader.ts";
 
@@ -54,6 +57,24 @@ export class ManifestReader implements ClusterReader {
     const kinds = [...new Set(this.manifests.map(({ kind }) => quote(kind)))].slice(0, MAX_LISTED).join(", ");
     const seen = where || (kinds ? `, only the kinds ${kinds}` : "; they are empty");
     throw new InputError(`the manifests have no Pod, and no workload with a Pod template${seen}`);
+  }
+
+  async instanceOf(pod: Manifest): Promise<Manifest> {
+    return pod;
+  }
+
+  async pods(namespace: string, labels: Labels = {}): Promise<Manifest[]> {
+    const local = this.manifests.filter((one) => podSpecPath(one) && one.namespace === namespace);
+    return local.filter((pod) => hasLabels(readPodFacts(pod).labels, labels));
+  }
+
+  async networkPolicies(namespace: string): Promise<Manifest[]> {
+    return this.manifests.filter((one) => one.kind === "NetworkPolicy" && one.namespace === namespace);
+  }
+
+  async namespaceLabels(name: string): Promise<Labels> {
+    const namespace = this.manifests.find((one) => one.kind === "Namespace" && one.name === name);
+    return namespace ? validate(namespace, LABELS, ["metadata", "labels"]) : {};
   }
 
   async services(namespace?: string): Promise<Manifest[]> {

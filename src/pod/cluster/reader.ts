@@ -1,4 +1,5 @@
 import type { Resource } from "../../kube/resources.ts";
+import type { Labels } from "../../kube/selector.ts";
 import type { Manifest } from "../../manifests/manifest.ts";
 import { InputError } from "../../text/input-error.ts";
 import { quote } from "../../text/printable.ts";
@@ -11,9 +12,17 @@ export interface ClusterReader {
   /** Where the Pod is looked for, and where objects without a namespace belong. */
   readonly namespace: string;
   /** What could not be read. It grows as the reader is asked. */
-  readonly warnings: readonly string[];
+  readonly warnings: string[];
   /** Takes `NAME` or `KIND/NAME`. Throws an InputError if there is no such Pod. */
   pod(reference: string): Promise<Manifest>;
+  /** For a workload, one of its running Pods if it has any. Otherwise the same again. */
+  instanceOf(pod: Manifest): Promise<Manifest>;
+  /** Those that have all the `labels`. In manifests, workloads count too. Undefined if we may not see them. */
+  pods(namespace: string, labels?: Labels): Promise<Manifest[] | undefined>;
+  /** Undefined if we may not see them. */
+  networkPolicies(namespace: string): Promise<Manifest[] | undefined>;
+  /** Undefined if we may not see them. */
+  namespaceLabels(name: string): Promise<Labels | undefined>;
   /** Without a namespace, those of the whole cluster. Undefined if we may not see them. */
   services(namespace?: string): Promise<Manifest[] | undefined>;
   /** Undefined if the reader cannot tell. */

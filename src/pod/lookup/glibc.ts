@@ -1,4 +1,5 @@
 import {
+  isAnswer,
   isReply,
   type LookupTransport,
   type Nameserver,
@@ -6,7 +7,6 @@ import {
   type QueryOutcome,
 } from "./nameserver.ts";
 import {
-  ADDRESS_TYPES,
   type Ask,
   addNameserver,
   classicOrder,
@@ -44,10 +44,12 @@ export const glibc: Resolver = {
     const skipsBare = config.flags.has("no-tld-query") && !name.includes(".") && config.searches.length > 0;
     return classicOrder(name, config).filter((suffix, at) => !skipsBare || at === 0 || suffix !== undefined);
   },
+  isInHosts: (name, listed) => name.toLowerCase() === listed.toLowerCase(),
   onTooLong: "abandon-search",
   ednsSize: ({ flags }) => (flags.has("edns0") ? 1200 : undefined),
-  begin(config, servers) {
-    const session = new GlibcLookup(config, servers);
+  begin(config, servers, types) {
+    const skipsAaaa = config.flags.has("no-aaaa") && types.length > 1;
+    const session = new GlibcLookup(config, servers, skipsAaaa ? ["A"] : types);
     return (ask, isSuffixed) => session.tryName(ask, isSuffixed);
   },
 };
@@ -97,6 +99,7 @@ class GlibcLookup {
   constructor(
     private readonly config: ResolverConfig,
     private readonly servers: readonly Nameserver[],
+    private readonly types: readonly string[],
   ) {
     if (config.flags.has("single-request")) this.pairing = Pairing.InTurn;
     if (config.flags.has("single-request-reopen")) this.pairing = Pairing.InTurnOnNewSockets;
@@ -125,7 +128,7 @@ class GlibcLookup {
   }
 
   private async askServer(ask: Ask, server: Nameserver, transport: LookupTransport): Promise<NameserverResponse[]> {
-    const types = this.config.flags.has("no-aaaa") ? (["A"] as const) : ADDRESS_TYPES;
+    const { types } = this;
     const send = { transport, timeoutMs: this.timeoutMs(server) };
     const responses: NameserverResponse[] = [];
     if (transport === "tcp" || this.pairing === Pairing.Together) {
@@ -161,9 +164,9 @@ function isTimeout({ outcome }: NameserverResponse): boolean {
 
 function decide(responses: readonly NameserverResponse[], isSuffixed: boolean): Decision {
   const outcomes = responses.map(({ outcome }) => outcome);
-  if (outcomes.includes("ADDRESS")) return found(responses);
+  if (responses.some(isAnswer)) return found(responses);
   if (outcomes.includes("CNAME")) {
-    return { responses, outcome: "CNAME", action: "stop", reason: "an alias without an address ends the lookup" };
+    return { responses, outcome: "CNAME", action: "stop", reason: "an empty alias ends the lookup" };
   }
   return afterFailure(responses, outcomes.find((outcome) => outcome !== "NODATA") ?? "NODATA", isSuffixed);
 }

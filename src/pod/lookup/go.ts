@@ -1,8 +1,6 @@
 import { parseScopedIp } from "../../dns/ip.ts";
-import { bare, type Nameserver, type NameserverResponse, type QueryOutcome } from "./nameserver.ts";
+import { bare, isAnswer, type Nameserver, type NameserverResponse, type QueryOutcome } from "./nameserver.ts";
 import {
-  ADDRESS_TYPES,
-  type AddressType,
   type Ask,
   addNameserver,
   classicOrder,
@@ -29,20 +27,21 @@ const FLAGS: ReadonlyMap<string, string> = new Map([
   ["tcp", "use-vc"],
 ]);
 /** Every other outcome sends Go on to the next server. */
-const FINAL: readonly QueryOutcome[] = ["ADDRESS", "CNAME", "NODATA", "NXDOMAIN", "NOT_SENT"];
+const FINAL: readonly QueryOutcome[] = ["ADDRESS", "ANSWER", "CNAME", "NODATA", "NXDOMAIN", "NOT_SENT"];
 
 /** Go's own resolver, which a program uses when it is built without cgo. */
 export const go: Resolver = {
   name: "go",
   read,
   order: classicOrder,
+  isInHosts: (name, listed) => hostsKey(name) === hostsKey(listed),
   onTooLong: "next",
   ednsSize: () => 1232,
-  begin(config, servers) {
+  begin(config, servers, types) {
     let questions = 0;
     return async (ask) => {
       const responses: Promise<NameserverResponse>[] = [];
-      for (const type of ADDRESS_TYPES) {
+      for (const type of types) {
         responses.push(askInTurn(ask, type, rotated(servers, config.flags.has("rotate") ? questions++ : 0), config));
         if (config.flags.has("single-request")) await responses.at(-1);
       }
@@ -50,6 +49,11 @@ export const go: Resolver = {
     };
   },
 };
+
+/** Go makes a name absolute only if it has a dot, so `db.` is not `db`. */
+function hostsKey(name: string): string {
+  return (name.includes(".") ? `${withoutFinalDot(name)}.` : name).toLowerCase();
+}
 
 function read(text: string): ResolverConfig {
   const config = defaultConfig();
@@ -82,7 +86,7 @@ function readOption(config: ResolverConfig, option: string): void {
 /** A and AAAA each go through the servers on their own. */
 async function askInTurn(
   ask: Ask,
-  type: AddressType,
+  type: string,
   servers: readonly Nameserver[],
   { attempts, timeoutSeconds, flags }: ResolverConfig,
 ): Promise<NameserverResponse> {
@@ -102,7 +106,7 @@ async function askInTurn(
 
 function decide(responses: readonly NameserverResponse[]): Decision {
   const outcomes = responses.map(({ outcome }) => outcome);
-  if (outcomes.includes("ADDRESS")) return found(responses);
+  if (responses.some(isAnswer)) return found(responses);
   const outcome = outcomes.find((one) => !FINAL.includes(one)) ?? outcomes.find((one) => one !== "NODATA") ?? "NODATA";
   return { responses, outcome, action: "next", reason: "next name" };
 }

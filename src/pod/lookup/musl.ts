@@ -1,10 +1,9 @@
 import { setMaxListeners } from "node:events";
-import { bare, isReply, type Nameserver, type NameserverResponse, type QueryOutcome } from "./nameserver.ts";
+import { bare, isAnswer, isReply, type Nameserver, type NameserverResponse, type QueryOutcome } from "./nameserver.ts";
 import {
-  ADDRESS_TYPES,
-  type AddressType,
   type Ask,
   addNameserver,
+  areAddresses,
   countDots,
   type Decision,
   defaultConfig,
@@ -22,19 +21,21 @@ const MAX_TIMEOUT_SECONDS = 60;
 const MAX_ATTEMPTS = 10;
 const SERVFAIL_RETRIES_PER_ROUND = 4;
 /** NOERROR and NXDOMAIN. musl waits on past every other reply. */
-const ACCEPTED: readonly QueryOutcome[] = ["ADDRESS", "CNAME", "NODATA", "REFERRAL", "NXDOMAIN", "TRUNCATED"];
+const ACCEPTED: readonly QueryOutcome[] = ["ADDRESS", "ANSWER", "CNAME", "NODATA", "REFERRAL", "NXDOMAIN", "TRUNCATED"];
 
 /** As of musl 1.2.4, the first to use TCP. */
 export const musl: Resolver = {
   name: "musl",
   read,
-  order: (name, { searches, ndots }) =>
-    name.endsWith(".") || countDots(name) >= ndots ? [undefined] : [...searches, undefined],
+  // Other types are looked up with res_search, which in musl is another name for res_query.
+  order: (name, { searches, ndots }, types) =>
+    !areAddresses(types) || name.endsWith(".") || countDots(name) >= ndots ? [undefined] : [...searches, undefined],
+  isInHosts: (name, listed) => name === listed,
   onTooLong: "next",
   ednsSize: () => undefined,
-  begin: (config, servers) => async (ask) => {
+  begin: (config, servers, types) => async (ask) => {
     const budget = { retries: SERVFAIL_RETRIES_PER_ROUND };
-    return decide(await Promise.all(ADDRESS_TYPES.map((type) => race(ask, type, servers, config, budget))));
+    return decide(await Promise.all(types.map((type) => race(ask, type, servers, config, budget))));
   },
 };
 
@@ -73,7 +74,7 @@ function readOptions(config: ResolverConfig, line: string): void {
 /** Asks every server at once, and again at even intervals, until one is accepted or the time is up. */
 async function race(
   ask: Ask,
-  type: AddressType,
+  type: string,
   servers: readonly Nameserver[],
   { timeoutSeconds, attempts }: ResolverConfig,
   budget: { retries: number },
@@ -116,13 +117,13 @@ async function race(
 /** The replies are looked at in turn, A first, and the first that is not NOERROR settles it for both. */
 function decide(responses: readonly NameserverResponse[]): Decision {
   const outcomes = responses.map(({ outcome }) => outcome);
-  const hasAddress = outcomes.includes("ADDRESS");
+  const hasAnswer = responses.some(isAnswer);
   const fault = outcomes.find((outcome) => outcome === "NXDOMAIN" || !ACCEPTED.includes(outcome));
   if (fault === "NXDOMAIN") {
-    return { responses, outcome: fault, action: "next", reason: `${hasAddress ? "drops the address; " : ""}next name` };
+    return { responses, outcome: fault, action: "next", reason: `${hasAnswer ? "drops the address; " : ""}next name` };
   }
   if (fault) return { responses, outcome: fault, action: "stop", reason: "waits out the timeout, then fails" };
-  if (hasAddress) return found(responses);
+  if (hasAnswer) return found(responses);
   const outcome = outcomes.includes("CNAME") ? "CNAME" : "NODATA";
-  return { responses, outcome, action: "stop", reason: "the name exists, so the lookup ends without an address" };
+  return { responses, outcome, action: "stop", reason: "the name exists, so the lookup ends" };
 }

@@ -1,9 +1,14 @@
 import ipaddr from "ipaddr.js";
 import { parseScopedIp } from "../../dns/ip.ts";
+import type { TraceStep } from "../../server/trace-steps.ts";
 import type { LookupTransport, Nameserver, NameserverResponse, QueryOutcome } from "./nameserver.ts";
 
-export const ADDRESS_TYPES = ["A", "AAAA"] as const;
-export type AddressType = (typeof ADDRESS_TYPES)[number];
+/** What getaddrinfo asks for. Types are mnemonics here. */
+export const ADDRESS_TYPES: readonly string[] = ["A", "AAAA"];
+
+export function areAddresses(types: readonly string[]): boolean {
+  return types.every((type) => ADDRESS_TYPES.includes(type));
+}
 
 /** A resolv.conf as one resolver understands it. */
 export interface ResolverConfig {
@@ -21,9 +26,11 @@ export interface ResolverConfig {
 
 export interface LookupExchange extends NameserverResponse {
   readonly server: string;
-  readonly type: AddressType;
+  readonly type: string;
   readonly transport: LookupTransport;
   readonly ms: number;
+  /** Only from a server that tells what it does. */
+  readonly trace?: readonly TraceStep[] | undefined;
 }
 
 export interface Send {
@@ -34,7 +41,7 @@ export interface Send {
 }
 
 /** Sends one query for the name that is being tried. Never rejects. */
-export type Ask = (server: Nameserver, type: AddressType, send: Send) => Promise<LookupExchange>;
+export type Ask = (server: Nameserver, type: string, send: Send) => Promise<LookupExchange>;
 
 export type SearchAction = "found" | "next" | "abandon-search" | "stop";
 
@@ -51,13 +58,19 @@ export interface Resolver {
   readonly name: "glibc" | "musl" | "go";
   read(text: string): ResolverConfig;
   /** The suffixes to try, in order. Undefined stands for the name as it is. */
-  order(name: string, config: ResolverConfig): (string | undefined)[];
+  order(name: string, config: ResolverConfig, types: readonly string[]): (string | undefined)[];
+  /** Whether a name in /etc/hosts is the one that is looked up. */
+  isInHosts(name: string, listed: string): boolean;
   /** What follows a suffix that makes the name too long. */
   readonly onTooLong: SearchAction;
   /** The UDP size that its queries offer, if they carry an OPT record. */
   ednsSize(config: ResolverConfig): number | undefined;
   /** Begins one lookup. What is returned tries one name. */
-  begin(config: ResolverConfig, servers: readonly Nameserver[]): (ask: Ask, isSuffixed: boolean) => Promise<Decision>;
+  begin(
+    config: ResolverConfig,
+    servers: readonly Nameserver[],
+    types: readonly string[],
+  ): (ask: Ask, isSuffixed: boolean) => Promise<Decision>;
 }
 
 export const MAX_NDOTS = 15;
@@ -98,5 +111,6 @@ export function rotated<Item>(items: readonly Item[], by: number): Item[] {
 }
 
 export function found(responses: readonly NameserverResponse[]): Decision {
-  return { responses, outcome: "ADDRESS", action: "found", reason: "found" };
+  const outcome = responses.some(({ addresses }) => addresses.length > 0) ? "ADDRESS" : "ANSWER";
+  return { responses, outcome, action: "found", reason: "found" };
 }

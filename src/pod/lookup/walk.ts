@@ -1,15 +1,17 @@
 import { randomInt } from "node:crypto";
 import { isIP } from "node:net";
-import { Flag, RecordClass, RecordType } from "../../dns/codes.ts";
-import { message, NO_OPTIONS } from "../../dns/message.ts";
+import { Flag, RecordClass, type RecordType, TYPES } from "../../dns/codes.ts";
+import { type Message, message, NO_OPTIONS } from "../../dns/message.ts";
 import { formatName, type Name, tryParseName } from "../../dns/name.ts";
+import type { ResourceRecord } from "../../dns/record.ts";
 import { bare, type Nameserver, type NameserverResponse } from "./nameserver.ts";
-import type { Ask, Decision, LookupExchange, Resolver, ResolverConfig, SearchAction } from "./resolver.ts";
+import type { Ask, Decision, LookupExchange, Resolver, ResolverConfig, SearchAction, Send } from "./resolver.ts";
 
-/** A resolver, what it read, and whom it can ask. */
+/** A resolver, what it read, the types that it asks for, and whom it can ask. */
 export interface Client {
   readonly resolver: Resolver;
   readonly config: ResolverConfig;
+  readonly types: readonly string[];
   readonly servers: readonly Nameserver[];
 }
 
@@ -21,6 +23,7 @@ export interface WalkStep {
   readonly suffix: string | undefined;
   readonly outcome: Decision["outcome"];
   readonly addresses: readonly string[];
+  readonly records: readonly ResourceRecord[];
   readonly aliases: readonly string[];
   readonly action: SearchAction;
   readonly reason: string;
@@ -34,16 +37,17 @@ export interface Walk {
   /** `unknown` if it hangs on a query that was not sent. */
   readonly result: "found" | "failed" | "unknown";
   readonly addresses: readonly string[];
+  readonly records: readonly ResourceRecord[];
   readonly steps: readonly WalkStep[];
 }
 
-/** Looks up the addresses of `name` as the client's getaddrinfo would. */
+/** Looks up `name` as the client's resolver would. */
 export async function walk(name: string, client: Client): Promise<Walk> {
-  if (isIP(name)) return { name, result: "found", addresses: [name], steps: [] };
-  const { resolver, config, servers } = client;
-  const tryName = resolver.begin(config, servers);
+  if (isIP(name)) return withoutQueries(name, [name]);
+  const { resolver, config, types, servers } = client;
+  const tryName = resolver.begin(config, servers, types);
   const steps: WalkStep[] = [];
-  for (const suffix of resolver.order(name, config)) {
+  for (const suffix of resolver.order(name, config, types)) {
     const isAsItIs = suffix === undefined;
     if (steps.some((step) => (isAsItIs ? step.suffix === "" : step.action === "abandon-search"))) continue;
     const text = suffix ? `${name}.${suffix}` : name;
@@ -52,11 +56,13 @@ export async function walk(name: string, client: Client): Promise<Walk> {
     const startedAt = performance.now();
     const decision = wireName ? assuming(await tryName(asker(wireName, client, sent), !isAsItIs)) : tooLong(resolver);
     const { responses, outcome, action, reason } = decision;
+    const used = action === "found" ? responses : [];
     steps.push({
       name: wireName ? formatName(wireName) : `${text}.`,
       suffix,
       outcome,
-      addresses: action === "found" ? responses.flatMap(({ addresses }) => addresses) : [],
+      addresses: used.flatMap(({ addresses }) => addresses),
+      records: used.flatMap(({ records }) => records),
       aliases: responses.find(({ aliases }) => aliases.length > 0)?.aliases ?? [],
       action,
       reason,
@@ -65,9 +71,13 @@ export async function walk(name: string, client: Client): Promise<Walk> {
     });
     if (action === "found" || action === "stop") break;
   }
-  const addresses = steps.at(-1)?.addresses ?? [];
+  const { addresses = [], records = [] } = steps.at(-1) ?? {};
   const isOpen = steps.some(({ outcome }) => outcome === "NOT_SENT");
-  return { name, result: addresses.length > 0 ? "found" : isOpen ? "unknown" : "failed", addresses, steps };
+  return { name, result: records.length > 0 ? "found" : isOpen ? "unknown" : "failed", addresses, records, steps };
+}
+
+export function withoutQueries(name: string, addresses: readonly string[]): Walk {
+  return { name, result: "found", addresses, records: [], steps: [] };
 }
 
 function tooLong({ onTooLong: action }: Resolver): Decision {
@@ -88,9 +98,7 @@ function asker(name: Name, { resolver, config }: Client, sent: Promise<LookupExc
   const edns = udpSize ? { udpSize, version: 0, dnssecOk: false, options: NO_OPTIONS } : undefined;
   const flags = Flag.RD | (config.flags.has("trust-ad") ? Flag.AD : 0);
 
-  const exchange: Ask = async (server, type, { transport, timeoutMs, signal }) => {
-    const question = { name, type: RecordType[type], class: RecordClass.IN };
-    const query = message({ id: randomInt(0x10000), flags, question, edns });
+  const exchange = async (server: Nameserver, query: Message, { transport, timeoutMs, signal }: Send) => {
     const startedAt = performance.now();
     const over = new AbortController();
     const response = await new Promise<NameserverResponse>((resolve, reject) => {
@@ -99,13 +107,19 @@ function asker(name: Name, { resolver, config }: Client, sent: Promise<LookupExc
       signal?.addEventListener("abort", () => resolve(signal.reason), { signal: over.signal });
       server.ask(query, transport, over.signal).then(resolve, reject);
     }).finally(() => over.abort());
-    return { server: server.label, type, transport, ...response, ms: performance.now() - startedAt };
+    return { server: server.label, transport, ...response, ms: performance.now() - startedAt };
   };
-  return (...request) => {
-    const pending = exchange(...request);
-    sent.push(pending);
+  return (server, type, send) => {
+    const question = { name, type: TYPES.parse(type) as RecordType, class: RecordClass.IN };
+    const query = message({ id: randomInt(0x10000), flags, question, edns });
+    const pending = exchange(server, query, send).then((ended) => ({ ...ended, type }));
+    sent.push(pending.then(async (ended) => ({ ...ended, trace: await server.traceOf?.(query) })));
     return pending;
   };
+}
+
+export function queriesOf({ steps }: Walk): LookupExchange[] {
+  return steps.flatMap(({ queries }) => queries);
 }
 
 export function countQueries(steps: readonly WalkStep[]): number {

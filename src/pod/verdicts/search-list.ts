@@ -1,5 +1,5 @@
 import { glibc } from "../lookup/glibc.ts";
-import { countDots, withoutFinalDot } from "../lookup/resolver.ts";
+import { areAddresses, countDots, withoutFinalDot } from "../lookup/resolver.ts";
 import { countQueries, type WalkStep } from "../lookup/walk.ts";
 import { answeringStep, counted, type Evidence, type Judge } from "./evidence.ts";
 
@@ -60,7 +60,7 @@ export const wastedQueries: Judge = (evidence) => {
   };
 };
 
-export const muslStopped: Judge = ({ resolver, config, walk, cluster }) => {
+export const muslStopped: Judge = ({ resolver, config, types, walk, cluster }) => {
   const { name, steps } = walk;
   const last = steps.at(-1);
   if (resolver.name !== "musl" || walk.result === "found" || !last) return undefined;
@@ -76,12 +76,18 @@ export const muslStopped: Judge = ({ resolver, config, walk, cluster }) => {
   }
   // Only a manifest gives this NODATA; a cluster would have an address.
   if (last.outcome === "NODATA" && cluster?.target?.service.kind === "unallocated") return undefined;
-  const rest = glibc.order(name, config).slice(steps.length);
+  const rest = glibc.order(name, config, types).filter((suffix) => !steps.some((step) => step.suffix === suffix));
   // After a refusal or silence glibc gives up the search list too, and only tries the name as it is.
   const goesOn = last.suffix === undefined || last.outcome === "NODATA" || last.outcome === "SERVFAIL";
   const untried = rest.filter((suffix) => goesOn || suffix === undefined);
   if (untried.length === 0 || last.aliases.length > 0) return undefined;
   const next = `${withoutFinalDot([name, untried[0]].filter(Boolean).join("."))}.`;
+  if (!areAddresses(types)) {
+    return verdict(
+      `musl never uses the search list for ${types.join()} records. It stopped where glibc would try ${next}`,
+      "Write the name in full.",
+    );
+  }
   if (last.suffix === undefined) {
     return verdict(
       `musl never uses the search list for a name with ${counted(config.ndots, "dot")} or more (ndots:${config.ndots}). ` +

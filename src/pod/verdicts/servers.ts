@@ -1,15 +1,12 @@
 import { isReply, type QueryOutcome } from "../lookup/nameserver.ts";
 import type { LookupExchange } from "../lookup/resolver.ts";
-import type { Walk } from "../lookup/walk.ts";
+import { queriesOf } from "../lookup/walk.ts";
 import { counted, type Judge } from "./evidence.ts";
+import { hasKnownCause, ownFailureIn } from "./traces.ts";
 
 // Verdicts on the servers, whatever the name.
 
 const ERRORS: readonly QueryOutcome[] = ["SERVFAIL", "REFUSED", "NOTIMP", "FORMERR", "REFERRAL"];
-
-function queriesOf({ steps }: Walk): LookupExchange[] {
-  return steps.flatMap(({ queries }) => queries);
-}
 
 function serversOf(queries: readonly LookupExchange[]): string {
   return [...new Set(queries.map(({ server }) => server))].join(", ");
@@ -19,6 +16,10 @@ export const serverSilent: Judge = ({ walk, cluster }) => {
   const all = queriesOf(walk);
   const lost = all.filter(({ outcome }) => outcome === "TIMEOUT" || outcome === "UNREACHABLE");
   if (lost.length === 0) return undefined;
+  if (lost.every(({ trace }) => trace)) {
+    const text = `${serversOf(lost)} gave no reply in time to ${lost.length} of ${counted(all.length, "query", "queries")}.`;
+    return { id: "server-silent", text, fix: lost.every(hasKnownCause) ? undefined : "See what it did with --trace." };
+  }
   const mute = lost.filter(({ server }) => !all.some((query) => query.server === server && isReply(query)));
   if (mute.length === 0) {
     return {
@@ -44,11 +45,15 @@ export const serverSilent: Judge = ({ walk, cluster }) => {
 export const serverFailed: Judge = ({ walk }) => {
   const step = walk.steps.find(({ outcome }) => ERRORS.includes(outcome as QueryOutcome));
   if (!step) return undefined;
-  const servers = serversOf(step.queries.filter(({ outcome }) => outcome === step.outcome));
+  const failed = step.queries.filter(({ outcome }) => outcome === step.outcome);
   const abandoned = step.action === "abandon-search" ? " That made the resolver give up its search list." : "";
+  const text = `${serversOf(failed)} answered ${step.outcome} for ${step.name}${abandoned}`;
+  if (failed.some(hasKnownCause)) return { id: "server-failed", text };
+  const own = failed.map(ownFailureIn).find(Boolean);
+  if (own) return { id: "server-failed", text: `${text} ${own.text}`, fix: own.fix };
   return {
     id: "server-failed",
-    text: `${servers} answered ${step.outcome} for ${step.name}${abandoned}`,
+    text,
     fix:
       step.outcome === "SERVFAIL"
         ? "Read the server's log: usually an upstream is down, or no plugin took the name."

@@ -2,17 +2,16 @@ import { closest } from "../../text/suggest.ts";
 import { withoutFinalDot } from "../lookup/resolver.ts";
 import { clusterPolicyFor, describePolicy } from "../pod.ts";
 import { SERVICE_NAME_LABEL, type ServiceName } from "../service.ts";
-import { fullName, type NameReading, readingsOf, shortName } from "../service-names.ts";
-import { answeringStep, type ClusterEvidence, counted, type Evidence, type Judge, type Verdict } from "./evidence.ts";
+import { fullName, type NameReading, portIn, readingsOf, shortName } from "../service-names.ts";
+import { externalNameIsAddress } from "./aliases.ts";
+import { noReadyEndpoints } from "./endpoints.ts";
+import { type ClusterEvidence, describeService, type Evidence, type Judge, type Verdict } from "./evidence.ts";
+import { noSuchPort, noSuchType } from "./records.ts";
 import { searchCapture } from "./search-list.ts";
 
 // Verdicts that need the Pod and the cluster's Services.
 
 const MAX_SUGGESTIONS = 5;
-
-function describe({ name, namespace }: ServiceName): string {
-  return `Service "${name}" in namespace "${namespace}"`;
-}
 
 function missedTheCluster(evidence: Evidence): boolean {
   return evidence.walk.result !== "found" || searchCapture(evidence) !== undefined;
@@ -21,45 +20,68 @@ function missedTheCluster(evidence: Evidence): boolean {
 /** The readings that are likely meant. `api.example` is not a Service just because some namespace has an `api`. */
 function likelyReadings(name: string, { pod, domain, services = [] }: ClusterEvidence): NameReading[] {
   const namespaces = new Set([pod.namespace, ...services.map(({ namespace }) => namespace)]);
-  return readingsOf(name, pod.namespace, domain).filter(({ isExplicit, namespace, hostname }) => {
+  return readingsOf(name, pod.namespace, domain).filter(({ isExplicit, namespace, prefix }) => {
     if (isExplicit) return true;
     // A StatefulSet numbers its Pods; without the number, `www.shop` could be anything.
-    return namespaces.has(namespace) && (hostname === undefined || /-\d+$/.test(hostname));
+    return namespaces.has(namespace) && (prefix === undefined || /-\d+$|^_/.test(prefix));
   });
 }
 
 export const otherNamespace: Judge = (evidence) => {
   const { walk, cluster } = evidence;
   if (!cluster?.services || cluster.target || !missedTheCluster(evidence)) return undefined;
-  for (const { name, namespace, hostname } of likelyReadings(walk.name, cluster)) {
+  for (const { name, namespace, prefix } of likelyReadings(walk.name, cluster)) {
     const homes = cluster.services.filter((service) => service.name === name).slice(0, MAX_SUGGESTIONS);
     const [first] = homes;
     if (!first) continue;
     const where = homes.map((home) => `"${home.namespace}"`).join(", ");
-    const choices = homes.map((home) => `"${shortName(home, hostname)}"`).join(" or ");
+    const choices = homes.map((home) => `"${shortName(home, prefix)}"`).join(" or ");
     return {
       id: "other-namespace",
       text: `Service "${name}" lives in another namespace: ${where}, not "${namespace}".`,
-      fix: `Write ${choices}, or in full "${fullName(first, hostname, cluster.domain)}"`,
+      fix: `Write ${choices}, or in full "${fullName(first, prefix, cluster.domain)}"`,
     };
   }
   return undefined;
 };
 
+/** `web.shpo`, which is no Service's name only because of a slip in its namespace. */
+export const misspeltNamespace: Judge = (evidence) => {
+  const { walk, cluster } = evidence;
+  if (!cluster?.services || cluster.target || !missedTheCluster(evidence)) return undefined;
+  const { pod, domain, services } = cluster;
+  const reading = readingsOf(walk.name, pod.namespace, domain).at(-1);
+  if (!reading || reading.namespace === pod.namespace) return undefined;
+  if (services.some(({ namespace }) => namespace === reading.namespace)) return undefined;
+  const homes = services.filter(({ name }) => name === reading.name).map(({ namespace }) => namespace);
+  const namespace = closest(reading.namespace, homes);
+  if (!namespace) return undefined;
+  return {
+    id: "misspelt-namespace",
+    text: `There is no Service in a namespace "${reading.namespace}", but "${reading.name}" is in "${namespace}".`,
+    fix: `Did you mean "${shortName({ ...reading, namespace }, reading.prefix)}"?`,
+  };
+};
+
 export const noSuchService: Judge = (evidence) => {
   const { walk, cluster } = evidence;
-  if (!cluster?.services || cluster.target || !missedTheCluster(evidence) || otherNamespace(evidence)) return undefined;
+  if (!cluster || cluster.target || !missedTheCluster(evidence)) return undefined;
+  if ([otherNamespace, misspeltNamespace, misshapenName].some((judge) => judge(evidence))) return undefined;
   const reading = likelyReadings(walk.name, cluster).at(-1);
   // A real lookup of localhost ends in /etc/hosts.
-  if (!reading || walk.name.toLowerCase() === "localhost" || misshapenName(evidence)) return undefined;
-  const neighbours = cluster.services.filter(({ namespace }) => namespace === reading.namespace);
-  const guess = closest(
-    reading.name,
-    neighbours.map(({ name }) => name),
-  );
+  if (!reading || walk.name.toLowerCase() === "localhost") return undefined;
+  const { services, visibleServices } = cluster;
+  const nearest = (some: readonly ServiceName[]): ServiceName | undefined => {
+    const names = some.map(({ name }) => name);
+    return some[names.indexOf(closest(reading.name, names) ?? "")];
+  };
+  const neighbour = nearest(visibleServices.filter(({ namespace }) => namespace === reading.namespace));
+  if (!services && !neighbour) return undefined;
+  const stranger = nearest(visibleServices);
+  const guess = neighbour?.name ?? (stranger && shortName(stranger, reading.prefix));
   return {
     id: "no-such-service",
-    text: `No namespace has a Service "${reading.name}".`,
+    text: `${services ? "No namespace has a" : `Namespace "${reading.namespace}" has no`} Service "${reading.name}".`,
     fix: guess ? `Did you mean "${guess}"?` : `List the Services with: kubectl get services -n ${reading.namespace}`,
   };
 };
@@ -83,7 +105,7 @@ export const misshapenName: Judge = (evidence) => {
   if (!meant) return undefined;
   return {
     id: "misshapen-name",
-    text: `${describe(meant)} exists, but its full name has the form SERVICE.NAMESPACE.svc.${domain}`,
+    text: `${describeService(meant)} exists, but its full name has the form SERVICE.NAMESPACE.svc.${domain}`,
     fix: `Write "${shortName(meant)}", or in full "${fullName(meant, undefined, domain)}"`,
   };
 };
@@ -104,55 +126,17 @@ export const bypassesClusterDns: Judge = (evidence) => {
   };
 };
 
-export const noReadyEndpoints: Judge = ({ walk, cluster }) => {
-  const { service, hostname, endpoints } = cluster?.target ?? {};
-  if (!service || !endpoints || service.kind === "alias") return undefined;
-  const step = answeringStep(walk);
-  // Only a Service with a cluster IP resolves without endpoints; any other answer is not about this one.
-  if (step && (hostname || service.kind !== "addressed" || !step.addresses.includes(service.clusterIp)))
-    return undefined;
-  const meant = endpoints.filter((endpoint) => hostname === undefined || endpoint.hostname === hostname);
-  if (meant.some(({ isReady }) => isReady)) return undefined;
-  const verdict = (text: string, fix: string): Verdict => ({ id: "no-ready-endpoints", text, fix });
-  const probes = `See why with: kubectl describe pods -n ${service.namespace}`;
-  if (hostname) {
-    return meant.length > 0
-      ? verdict(`"${hostname}" of ${describe(service)} is not ready, so it has no record.`, probes)
-      : verdict(
-          `${describe(service)} has no ready endpoint with the host name "${hostname}".`,
-          "The Pod needs that hostname and the Service as its subdomain, which a StatefulSet's serviceName gives it.",
-        );
-  }
-  const state = meant.length > 0 ? ` (${counted(meant.length, "is", "are")} not ready)` : "";
-  const effect = step ? "The name resolves, but connections will fail." : "";
-  const headless = service.kind === "headless" ? "It is headless, so its name has no address." : "";
-  return verdict(
-    `${describe(service)} has no ready endpoints${state}. ${effect || headless}`.trim(),
-    meant.length > 0 ? probes : "Check that its selector matches the labels of running Pods.",
-  );
-};
-
-export const danglingAlias: Judge = ({ walk, cluster }) => {
-  const step = walk.steps.find(({ aliases, outcome }) => aliases.length > 0 && outcome !== "NOT_SENT");
-  if (walk.result === "found" || !step) return undefined;
-  const service = cluster?.target?.service;
-  return {
-    id: "dangling-alias",
-    text: `${step.name} is an alias of ${step.aliases.at(-1)} That name gave no address.`,
-    fix: service?.kind === "alias" ? `Correct the externalName of ${describe(service)}.` : "Correct the CNAME record.",
-  };
-};
-
 export const serviceNotServed: Judge = (evidence) => {
   const { walk, cluster } = evidence;
   if (!cluster?.target || !cluster.asksClusterDns || !missedTheCluster(evidence)) return undefined;
-  if (noReadyEndpoints(evidence)) return undefined;
-  const { service, hostname, endpoints } = cluster.target;
-  const full = fullName(service, hostname, cluster.domain);
+  if ([noReadyEndpoints, noSuchPort, noSuchType, externalNameIsAddress].some((judge) => judge(evidence)))
+    return undefined;
+  const { service, prefix, endpoints } = cluster.target;
+  const full = fullName(service, prefix, cluster.domain);
   const step = walk.steps.find(({ name }) => name.toLowerCase() === full);
   const verdict = (problem: string, fix: string): Verdict => ({
     id: "service-not-served",
-    text: `${describe(service)} exists, but ${problem}`,
+    text: `${describeService(service)} exists, but ${problem}`,
     fix,
   });
   if (!step) return verdict("the resolver never asked for its full name.", `Write "${full}"`);
@@ -163,7 +147,7 @@ export const serviceNotServed: Judge = (evidence) => {
       "A cluster assigns one, and then this name resolves. To see the lookup succeed here, add spec.clusterIP.",
     );
   }
-  if (!endpoints && (service.kind === "headless" || hostname)) {
+  if (!endpoints && (service.kind === "headless" || (prefix && !portIn(prefix)))) {
     return verdict(
       "this name needs ready endpoints, and its EndpointSlices were not seen.",
       `List them with: kubectl get endpointslices -n ${service.namespace} -l ${SERVICE_NAME_LABEL}=${service.name}`,

@@ -1,0 +1,44 @@
+// Fields that several kinds of object have.
+import * as v from "valibot";
+import type { Labels } from "../kube/selector.ts";
+
+const PORT_RANGE = "must be a whole number from 1 to 65535";
+
+export const PORT_NUMBER = v.pipe(
+  v.number(),
+  v.integer(PORT_RANGE),
+  v.minValue(1, PORT_RANGE),
+  v.maxValue(65535, PORT_RANGE),
+);
+
+export const PROTOCOL = v.pipe(
+  v.nullish(v.string(), ""),
+  v.transform((protocol) => protocol || "TCP"),
+  v.picklist(["TCP", "UDP", "SCTP"]),
+);
+
+export type Protocol = v.InferOutput<typeof PROTOCOL>;
+
+/** YAML reads an unquoted `version: 1` as a number, which is no reason to leave a lookup unexplained. */
+export const LABEL_VALUE = v.pipe(
+  v.unknown(),
+  v.transform((value) => String(value ?? "")),
+);
+
+export const LABELS = v.nullish(v.record(v.string(), LABEL_VALUE), {});
+
+/** A list that may be left out. */
+export function listOf<Item extends v.GenericSchema>(item: Item) {
+  return v.nullish(v.array(item), []);
+}
+
+export function hasLabels(labels: Labels, wanted: Labels): boolean {
+  return Object.entries(wanted).every(([key, value]) => labels[key] === value);
+}
+
+/** As `kubectl -l` takes them. */
+export function formatLabels(labels: Labels): string {
+  return Object.entries(labels)
+    .map((pair) => pair.join("="))
+    .join();
+}

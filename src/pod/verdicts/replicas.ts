@@ -1,0 +1,37 @@
+import { formatData } from "../../dns/record-text.ts";
+import { listNames } from "../../inspect/ask-all.ts";
+import { isAnswer } from "../lookup/nameserver.ts";
+import type { WalkStep } from "../lookup/walk.ts";
+import { counted, type Judge } from "./evidence.ts";
+
+/** Tells the first name for which they differ. */
+export const replicasDisagree: Judge = ({ walk, replicas }) => {
+  if (!replicas || replicas.length < 2) return undefined;
+  for (const [at, { name }] of walk.steps.entries()) {
+    const camps = new Map<string, { step: WalkStep | undefined; members: string[] }>();
+    for (const { replica, walk } of replicas) {
+      const step = walk.steps[at];
+      const key = JSON.stringify([step?.outcome, step?.aliases, dataOf(step)]);
+      camps.set(key, { step, members: [...(camps.get(key)?.members ?? []), replica] });
+    }
+    if (camps.size === 1) continue;
+    const sides = [...camps.values()].map(({ step, members }) => `${listNames(members)} gave ${describe(step)}`);
+    return {
+      id: "replicas-disagree",
+      text: `The replicas disagree about ${name} ${sides.join("; ")}.`,
+      fix: `Compare their caches with "portolan cache show ${name}", and check that they run the same Corefile.`,
+    };
+  }
+  return { id: "replicas-agree", text: `All ${counted(replicas.length, "replica")} that answered agree.` };
+};
+
+/** Without their order and TTLs, which differ between healthy replicas. */
+function dataOf(step: WalkStep | undefined): string[] {
+  return [...new Set(step?.records.map(formatData))].sort();
+}
+
+function describe(step: WalkStep | undefined): string {
+  if (!step) return "nothing";
+  const alias = step.aliases.length > 0 ? ` by way of ${step.aliases.join(" ")}` : "";
+  return (isAnswer(step) ? listNames(dataOf(step)) : step.outcome) + alias;
+}
