@@ -1,12 +1,11 @@
 import { type Bytes, toBuffer, toBytes } from "../dns/bytes.ts";
 import { MAX_HEADER_RCODE } from "../dns/codes.ts";
-import { decodeMessage, Malformed } from "../dns/decode.ts";
 import type { Ip } from "../dns/ip.ts";
 import { headerRcode, questionNameBytes } from "../dns/locate.ts";
 import { HEADER_BYTES } from "../dns/message.ts";
 import { isWithin, type LowerName, lowerName, type Name } from "../dns/name.ts";
 import { eachInTurns } from "../scheduling/turns.ts";
-import { describeExchange } from "../server/exchange-line.ts";
+import { exchangeLine, saidIn } from "../server/exchange-line.ts";
 import { NO_RCODE } from "../server/sampler.ts";
 import { type TappedExchange, tap } from "../server/tap.ts";
 import type { TailLine } from "./protocol.ts";
@@ -106,22 +105,21 @@ function bytesOf(item: KeptExchange | Loss): number {
 function lineOf(item: KeptExchange | Loss): TailLine {
   if ("lost" in item) return item;
   const message = toBuffer(item.message);
-  return describeExchange({ ...item, query: message, reply: item.isReply ? message : undefined });
+  return exchangeLine(saidIn({ query: message, reply: item.isReply ? message : undefined }), item);
 }
 
 /** The cheapest tests come first. */
 function matches(exchange: TappedExchange, { clients, name, rcode, slowerMs }: TailFilter): boolean {
   if (slowerMs !== undefined && exchange.takenMs <= slowerMs) return false;
   if (clients && !clients.has(exchange.client.address)) return false;
-  if (rcode !== undefined && !hasRcode(exchange.reply, rcode)) return false;
+  if (rcode !== undefined && !hasRcode(exchange, rcode)) return false;
   return name === undefined || asksWithin(exchange.query, name);
 }
 
-function hasRcode(reply: Buffer | undefined, rcode: number): boolean {
-  if (!reply || rcode === NO_RCODE) return !reply && rcode === NO_RCODE;
-  if (headerRcode(reply, 0) !== (rcode & MAX_HEADER_RCODE)) return false;
-  const decoded = decodeMessage(reply);
-  return (decoded instanceof Malformed ? decoded.partial : decoded).rcode === rcode;
+function hasRcode(exchange: TappedExchange, rcode: number): boolean {
+  const { reply } = exchange;
+  if (!reply) return rcode === NO_RCODE;
+  return headerRcode(reply, 0) === (rcode & MAX_HEADER_RCODE) && saidIn(exchange).rcode === rcode;
 }
 
 function asksWithin(query: Buffer, zone: LowerName): boolean {
