@@ -23,7 +23,7 @@ export function entriesAsText(name: string, replies: EntryReplies): string[] {
   const where = countReplicas(held.length, replies.failures.length);
   const holders = held.filter(({ entries }) => entries.length > 0);
   if (holders.length === 0) {
-    const advice = `The cluster's own names never are. To see a lookup: portolan explain ${name} --trace`;
+    const advice = `The cluster's own names never are. To see who asks: portolan tail --name ${name}`;
     return [...wrap(`${name} is not cached on ${where}.`), ...wrap(advice)];
   }
   const flush = `portolan cache flush ${name}`;

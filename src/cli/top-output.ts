@@ -112,10 +112,11 @@ function bar(length: number): string {
   return "█".repeat(Math.floor(eighths / 8)) + EIGHTHS[eighths % 8];
 }
 
-function highlightLines({ kind, text, fix, next }: Highlight, columns: number): string[] {
+function highlightLines({ kind, text, example, fix, next }: Highlight, columns: number): string[] {
   return [
     "",
     ...wrap(printable(text), "", columns).map((line) => paint(kind === "failures" ? "red" : "yellow", line)),
+    ...(example ? wrap(printable(example), `  ${paint("bold", "like:")} `, columns) : []),
     ...(fix ? wrap(printable(fix), `  ${paint("bold", "fix:")}  `, columns) : []),
     ...wrap(printable(next), `  ${paint("bold", "next:")} `, columns),
   ];

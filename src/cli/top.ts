@@ -45,7 +45,7 @@ Examples:
 export function command(): Command {
   const command = new Command("portolan top")
     .addOption(
-      new Option("--by <what>", "what to count by; at first workloads, or one client's names").choices(GROUPINGS),
+      new Option("--by <what>", "what to count by; workload if not given, or name for one client").choices(GROUPINGS),
     )
     .addOption(new Option("--since <duration>", "how far back, up to 15m").argParser(readSince).default(300, "5m"))
     .option("--limit <rows>", "how many rows to show", readCount, 20)

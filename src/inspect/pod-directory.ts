@@ -3,7 +3,7 @@ import { formatIp, parseIp, unmapIp } from "../dns/ip.ts";
 import { keyOf } from "../kube/resources.ts";
 import { controllerOf, hasFinished, type Owner, type Pod } from "./pod.ts";
 
-/** A hundredth of a Pod, as a cluster may have 150,000. */
+/** The little that is kept of a Pod, as a cluster may have 150,000. */
 export interface KnownPod {
   readonly namespace: string;
   readonly name: string;

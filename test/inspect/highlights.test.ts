@@ -62,14 +62,25 @@ test.for([
   { name: "example.com", ndots: 1 },
   { name: "a.b.example.com", ndots: 2 },
 ])("the fix for $name is ndots $ndots", ({ name, ndots }) => {
-  expect(highlightsOf(walk(name, "NOERROR"))[0].fix).toMatch(new RegExp(`"${name}."\\).* ndots to "${ndots}"`));
+  expect(highlightsOf(walk(name, "NOERROR"))[0].fix).toMatch(new RegExp(`"${name}." with.* ndots to "${ndots}"`));
+});
+
+test("the fix for a name that the search list completes is the whole name, and no lower ndots", () => {
+  const rows = [...tried("db.billing.svc", SEARCH.slice(0, 2)), row("db.billing.svc.cluster.local.", "NOERROR")];
+  expect(highlightsOf(rows)[0].fix).toBe('write "db.billing.svc.cluster.local." with its final dot');
+});
+
+test("a Service of another namespace, with its one miss, does not stand out", () => {
+  expect(highlightsOf([...tried("db.billing", [SEARCH[0]]), row("db.billing.svc.cluster.local.", "NOERROR")])).toEqual(
+    [],
+  );
 });
 
 test("names a client that dominates, but not the only one", () => {
   const heavy = row("db.example.", "NOERROR", { queries: 950, estimate: 950 });
   expect(highlightsOf([heavy])).toEqual([]);
   expect(highlightsOf([heavy, row("a.example.", "NOERROR", { client: "10.0.0.2" })])).toMatchObject([
-    { text: "10.0.0.1 sends 95% of all queries, mostly for db.example." },
+    { text: "10.0.0.1 sends 95% of all queries, mostly for one name", example: "db.example." },
   ]);
 });
 
@@ -81,6 +92,6 @@ test("names an upstream that fails entirely though it gets few queries, and only
     row("db.corp.", "SERVFAIL", { queries: 5000, estimate: 5000 }),
   ];
   expect(highlightsOf(rows).map(({ text }) => text)).toEqual([
-    "Upstream 192.0.2.9:53 failed 50 of 50 queries: SERVFAIL, as for db.corp.",
+    "Upstream 192.0.2.9:53 failed 50 of 50 queries with SERVFAIL",
   ]);
 });

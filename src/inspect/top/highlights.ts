@@ -3,24 +3,26 @@ import type { Census } from "../../admin/protocol.ts";
 import { formatCount, formatShare } from "../../text/numbers.ts";
 import { type Identity, podReference } from "../clients.ts";
 import type { Identify } from "./ranking.ts";
-import { findSearchMisses } from "./search-misses.ts";
+import { findSearchMisses, type SearchMiss } from "./search-misses.ts";
 import { subjectOf, titleOf } from "./subjects.ts";
-import { type Group, groupRows, isFailure, total } from "./tally.ts";
+import { type Group, groupRows, isFailure, type NameRow, total } from "./tally.ts";
 
 export interface Highlight {
   readonly kind: "search-list" | "missing-name" | "dominant" | "failures";
   readonly text: string;
+  /** The name that it happens to most. */
+  readonly example?: string | undefined;
   readonly fix?: string;
   /** The command that shows more. */
   readonly next: string;
 }
 
-type NameRow = Census["clientNames"][number];
-
 /** Fewer queries, or a smaller share, show no pattern that is worth anyone's time. */
 const MIN_QUERIES = 20;
 const MIN_FAILURES = 5;
 const MIN_SHARE = 0.01;
+/** A lookup of `service.namespace` misses once and hits once, which is normal. So half is not enough. */
+const MOST = 0.55;
 const MAX_OF_A_KIND = 3;
 
 /** Failures come first, as they hurt now. */
@@ -36,43 +38,53 @@ export function findHighlights(census: Census, identify: Identify): Highlight[] 
 }
 
 function wasted({ key, rows }: Group<NameRow>, identity: Identity): Highlight | undefined {
+  const isMost = (some: readonly NameRow[]): boolean => total(some) > total(rows) * MOST;
+  const share = (some: readonly NameRow[]): string => `${key}: ${formatShare(total(some), total(rows))} of its queries`;
+  const next = `portolan top ${filterFor(identity)}`;
   const misses = findSearchMisses(rows);
-  const share = (some: readonly NameRow[]): string => formatShare(total(some), total(rows));
-  const [meant] = groupRows(misses, (miss) => miss.meant);
-  if (meant && total(misses) > total(rows) / 2) {
-    // With 2, `service.namespace` still goes to the search list first, as musl needs.
-    const ndots = Math.max(1, Math.min(2, meant.key.split(".").length - 1));
-    return {
-      kind: "search-list",
-      text: `${key}: ${share(misses)} of its queries are search-list misses, such as ${meant.rows[0].name}`,
-      fix: `end the name with a dot ("${meant.key}."), or set ndots to "${ndots}" in the Pod's dnsConfig.options`,
-      next: `portolan top ${filterFor(identity)}`,
-    };
+  const [usual] = groupRows(misses, ({ target }) => target);
+  if (usual && isMost(misses)) {
+    const [miss] = usual.rows;
+    const text = `${share(misses)} are search-list misses`;
+    return { kind: "search-list", text, example: miss.name, fix: fixFor(miss), next };
   }
   const missNames = new Set(misses.map(({ name }) => name));
-  const denied = rows.filter(({ rcode }) => rcode === "NXDOMAIN");
-  const [example] = groupRows(
-    denied.filter(({ name }) => !missNames.has(name)),
-    ({ name }) => name,
-  );
-  if (!example || total(denied) <= total(rows) / 2) return undefined;
+  const denied = rows.filter(({ rcode, name }) => rcode === "NXDOMAIN" && !missNames.has(name));
+  if (!isMost(denied)) return undefined;
   return {
     kind: "missing-name",
-    text: `${key}: ${share(denied)} of its queries are for names that do not exist, such as ${example.key}`,
+    text: `${share(denied)} are for names that do not exist`,
+    example: commonestName(denied),
     fix: "correct the name in its settings, or create what it looks for",
-    next: `portolan top ${filterFor(identity)}`,
+    next,
   };
 }
 
+function fixFor({ meant, target }: SearchMiss): string {
+  const inFull = `write "${target}" with its final dot`;
+  // A name that only the search list completes gains nothing from being tried as it is.
+  if (target !== `${meant}.` || !meant.includes(".")) return inFull;
+  // With 2, `service.namespace` still goes to the search list first, as musl needs.
+  return `${inFull}, or set ndots to "${Math.min(2, meant.split(".").length - 1)}" in dnsConfig.options`;
+}
+
 function dominant({ key, rows }: Group<NameRow>, identity: Identity, all: number): Highlight | undefined {
-  const [name] = groupRows(rows, (row) => row.name);
-  if (total(rows) <= all / 2) return undefined;
-  const repeats = name && total(name.rows, "queries") > total(rows) / 2;
+  if (total(rows) <= all * MOST) return undefined;
+  const text = `${key} sends ${formatShare(total(rows), all)} of all queries`;
+  const example = commonestName(rows);
+  const repeats =
+    total(
+      rows.filter(({ name }) => name === example),
+      "queries",
+    ) >
+    total(rows) * MOST;
+  if (!repeats) return { kind: "dominant", text, next: `portolan top ${filterFor(identity)}` };
   return {
     kind: "dominant",
-    text: `${key} sends ${formatShare(total(rows), all)} of all queries${repeats ? `, mostly for ${name.key}` : ""}`,
-    ...(repeats && { fix: "have it keep its connections open, or remember addresses for their TTL" }),
-    next: `portolan ${repeats ? "tail" : "top"} ${filterFor(identity)}`,
+    text: `${text}, mostly for one name`,
+    example,
+    fix: "have it keep its connections open, or remember addresses for their TTL",
+    next: `portolan tail ${filterFor(identity)}`,
   };
 }
 
@@ -81,24 +93,25 @@ function failures({ outcomes, names }: Census): Highlight[] {
   const failedUpstream = new Set(failedNames.filter(({ upstream }) => upstream).map(({ name }) => name));
   return groupRows(outcomes.filter(isFailure), ({ upstream }) => upstream).flatMap(({ key: upstream, rows }) => {
     const asked = total(outcomes.filter((row) => upstream === "" || row.upstream === upstream));
-    const [rcode] = groupRows(rows, (row) => row.rcode);
-    const [name] = groupRows(
-      failedNames.filter((row) => row.upstream === upstream && row.name !== ""),
-      (row) => row.name,
-    );
+    const rcode = groupRows(rows, (row) => row.rcode)[0]?.key;
+    const example = commonestName(failedNames.filter((row) => row.upstream === upstream));
     const isSlight = total(rows) < Math.max(MIN_FAILURES, asked * MIN_SHARE) && total(rows) < asked;
     // A failure that is repeated from the cache has no upstream, and is told of with the one that had.
-    const isEcho = upstream === "" && failedUpstream.has(name?.key ?? "");
-    if (!rcode || isSlight || isEcho) return [];
+    const isEcho = upstream === "" && failedUpstream.has(example ?? "");
+    if (isSlight || isEcho) return [];
     const howMany = `${formatCount(total(rows))} of ${formatCount(asked)} queries`;
-    const how = `${rcode.key}${name ? `, as for ${name.key}` : ""}`;
     return {
       kind: "failures",
-      text: upstream ? `Upstream ${upstream} failed ${howMany}: ${how}` : `${howMany} failed in the server: ${how}`,
+      text: `${upstream ? `Upstream ${upstream}` : "The server itself"} failed ${howMany} with ${rcode}`,
+      example,
       ...(upstream && { fix: "see that it is up and can be reached from the DNS Pods, or take it out of `forward`" }),
-      next: `portolan tail --rcode ${rcode.key}`,
+      next: `portolan tail --rcode ${rcode}`,
     };
   });
+}
+
+function commonestName(rows: Census["names"]): string | undefined {
+  return groupRows(rows, ({ name }) => name)[0]?.key || undefined;
 }
 
 /** The kinds that `--pod` takes. */

@@ -1,12 +1,12 @@
 // A resolver tries a name under each domain of its search list before it tries it as it is. The server sees neither the
 // list nor the name that was meant, so both are inferred: from the client's other queries, or else from a name's shape.
-import type { Census } from "../../admin/protocol.ts";
-
-type NameRow = Census["clientNames"][number];
+import type { NameRow } from "./tally.ts";
 
 export interface SearchMiss extends NameRow {
   /** The name that the program looked up, without a final dot. */
   readonly meant: string;
+  /** The name that it is after, as the Service's is for `web.shop`. */
+  readonly target: string;
 }
 
 /** The endings by which an outside name is known when its own query is not at hand. Likely namespaces are left out. */
@@ -29,15 +29,16 @@ export function findSearchMisses(rows: readonly NameRow[]): SearchMiss[] {
   const existing = new Set(rows.filter(({ rcode }) => rcode === "NOERROR").map(({ name }) => name));
   const domains = clusterDomainsIn(rows);
   const endings = ["", ...domains.flatMap((domain) => [`svc.${domain}`, domain])];
-  const resolves = (stem: string): boolean => endings.some((ending) => existing.has(`${stem}.${ending}`));
   return denied.flatMap((row) => {
-    const meant = stemsOf(row.name).find(resolves);
-    if (meant) return { ...row, meant };
+    for (const meant of stemsOf(row.name)) {
+      const target = endings.map((ending) => `${meant}.${ending}`).find((name) => existing.has(name));
+      if (target) return { ...row, meant, target };
+    }
+    const meant = guessMeant(row.name, domains);
     const [, service] = /^(.+?\.svc)\../.exec(row.name) ?? [];
-    const guess = guessMeant(row.name, domains);
     const isMissingService =
-      service && guess?.startsWith(service) && domains.some((domain) => missing.has(`${service}.${domain}`));
-    return guess && !isMissingService ? { ...row, meant: guess } : [];
+      service && meant?.startsWith(service) && domains.some((domain) => missing.has(`${service}.${domain}`));
+    return meant && !isMissingService ? { ...row, meant, target: `${meant}.` } : [];
   });
 }
 

@@ -1,4 +1,6 @@
-import type { CensusRow } from "../../admin/protocol.ts";
+import type { Census, CensusRow } from "../../admin/protocol.ts";
+
+export type NameRow = Census["clientNames"][number];
 
 export function isFailure({ rcode }: CensusRow): boolean {
   return rcode !== "NOERROR" && rcode !== "NXDOMAIN";
