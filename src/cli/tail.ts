@@ -91,7 +91,7 @@ class Printer implements TailReader {
   reportLoss(): void {
     if (this.#lost === 0) return;
     printWarnings([
-      `lost ${formatCount(this.#lost)} lines, which came too fast; narrow it with --pod, --name or --rcode`,
+      `lost ${formatCount(this.#lost)} or more lines that came too fast; narrow it with --pod, --name or --rcode`,
     ]);
     this.#lost = 0;
   }

@@ -16,7 +16,7 @@ export interface TopView extends Partial<ScreenSize> {
   readonly problems?: readonly string[];
 }
 
-const [MIN_BAR, MAX_BAR] = [10, 24];
+const [MIN_KEY, MIN_BAR, MAX_BAR] = [16, 10, 24];
 const EIGHTHS = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 const MIN_ROWS = 3;
 
@@ -53,63 +53,50 @@ function summary({ total, seconds, replicas, failures }: TopReport, { only }: To
   return `${queries}${from} in the last ${span}${rate}, on ${countReplicas(replicas.length, failures.length)}`;
 }
 
-function rowLines(rows: readonly RankedRow[], { by, total }: TopReport, columns: number): string[] {
-  const notes = rows.map(({ key, kind = "", addresses }) => {
-    if (by === "client") return addresses?.[0] === key ? "" : (addresses?.[0] ?? "");
-    return kind === "Namespace" ? "" : kind;
-  });
-  const part = (count: number, { queries }: RankedRow): string => (count > 0 ? formatShare(count, queries) : "-");
-  const figures = [
-    alignRight("QUERIES", rows, ({ queries }) => formatCount(queries)),
-    alignRight(
-      "NXDOMAIN",
-      rows,
-      (row) => part(row.nxdomain, row),
-      ({ nxdomain, queries }) => nxdomain > queries / 2 && "yellow",
-    ),
-    alignRight(
-      "FAILED",
-      rows,
-      (row) => part(row.failed, row),
-      ({ failed }) => failed > 0 && "red",
-    ),
-    alignRight("SHARE", rows, ({ queries }) => formatShare(queries, total)),
-  ];
-  const noteTitle = paint("bold", by === "client" ? "ADDRESS" : "KIND");
-  const noteColumn = notes.some(Boolean) ? [[noteTitle, ...notes.map((note) => paint("dim", printable(note)))]] : [];
-  const cellsOf = (line: number): string[] => [...noteColumn, ...figures].map((column) => column[line] ?? "");
-  const middles = table([0, ...rows.map((_, at) => at + 1)].map(cellsOf));
-  const room = columns - widthOf(middles[0] ?? "") - 3;
-  const keys = rows.map(({ key }) => elide(printable(key), Math.max(16, room - MIN_BAR)));
-  const keyWidth = keys.reduce((width, key) => Math.max(width, key.length), by.length);
-  const barWidth = Math.max(1, Math.min(MAX_BAR, room - keyWidth));
+/** The figures take the room that they need, and the keys and the bars share the rest. */
+function rowLines(rows: readonly RankedRow[], report: TopReport, columns: number): string[] {
+  const [titles = "", ...figures] = figureLines(rows, report);
+  const room = columns - widthOf(titles) - 3;
+  const keys = rows.map(({ key }) => elide(printable(key), Math.max(MIN_KEY, room - MIN_BAR)));
+  const keyWidth = keys.reduce((width, key) => Math.max(width, key.length), report.by.length);
+  const barPerQuery = Math.max(1, Math.min(MAX_BAR, room - keyWidth)) / (rows[0]?.queries ?? 1);
   return [
-    `${paint("bold", by.toUpperCase().padEnd(keyWidth))}  ${middles[0]}`,
-    ...rows.map(({ queries }, at) => {
-      const length = (barWidth * queries) / (rows[0]?.queries ?? queries);
-      return `${keys[at]?.padEnd(keyWidth)}  ${middles[at + 1]} ${paint("cyan", bar(length))}`;
-    }),
+    `${paint("bold", report.by.toUpperCase().padEnd(keyWidth))}  ${titles}`,
+    ...rows.map(({ queries }, at) => `${keys[at]?.padEnd(keyWidth)}  ${figures[at]} ${bar(queries * barPerQuery)}`),
   ];
 }
 
-/** A column with its title. */
-function alignRight(
-  title: string,
-  rows: readonly RankedRow[],
-  textOf: (row: RankedRow) => string,
-  styleOf?: (row: RankedRow) => Style | false,
-): string[] {
-  const width = rows.reduce((widest, row) => Math.max(widest, textOf(row).length), title.length);
+/** With their titles. */
+function figureLines(rows: readonly RankedRow[], { by, total }: TopReport): string[] {
+  const countWidth = Math.max("QUERIES".length, formatCount(rows[0]?.queries ?? 0).length);
+  const titles = [by === "client" ? "ADDRESS" : "KIND", "QUERIES".padStart(countWidth), "NXDOMAIN", "FAILED", "SHARE"];
   const cells = rows.map((row) => {
-    const [text, style] = [textOf(row).padStart(width), styleOf?.(row)];
-    return style ? paint(style, text) : text;
+    const { queries, nxdomain, failed } = row;
+    const part = (count: number, title: string, style: Style | false): string => {
+      const text = (count > 0 ? formatShare(count, queries) : "-").padStart(title.length);
+      return style ? paint(style, text) : text;
+    };
+    return [
+      paint("dim", printable(noteOn(row))),
+      formatCount(queries).padStart(countWidth),
+      part(nxdomain, "NXDOMAIN", nxdomain > queries / 2 && "yellow"),
+      part(failed, "FAILED", failed > 0 && "red"),
+      formatShare(queries, total).padStart("SHARE".length),
+    ];
   });
-  return [paint("bold", title.padStart(width)), ...cells];
+  const firstColumn = rows.some(noteOn) ? 0 : 1;
+  return table([titles.map((title) => paint("bold", title)), ...cells].map((line) => line.slice(firstColumn)));
+}
+
+/** What the key leaves unsaid. */
+function noteOn({ kind = "", addresses }: RankedRow): string {
+  if (kind === "" || kind === "Namespace") return "";
+  return addresses?.[0] ?? kind;
 }
 
 function bar(length: number): string {
   const eighths = Math.max(1, Math.round(length * 8));
-  return "█".repeat(Math.floor(eighths / 8)) + EIGHTHS[eighths % 8];
+  return paint("cyan", "█".repeat(Math.floor(eighths / 8)) + EIGHTHS[eighths % 8]);
 }
 
 function highlightLines({ kind, text, example, fix, next }: Highlight, columns: number): string[] {

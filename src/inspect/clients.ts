@@ -68,40 +68,38 @@ export class Clients {
     return [...new Set(running.flatMap(({ addresses }) => addresses))].sort();
   }
 
-  async #read(namespace: string | undefined): Promise<void> {
+  /** Returns whether the user may. */
+  async #read(namespace: string | undefined): Promise<boolean> {
     const scope = { namespace, signal: this.options.signal };
-    const version = await listPods(this.client, this.directory, scope);
-    if (this.options.follows) void followPods(this.client, this.directory, scope, version);
+    try {
+      const version = await listPods(this.client, this.directory, scope);
+      if (this.options.follows) void followPods(this.client, this.directory, scope, version);
+      return true;
+    } catch (error) {
+      if (isFault(error, "forbidden")) return false;
+      throw error;
+    }
   }
 
   async #readAll(): Promise<void> {
     const { namespace, warn } = this.options;
     try {
-      await this.#read(undefined).then(
-        () => {
-          this.#seesAllPods = true;
-        },
-        async (error) => {
-          if (!isFault(error, "forbidden")) throw error;
-          await this.#read(namespace);
-          warn(`you may not list the Pods of all namespaces, so clients outside ${quote(namespace)} stay addresses`);
-        },
-      );
+      this.#seesAllPods = await this.#read(undefined);
+      if (this.#seesAllPods) return;
+      if (await this.#read(namespace)) {
+        warn(`clients outside namespace ${quote(namespace)} stay addresses: you may not list all Pods`);
+      } else warn("clients stay addresses: you may not list Pods; -n names a namespace to try");
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
-      const isForbidden = error.fault === "forbidden";
-      warn(
-        `clients stay addresses: ${isForbidden ? "you may not list Pods; -n names a namespace to try" : error.message}`,
-      );
+      warn(`clients stay addresses: ${error.message}`);
     }
   }
 
   async #readChosen(chosen: Owner): Promise<void> {
     const { namespace, follows, warn } = this.options;
-    await this.#read(namespace).catch((error) => {
-      if (!isFault(error, "forbidden")) throw error;
+    if (!(await this.#read(namespace))) {
       throw new InputError(`you may not list the Pods of namespace ${quote(namespace)}; use --client ADDRESS`);
-    });
+    }
     const pods = await this.#podsOf(chosen);
     if (pods.length === 0) throw new InputError(await this.#describeAbsence(chosen));
     const what = `${chosen.kind} ${keyOf({ namespace, name: chosen.name })}`;

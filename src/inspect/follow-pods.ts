@@ -12,6 +12,8 @@ export interface PodScope {
   readonly signal: AbortSignal;
 }
 
+/** In case a proxy ends each watch at once. */
+const REWATCH_MS = 250;
 const RELIST_MS = 5000;
 /** So that a large cluster is not listed all the time. */
 const RELIST_MS_PER_POD = 10;
@@ -44,6 +46,7 @@ export async function followPods(
         if (type === "DELETED") directory.remove(keyOf(object.metadata));
         else if (type !== "BOOKMARK") directory.upsert(object);
       });
+      await sleep(REWATCH_MS, undefined, { signal });
     } catch (error) {
       if (!(error instanceof ApiError || signal.aborted)) throw error;
       version = undefined;

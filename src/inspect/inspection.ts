@@ -5,7 +5,7 @@ import { InputError } from "../text/input-error.ts";
 import { Clients } from "./clients.ts";
 import type { Owner } from "./pod.ts";
 import type { Replica } from "./replica.ts";
-import { findReplicas, type ReplicaOptions } from "./replicas.ts";
+import { findReplicas, type ReplicaOptions, requireKubeconfig } from "./replicas.ts";
 
 export interface InspectionOptions extends ReplicaOptions {
   readonly pod?: Owner | undefined;
@@ -38,6 +38,7 @@ export async function withInspection(
 ): Promise<void> {
   const choice = { file: options.kubeconfig, context: options.context };
   const inspect = (client?: KubeClient): Promise<void> => run(options, needs, client, use);
+  if (!options.admin) await requireKubeconfig(options);
   if (!options.admin || options.pod || choice.file || choice.context) return withClient(choice, inspect);
   if (!needs.wantsPods) return inspect();
   try {

@@ -1,7 +1,9 @@
 import { setMaxListeners } from "node:events";
 import { connect } from "node:net";
 import type { KubeClient } from "../kube/client.ts";
+import { kubeconfigCredentials } from "../kube/kubeconfig.ts";
 import { withClient } from "../kube/with-client.ts";
+import { InputError } from "../text/input-error.ts";
 import { AdminClient, type AdminLink } from "./admin-client.ts";
 import { findDnsPods } from "./dns-pods.ts";
 import { podLink } from "./pod-link.ts";
@@ -33,6 +35,7 @@ export async function withReplicas<Result>(
 ): Promise<Result> {
   if (!options.admin && !client) {
     const choice = { file: options.kubeconfig, context: options.context };
+    await requireKubeconfig(options);
     return withClient(choice, (opened) => withReplicas(options, use, opened));
   }
   const closing = new AbortController();
@@ -41,6 +44,15 @@ export async function withReplicas<Result>(
   } finally {
     closing.abort();
   }
+}
+
+/** Someone with no cluster at hand may not know of the other way. */
+export async function requireKubeconfig({ kubeconfig, context }: ReplicaOptions): Promise<void> {
+  if (kubeconfig || context) return;
+  await kubeconfigCredentials().catch((cause) => {
+    if (!(cause instanceof InputError)) throw cause;
+    throw new InputError(`${cause.message}; give --kubeconfig, or a server's port with --admin`, { cause });
+  });
 }
 
 /** For a command that runs on, and so looks more than once. Their requests end when `closed` aborts. */

@@ -25,6 +25,8 @@ export interface TailReader {
 const LOOK_AGAIN_MS = 10_000;
 /** Lets a burst of changes pass, as in a rollout. */
 const SETTLE_MS = 50;
+/** After the last stream has ended, so that a server that ends each one is not asked in a tight loop. */
+const REJOIN_MS = 250;
 /** Its last queries may reach us after the news that a Pod is gone. */
 const LINGER_MS = 5000;
 const MAX_LINE_CHARACTERS = 2 ** 20;
@@ -71,7 +73,7 @@ export class Tail {
       const timer = setTimeout(wake, lookAt - Date.now()).unref();
       if (!isDue) await once(this.#events, "wake", { signal }).catch(() => {});
       clearTimeout(timer);
-      await sleep(SETTLE_MS);
+      await sleep(this.#streams.size > 0 ? SETTLE_MS : REJOIN_MS);
     }
   }
 

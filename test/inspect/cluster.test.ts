@@ -139,7 +139,7 @@ describeWithApiServer("in a cluster", () => {
       const warnings = [];
       const clients = await readClients(client, { warn: (warning) => warnings.push(warning) });
       expect([clients.podAt("127.0.1.3", 0).name, clients.podAt("10.1.0.4", 0)]).toEqual(["db-0", undefined]);
-      expect(warnings).toEqual([expect.stringContaining('outside "shop" stay addresses')]);
+      expect(warnings).toEqual([expect.stringContaining('outside namespace "shop" stay addresses')]);
     }));
 
   test.for([

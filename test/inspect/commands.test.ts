@@ -161,7 +161,7 @@ describe("cache", () => {
 
 test.concurrent.for([
   ["top --since 1h", /15m at most/],
-  ["top --admin 127.0.0.1:99999", /from 1 to 65535|a host and a port/],
+  ["cache flush --all", /give --kubeconfig, or a server's port with --admin/],
   ["tail --rcode nxdomian", /Did you mean NXDOMAIN/],
   ["tail --pod cat/web", /not a kind that has Pods/],
   ["cache flush a.example --all", /one of: a name, --zone/],
