@@ -13,9 +13,9 @@ import { type Client, walk, withoutQueries } from "./lookup/walk.ts";
 import { findMeantService } from "./meant-service.ts";
 import { type Pod, plainPod, readPod } from "./pod.ts";
 import { readPodFacts } from "./pod-facts.ts";
-import { barriersTo } from "./policy/barriers.ts";
+import { barriersFor } from "./policy/barriers.ts";
 import { asTaken, type Errand, type Lookup, type Walks } from "./route.ts";
-import { serviceNameOf } from "./service.ts";
+import { type ServiceName, serviceNameOf } from "./service.ts";
 import { readingsOf } from "./service-names.ts";
 import { formatResolvConf, Notes, valuesOf } from "./settings.ts";
 import type { Evidence } from "./verdicts/evidence.ts";
@@ -52,84 +52,96 @@ export interface PodErrand extends Errand {
 
 export async function fromPod(
   question: Question,
-  { reader, manifest, kubelet, client: givenClient, reach }: PodSituation,
+  situation: PodSituation,
   route: (errand: PodErrand) => Promise<Lookup>,
 ): Promise<Investigation> {
   const { name, resolver } = question;
+  const { reader, manifest, kubelet } = situation;
   const pod = podOf(manifest, reader);
-  const facts = manifest && readPodFacts(manifest);
   const notes = new Notes();
   const settings = kubeletSettings(pod, kubelet, notes);
   const config = resolver.read(`${formatResolvConf(settings).join("\n")}\n`);
-  const client = { ...question, config };
   const domain = kubelet.clusterDomain;
+  const { system, ...known } = await servicesFor(name, pod, domain, reader);
 
-  const all = await reader.services();
-  const visible = all ?? (await reader.services(pod.namespace)) ?? [];
-  const system = all ?? (await reader.services(DNS_NAMESPACES[0]));
-  const target = await findMeantService(readingsOf(name, pod.namespace, domain), visible, reader);
-
+  const place = (address: string): PodNameserver => placeNameserver(address, valuesOf(kubelet.clusterDns), system);
   const isNodeUnknown = effectiveBase(pod, kubelet) === "node" && kubelet.nodeFile === "unknown";
-  const addresses = isNodeUnknown ? [] : config.nameservers;
-  const nameservers = addresses.map((address) => placeNameserver(address, valuesOf(kubelet.clusterDns), system));
-  const ownServers = isNodeUnknown ? [absentNameserver("the node's nameservers")] : addresses.map(reach);
-  const clusterDns = nameservers.find(({ isClusterDns }) => isClusterDns);
-  const family = parseIp(clusterDns?.address ?? "")?.length;
-  const own = facts?.addresses.find(({ length }) => length === family) ?? facts?.addresses[0];
-
-  const aliased = manifest ? hostAliasesFor(name, manifest, client) : [];
+  const nameservers = isNodeUnknown ? [] : config.nameservers.map(place);
+  const errand = errandOf({ ...question, config }, nameservers, situation);
+  const aliased = manifest ? hostAliasesFor(name, manifest, question) : [];
   const isHostAlias = aliased.length > 0;
-  const sender = { namespace: pod.namespace, facts };
-  const barriers = isHostAlias
-    ? []
-    : (await Promise.all(nameservers.map((one) => barriersTo(one, sender, reader)))).flat();
-  const {
-    isRedirected = false,
-    idleDnsService,
-    ...lookup
-  }: Lookup = isHostAlias
-    ? { nameservers: ownServers.map(({ label }) => label), walk: withoutQueries(name, aliased), route: NOWHERE }
-    : await route({
-        client: givenClient ?? (own && formatIp(own)),
-        clusterDns,
-        ownServers,
-        serversWith: (server) =>
-          ownServers.map((one, at) => (nameservers[at]?.isClusterDns ? tracedNameserver(one.label, server) : one)),
-        run: (servers) => walkAndProbe(name, { ...client, servers }),
-      });
+  const barriers = isHostAlias ? [] : await barriersFor(manifest, pod.namespace, nameservers, reader);
+  const lookup = isHostAlias ? fromHostsFile(name, aliased, errand) : await route(errand);
 
-  const nameOf = (service: Manifest) => serviceNameOf(service, reader.namespace);
-  const isDenied = lookup.probe?.steps.every(({ outcome }) => outcome === "NXDOMAIN" || outcome === "NODATA");
+  const { isRedirected, idleDnsService, probe } = lookup;
+  const isDenied = probe?.steps.every(({ outcome }) => outcome === "NXDOMAIN" || outcome === "NODATA");
   const warnings = [...reader.warnings, ...notes.warnings, ...doubtsAbout(barriers), ...warningsOf(resolver, config)];
   return {
-    ...client,
+    ...question,
     ...lookup,
+    config,
     route: asTaken(lookup),
     viewpoint: `from ${manifest ? `${manifest.kind} ${manifest.name}` : "a Pod with default settings"} in ${pod.namespace}`,
     omissions: omissions(pod, kubelet),
     warnings: [...new Set(warnings)],
-    isWildcard: lookup.probe?.result === "found" || (isDenied ? false : undefined),
+    isWildcard: probe?.result === "found" || (isDenied ? false : undefined),
     cluster: {
+      ...known,
       pod,
       podName: manifest?.name,
       domain,
-      nameservers: addresses,
-      asksClusterDns: clusterDns !== undefined,
-      otherNameservers: valuesOf(settings.nameservers).filter(
-        (address) => !placeNameserver(address, valuesOf(kubelet.clusterDns), system).isClusterDns,
-      ),
+      nameservers: nameservers.map(({ address }) => address),
+      asksClusterDns: errand.clusterDns !== undefined,
+      otherNameservers: valuesOf(settings.nameservers).filter((address) => !place(address).isClusterDns),
       isRedirected,
-      services: all?.map(nameOf),
-      visibleServices: visible.map(nameOf),
-      target,
+      idleDnsService,
       isHostAlias,
       barriers: barriers.filter(({ isCertain }) => isCertain),
-      idleDnsService,
     },
   };
 }
 
-const NOWHERE = { via: "none", text: "nowhere: /etc/hosts has the name" } as const;
+/** `system` are those among which the DNS's own would be. */
+async function servicesFor(name: string, { namespace }: Pod, domain: string, reader: ClusterReader) {
+  const all = await reader.services();
+  const visible = all ?? (await reader.services(namespace)) ?? [];
+  const nameOf = (service: Manifest): ServiceName => serviceNameOf(service, reader.namespace);
+  return {
+    system: all ?? (await reader.services(DNS_NAMESPACES[0])),
+    services: all?.map(nameOf),
+    visibleServices: visible.map(nameOf),
+    target: await findMeantService(readingsOf(name, namespace, domain), visible, reader),
+  };
+}
+
+/** No `nameservers` means that they are the node's, and not known. */
+function errandOf(
+  question: Question & Pick<Client, "config">,
+  nameservers: readonly PodNameserver[],
+  { manifest, client, reach }: PodSituation,
+): PodErrand {
+  const known = nameservers.map(({ address }) => reach(address));
+  const ownServers = known.length > 0 ? known : [absentNameserver("the node's nameservers")];
+  const clusterDns = nameservers.find(({ isClusterDns }) => isClusterDns);
+  const addresses = manifest ? readPodFacts(manifest).addresses : [];
+  const source = addresses.find(({ length }) => length === parseIp(clusterDns?.address ?? "")?.length) ?? addresses[0];
+  return {
+    client: client ?? (source && formatIp(source)),
+    clusterDns,
+    ownServers,
+    serversWith: (server) =>
+      ownServers.map((own, at) => (nameservers[at]?.isClusterDns ? tracedNameserver(own.label, server) : own)),
+    run: (servers) => walkAndProbe(question.name, { ...question, servers }),
+  };
+}
+
+function fromHostsFile(name: string, addresses: readonly string[], { ownServers }: PodErrand): Lookup {
+  return {
+    nameservers: ownServers.map(({ label }) => label),
+    walk: withoutQueries(name, addresses),
+    route: { via: "none", text: "nowhere: /etc/hosts has the name" },
+  };
+}
 
 async function walkAndProbe(name: string, client: Client): Promise<Walks> {
   const lookup = await walk(name, client);

@@ -33,7 +33,7 @@ export async function throughReplicas(
   const { client } = errand;
   const { name } = shown.replica;
   const whose = asksEach ? `${counted(answers.length, "replica")} (${name} is shown)` : name;
-  const text = `through the admin port of ${whose}, ${describeClient(client)}, and not over its network`;
+  const text = `through the admin port of ${whose}, ${describeClient(client)}; the network path was not tried`;
   const walks = answers.map(({ replica, value }) => ({ replica: replica.name, walk: value.walk }));
   const route = { via: "admin-port", text, replica: name, client } as const;
   const idleDnsService = dns?.endpoints?.every(({ isReady }) => !isReady) ? dns : undefined;

@@ -1,4 +1,9 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { withReplicas } from "../../src/inspect/replicas.ts";
+import { glibc } from "../../src/pod/lookup/glibc.ts";
+import { tracedNameserver } from "../../src/pod/lookup/traced-nameserver.ts";
+import { walk } from "../../src/pod/lookup/walk.ts";
+import { throughReplicas } from "../../src/pod/replica-route.ts";
 import { startPortolan } from "../support/process.ts";
 import { freePort } from "../support/scratch.ts";
 import { startUpstream } from "../support/upstream.ts";
@@ -80,6 +85,26 @@ test.concurrent("a replica that is not there is named, and the next is asked", a
   const line = expect.stringMatching(`^(warning: )?${gone}: nothing listens[^\n]*\n$`);
   expect(await explain("any.example.", [gone, replicas[0].admin])).toMatchObject({ status: 0, stderr: line });
   expect(await explain("any.example.", [gone])).toMatchObject({ status: 1, stdout: "", stderr: line });
+});
+
+test("the replica is one that the DNS Service would send the Pod to", async () => {
+  const client = { resolver: glibc, config: glibc.read(""), types: ["A"] };
+  const errand = {
+    serversWith: (server, name) => [tracedNameserver(name, server)],
+    run: async (servers) => ({ walk: await walk("any.example.", { ...client, servers }) }),
+  };
+  const admin = replicas.map((one, at) => ({ text: `dns-${at}`, host: "127.0.0.1", port: +one.admin.split(":")[1] }));
+  const behind = (readiness) => {
+    const endpoints = Object.entries(readiness).map(([pod, isReady]) => ({ pod, isReady, ports: new Map() }));
+    const dns = { name: "kube-dns", ports: [], endpoints };
+    return withReplicas({ admin }, (found) => throughReplicas(errand, { replicas: found, dns }, []));
+  };
+  expect(await behind({ "dns-0": false, "dns-1": true })).toMatchObject({
+    route: { replica: "dns-1" },
+    idleDnsService: undefined,
+  });
+  expect(await behind({ "dns-0": false })).toMatchObject({ idleDnsService: { name: "kube-dns" } });
+  await expect(behind({ coredns: true })).rejects.toThrow("none of the DNS Pods found is behind");
 });
 
 test.concurrent("the longest names fit 100 columns", async () => {

@@ -140,6 +140,8 @@ class ApiReader implements ClusterReader {
       await this.client.list(resource, scope, (object) => found.push(manifestOf(object, "the cluster", resource)));
       return found;
     } catch (error) {
+      // An API server need not serve every group.
+      if (isFault(error, "not-found")) return undefined;
       if (!isFault(error, "forbidden")) throw error;
       const where = scope.namespace ? `namespace ${quote(scope.namespace)}` : "all namespaces";
       this.warnings.push(`you may not list the ${resource.kind.replace(/y$/, "ie")}s of ${where}`);

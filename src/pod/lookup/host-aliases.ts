@@ -9,7 +9,11 @@ import type { Client } from "./walk.ts";
 const HOST_ALIASES = listOf(v.object({ ip: IP_ADDRESS, hostnames: listOf(v.string()) }));
 
 /** The addresses that the Pod's /etc/hosts has for `name`. A resolver that finds any sends no query. */
-export function hostAliasesFor(name: string, pod: Manifest, { resolver, types }: Omit<Client, "servers">): string[] {
+export function hostAliasesFor(
+  name: string,
+  pod: Manifest,
+  { resolver, types }: Pick<Client, "resolver" | "types">,
+): string[] {
   const aliases = validate(pod, HOST_ALIASES, [...(podSpecPath(pod) ?? ["spec"]), "hostAliases"]);
   return aliases.flatMap(({ ip, hostnames }) => {
     const address = parseLegacyIp(ip);

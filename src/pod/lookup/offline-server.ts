@@ -36,7 +36,7 @@ export async function startOfflineServer(cluster: OfflineCluster): Promise<Pick<
         );
   const text =
     conf === undefined
-      ? `. {\nkubernetes ${domain} ${REVERSE_ZONES} {\npods insecure\nfallthrough ${REVERSE_ZONES}\n}\nupstream\n}`
+      ? `. {\nkubernetes ${domain || "."} ${REVERSE_ZONES} {\npods insecure\nfallthrough ${REVERSE_ZONES}\n}\nupstream\n}`
       : readText(conf, MAX_COREFILE_BYTES);
 
   const server = await startEmbedded(parseCorefile(text, conf ?? "--cluster-domain", { env: process.env }), {

@@ -1,9 +1,10 @@
 import { isLoopback, parseIp } from "../../dns/ip.ts";
 import type { Labels } from "../../kube/selector.ts";
+import type { Manifest } from "../../manifests/manifest.ts";
 import type { ClusterReader } from "../cluster/reader.ts";
 import { type PodNameserver, readDnsService } from "../dns-service.ts";
 import type { Protocol } from "../fields.ts";
-import type { PodFacts } from "../pod-facts.ts";
+import { type PodFacts, readPodFacts } from "../pod-facts.ts";
 import { type Connection, rulingOn, Truth } from "./evaluate.ts";
 import { type Direction, type NetworkPolicy, type PolicyRule, readNetworkPolicy } from "./network-policy.ts";
 import { hostAt, namespaceLabelsOf, podParty, podsBehind } from "./parties.ts";
@@ -23,14 +24,24 @@ export interface Barrier {
   readonly selector: Labels | undefined;
 }
 
-export interface Sender {
+interface Sender {
   readonly namespace: string;
-  /** Undefined if no Pod is named. */
   readonly facts: PodFacts | undefined;
 }
 
+/** Without `pod`, those for every Pod of the namespace. */
+export async function barriersFor(
+  pod: Manifest | undefined,
+  namespace: string,
+  nameservers: readonly PodNameserver[],
+  reader: ClusterReader,
+): Promise<Barrier[]> {
+  const sender = { namespace, facts: pod && readPodFacts(pod) };
+  return (await Promise.all(nameservers.map((nameserver) => barriersTo(nameserver, sender, reader)))).flat();
+}
+
 /** Most clusters have no policies, and then nothing else is read. */
-export async function barriersTo(
+async function barriersTo(
   { address: nameserver, service, isGuessed }: PodNameserver,
   { namespace, facts }: Sender,
   reader: ClusterReader,
