@@ -4,7 +4,7 @@ import { allocationSeconds } from "../profile/heap.ts";
 import { REMAINDERS } from "../profile/samples.ts";
 import type { HotFunction, MeasureSummary } from "../profile/summary.ts";
 import { printable } from "../text/printable.ts";
-import { paint, table } from "./output.ts";
+import { elide, paint, table } from "./output.ts";
 
 /** What `-o json` prints. */
 export interface TakenProfile extends ProfileRequest {
@@ -61,7 +61,7 @@ function describeMeasure(measure: MeasureSummary, maxRows: number): string[] {
     .slice(0, maxRows)
     .map((one) => [
       figures(format(one.flat), formatShare(one.flat / total), format(one.cumulative)),
-      shortened(printable(one.name.replace(/^\(anonymous .*/, "(anonymous)")), NAME_WIDTH),
+      elide(printable(one.name.replace(/^\(anonymous .*/, "(anonymous)")), NAME_WIDTH, 0),
       paint("dim", placeOf(one)),
     ]);
   const header = [figures("FLAT", "SHARE", "CUM"), "FUNCTION", "WHERE"].map((cell) => paint("dim", cell));
@@ -79,12 +79,7 @@ function threadLines({ threads }: MeasureSummary, format: (value: number) => str
 
 function placeOf({ name, file, line }: HotFunction): string {
   if (file === "") return MEANINGS.get(name) ?? "";
-  const place = printable(`${file}:${line}`);
-  return place.length > PLACE_WIDTH ? `…${place.slice(1 - PLACE_WIDTH)}` : place;
-}
-
-function shortened(text: string, width: number): string {
-  return text.length > width ? `${text.slice(0, width - 1)}…` : text;
+  return elide(printable(`${file}:${line}`), PLACE_WIDTH, PLACE_WIDTH - 1);
 }
 
 function formatNanos(nanos: number): string {

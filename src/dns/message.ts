@@ -3,6 +3,7 @@ import { OptionCode } from "./codes.ts";
 import type { Name } from "./name.ts";
 import { NO_RECORDS, RECORD_HEADER_BYTES, type ResourceRecord } from "./record.ts";
 
+export const DNS_PORT = 53;
 export const HEADER_BYTES = 12;
 /** What any client can receive over UDP (RFC 1035 §4.2.1). */
 export const MIN_UDP_BYTES = 512;

@@ -3,8 +3,8 @@ import type { KubeClient } from "../kube/client.ts";
 import { ANY_VERSION } from "../kube/resource-version.ts";
 import { type KubeObject, keyOf, PODS, type Resource, type Scope, SERVICES } from "../kube/resources.ts";
 import type { Labels } from "../kube/selector.ts";
-import { ADOPTED_POD_LABELS } from "../operator/manifests.ts";
-import { DEFAULT_NAMESPACE, WORKLOAD_NAME } from "../operator/names.ts";
+import { formatSelector } from "../kube/selector.ts";
+import { ADOPTED_POD_LABELS, DEFAULT_NAMESPACE, WORKLOAD_NAME } from "../operator/names.ts";
 import { InputError } from "../text/input-error.ts";
 import { quote } from "../text/printable.ts";
 import { hasFinished, type Pod } from "./pod.ts";
@@ -44,17 +44,11 @@ export async function findDnsPods(client: KubeClient, { dnsNamespace, dnsSelecto
 async function usualScopes(search: Search): Promise<Scope[]> {
   const services = await search.list<Service>(SERVICES, USUAL_SERVICES);
   const behind = services.flatMap(({ metadata: { namespace }, spec: { selector = {} } = {} }) =>
-    Object.keys(selector).length > 0 ? { namespace, labelSelector: selectorFor(selector) } : [],
+    Object.keys(selector).length > 0 ? { namespace, labelSelector: formatSelector(selector) } : [],
   );
   // A role for port forwarding need not show Services.
   const byLabels = behind.length > 0 ? [] : USUAL_LABELS;
-  return [...behind, ...[...byLabels, selectorFor(ADOPTED_POD_LABELS)].map((labelSelector) => ({ labelSelector }))];
-}
-
-function selectorFor(labels: Labels): string {
-  return Object.entries(labels)
-    .map(([key, value]) => `${key}=${value}`)
-    .join();
+  return [...behind, ...[...byLabels, formatSelector(ADOPTED_POD_LABELS)].map((labelSelector) => ({ labelSelector }))];
 }
 
 /** Lists in the whole cluster. If the user may not, it tries the namespaces where DNS usually is, and their own. */

@@ -41,3 +41,10 @@ export function matchesSelector(selector: Selector, labels: Labels): boolean {
     return holds !== negated;
   });
 }
+
+/** The selector that matches these labels, as `kubectl -l` takes it. */
+export function formatSelector(labels: Labels): string {
+  return Object.entries(labels)
+    .map((pair) => pair.join("="))
+    .join();
+}

@@ -1,11 +1,20 @@
 // An adopted Service is never written to. Pods with its selector's labels join those that are behind it already, so
 // Kubernetes keeps its endpoints, and NetworkPolicies that name those labels and port 53 cover ours too.
+
 import { CONFIG_MAPS, type KubeObject, keyOf } from "../kube/resources.ts";
 import { type AdoptionRecord, isSameService, recordOn } from "./adoption-record.ts";
 import { type AdoptionState, type Intent, keep, remove } from "./cluster-state.ts";
 import { conforms } from "./drift.ts";
 import * as manifests from "./manifests.ts";
-import { ADOPTED_NAME, HEALTH_PORT, METRICS_PORT, READY_PORT, SERVICE_PORT, WORKLOAD_NAME } from "./names.ts";
+import {
+  ADOPTED_NAME,
+  ADOPTED_POD_LABELS,
+  HEALTH_PORT,
+  METRICS_PORT,
+  READY_PORT,
+  SERVICE_PORT,
+  WORKLOAD_NAME,
+} from "./names.ts";
 import { type PodPorts, SERVER_PORTS } from "./pod-spec.ts";
 import { DAEMON_SETS, SERVICE_ACCOUNTS, type Service, type Trouble } from "./resources.ts";
 import type { Configuration } from "./spec/review.ts";
@@ -82,7 +91,7 @@ function workloadBehind({ metadata, spec }: Service, ownNamespace: string): mani
   if (typeof ports === "string") return ports;
   const usual = { "app.kubernetes.io/name": "portolan", ...(name === "kube-dns" && { "k8s-app": name }) };
   const names = { namespace, name: ADOPTED_NAME, account: ADOPTED_NAME };
-  return { ...names, selector: manifests.ADOPTED_POD_LABELS, moreLabels: { ...usual, ...selector }, ports };
+  return { ...names, selector: ADOPTED_POD_LABELS, moreLabels: { ...usual, ...selector }, ports };
 }
 
 function portsBehind({ ports = [] }: Service["spec"]): PodPorts | string {

@@ -39,8 +39,6 @@ export interface Workload {
 }
 
 export const OWN_POD_LABELS = { "app.kubernetes.io/name": "portolan", "app.kubernetes.io/instance": WORKLOAD_NAME };
-/** With a key of our own, since an adopted Service may select by any common one. */
-export const ADOPTED_POD_LABELS = { "operator.portolan.dev/daemonset": ADOPTED_NAME };
 const RBAC_GROUP = "rbac.authorization.k8s.io";
 
 /** The Pods behind the operator's own Service. */

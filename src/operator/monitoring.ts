@@ -4,8 +4,8 @@ import { parse } from "yaml";
 import alerts from "../../deploy/chart/files/alerts.yaml" with { type: "text" };
 import dashboard from "../../deploy/chart/files/dashboard.json" with { type: "json" };
 import type { Labels } from "../kube/selector.ts";
-import { ADOPTED_POD_LABELS, OWN_POD_LABELS } from "./manifests.ts";
-import { METRICS_PORT, OPERATOR } from "./names.ts";
+import { OWN_POD_LABELS } from "./manifests.ts";
+import { ADOPTED_POD_LABELS, METRICS_PORT, OPERATOR } from "./names.ts";
 
 export interface MonitoringOptions {
   readonly namespace: string;

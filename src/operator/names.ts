@@ -11,6 +11,8 @@ export const ACCOUNT_NAME = "dns";
 export const ROLE_NAME = "portolan-dns";
 /** The ServiceAccount, the ConfigMap and the DaemonSet beside an adopted Service, where `dns` could be anyone's. */
 export const ADOPTED_NAME = "portolan-dns";
+/** With a key of our own, since an adopted Service may select by any common one. */
+export const ADOPTED_POD_LABELS = { "operator.portolan.dev/daemonset": ADOPTED_NAME };
 /** The Pod that tries a Corefile, and its ConfigMap. */
 export const CANARY_NAME = "dns-canary";
 

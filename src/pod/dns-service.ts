@@ -1,8 +1,8 @@
 import { isLinkLocal, parseIp } from "../dns/ip.ts";
+import { DNS_PORT } from "../dns/message.ts";
 import type { Labels } from "../kube/selector.ts";
 import { fieldAt, type Manifest, manifestOf } from "../manifests/manifest.ts";
 import type { ClusterReader } from "./cluster/reader.ts";
-import { DNS_PORT } from "./lookup/socket-nameserver.ts";
 import {
   type DeclaredPort,
   labelOf,

@@ -35,10 +35,3 @@ export function listOf<Item extends v.GenericSchema>(item: Item) {
 export function hasLabels(labels: Labels, wanted: Labels): boolean {
   return Object.entries(wanted).every(([key, value]) => labels[key] === value);
 }
-
-/** As `kubectl -l` takes them. */
-export function formatLabels(labels: Labels): string {
-  return Object.entries(labels)
-    .map((pair) => pair.join("="))
-    .join();
-}

@@ -1,4 +1,4 @@
-import { formatScopedIp, type SocketAddress } from "../dns/ip.ts";
+import { formatScopedIp, parseIp, type SocketAddress } from "../dns/ip.ts";
 import { MIB, readText } from "../files/read.ts";
 import { type ReplicaOptions, withReplicas } from "../inspect/replicas.ts";
 import { ApiError } from "../kube/api-error.ts";
@@ -18,7 +18,7 @@ import { type KubeletOptions, kubeletOf, requireClusterDns, type SourceOptions }
 import { fromPod, type Investigation, type PodErrand, podOf, type Question, warningsOf } from "./pod-lookup.ts";
 import { throughReplicas } from "./replica-route.ts";
 import { describeClient, type Errand, type Lookup, NO_CLIENT, serverAt } from "./route.ts";
-import { entries } from "./settings.ts";
+import { entries, valuesOf } from "./settings.ts";
 
 export type LookupOptions = SourceOptions &
   KubeletOptions &
@@ -86,7 +86,8 @@ async function fromManifests(question: Question, options: LookupOptions, reader:
       warn: (text) => reader.warnings.push(text),
     });
     const { client } = errand;
-    const servers = errand.serversWith((query) => server.ask({ ...query, client: client ?? NO_CLIENT }), "");
+    const own = valuesOf(kubelet.clusterDns).flatMap((address) => parseIp(address) ?? []);
+    const servers = errand.serversWith((query) => server.ask({ ...query, client: client ?? NO_CLIENT }, own), "");
     const walks = await errand.run(servers).finally(server.close);
     const text = `to a server in this process${options.conf === undefined ? "" : `, ${describeClient(client)}`}`;
     return { ...walks, route: { via: "embedded", text, client } };

@@ -1,8 +1,10 @@
 // Answers a query as it would be answered for some client, and tells how. Nothing is remembered, tapped or sampled.
+
 import { Flag, Opcode, RCODES, RecordType } from "../dns/codes.ts";
 import { encodeMessage } from "../dns/encode.ts";
 import { ANY_IPV4, ANY_IPV6, type Ip, isIpv4, parseIp, parseScopedIp, unmapIp } from "../dns/ip.ts";
 import type { Message } from "../dns/message.ts";
+import { DNS_PORT } from "../dns/message.ts";
 import { packetOf } from "../net/packet.ts";
 import type { Peer } from "../net/peer.ts";
 import { InputError } from "../text/input-error.ts";
@@ -15,7 +17,6 @@ import { maxResponseBytes, responseTo } from "./response.ts";
 import { NO_REPLY, type Recorder, type TraceEvent, type TraceStep } from "./trace-steps.ts";
 import { endTransfer } from "./transfer.ts";
 
-const DNS_PORT = 53;
 const CLIENT_PORT = 49152;
 
 export interface AskRequest {

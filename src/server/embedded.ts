@@ -1,4 +1,5 @@
 import type { Corefile } from "../corefile/syntax.ts";
+import type { Ip } from "../dns/ip.ts";
 import { LineLogger } from "../log/logger.ts";
 import type { Registry } from "../metrics/registry.ts";
 import { CollectingOutlet, packetOf } from "../net/packet.ts";
@@ -21,7 +22,7 @@ export interface EmbeddedServer {
   readonly metrics: Registry;
   /** The packets that `client` gets from `address` in return: none for silence, several for a transfer. */
   exchange(packet: Buffer, client: Peer, address: ListenAddress): Promise<Buffer[]>;
-  ask(request: AskRequest): Promise<Asked>;
+  ask(request: AskRequest, ownAddresses?: readonly Ip[]): Promise<Asked>;
   close(): Promise<void>;
 }
 
@@ -63,7 +64,7 @@ export async function startEmbedded(corefile: Corefile, settings: EmbeddedSettin
       await serve(config, packetOf(packet, client), outlet);
       return outlet.replies;
     },
-    ask: (request) => askAs(request, load.configs),
+    ask: (request, ownAddresses) => askAs(request, load.configs, ownAddresses),
     close: () => engine.stop(0),
   };
 }

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { parseIp } from "../../src/dns/ip.ts";
 import { go } from "../../src/pod/lookup/go.ts";
 import { musl } from "../../src/pod/lookup/musl.ts";
 import { startUpstream } from "../support/upstream.ts";
@@ -161,6 +162,12 @@ describe("from what the server did", () => {
     ]);
     expect(ids).toEqual(["failed", "acl-denied", symptom]);
     expect(words).toContain(`Corefile:4 ${action}s the query`);
+  });
+
+  test("a rule that reads the server's address gets that of the cluster's DNS", async () => {
+    const upstream = await startUpstream();
+    await lookUp(["rewrite edns0 local set 0xffee {server_ip}", `forward . ${upstream.address}`]);
+    expect(upstream.queries[0].message.edns.options).toEqual([{ code: 0xffee, data: parseIp("10.96.0.10") }]);
   });
 
   test("a name that no block serves", async () => {

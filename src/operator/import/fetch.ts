@@ -2,34 +2,24 @@
 
 import { ConfigMaps } from "../../check/config-maps.ts";
 import { findServers } from "../../check/servers.ts";
-import { ApiError } from "../../kube/api-error.ts";
-import { KubeClient } from "../../kube/client.ts";
-import { type KubeconfigChoice, kubeconfigCredentials } from "../../kube/kubeconfig.ts";
+import type { KubeconfigChoice } from "../../kube/kubeconfig.ts";
 import { CONFIG_MAPS, type Resource, SERVICES } from "../../kube/resources.ts";
+import { withClient } from "../../kube/with-client.ts";
 import { type Manifest, manifestOf } from "../../manifests/manifest.ts";
-import { InputError } from "../../text/input-error.ts";
 import { DAEMON_SETS } from "../resources.ts";
 
 const DEPLOYMENTS: Resource = { apiVersion: "apps/v1", kind: "Deployment", plural: "deployments" };
-/** Shorter than the server's, as someone is waiting at a terminal. */
-const SILENCE_TIMEOUT_MS = 10_000;
 
 /** Throws an InputError. */
 export async function fetchManifests(choice: KubeconfigChoice, namespace: string): Promise<Manifest[]> {
-  const credentials = await kubeconfigCredentials(choice);
-  const client = new KubeClient(credentials, { silenceTimeoutMs: SILENCE_TIMEOUT_MS, retriesReads: true });
   const manifests: Manifest[] = [];
-  try {
+  await withClient(choice, async (client) => {
     for (const resource of [CONFIG_MAPS, SERVICES, DEPLOYMENTS, DAEMON_SETS]) {
       await client.list(resource, { namespace }, (object) => {
         manifests.push(manifestOf(object, `${resource.kind} ${namespace}/${object.metadata.name}`, resource));
       });
     }
-  } catch (cause) {
-    throw cause instanceof ApiError ? new InputError(cause.message, { cause }) : cause;
-  } finally {
-    client.close();
-  }
+  });
   return [...manifests, ...absentConfigMaps(manifests, namespace)];
 }
 

@@ -1,13 +1,13 @@
 import type { Informer } from "../../controller/informer.ts";
 import { type EndpointSlice, readyPods, slicesOf } from "../../kube/endpoint-slices.ts";
 import { CONFIG_MAPS, ENDPOINT_SLICES, type KubeObject, PODS, SERVICES } from "../../kube/resources.ts";
+import { formatSelector } from "../../kube/selector.ts";
 import { messageOf } from "../../text/printable.ts";
 import type { AdoptionState } from "../cluster-state.ts";
-import { ADOPTED_POD_LABELS } from "../manifests.ts";
-import { ADOPTED_NAME } from "../names.ts";
+import { ADOPTED_NAME, ADOPTED_POD_LABELS } from "../names.ts";
 import * as api from "../resources.ts";
 import { podFacts } from "./pod-facts.ts";
-import { type Inform, selectorOf, whole } from "./watching.ts";
+import { type Inform, whole } from "./watching.ts";
 
 /** As the DaemonSet controller names them. An endpoint may be seen before its Pod is. */
 const ADOPTED_POD_NAME = new RegExp(`^${ADOPTED_NAME}-[a-z\\d]{5}$`);
@@ -31,7 +31,7 @@ export function adoptionInformers(inform: Inform, reference: api.ServiceReferenc
     accounts: inform(api.SERVICE_ACCOUNTS, ours, whole<KubeObject>),
     configMaps: inform(CONFIG_MAPS, ours, whole<api.ConfigMap>),
     daemonSets: inform(api.DAEMON_SETS, ours, whole<api.DaemonSet>),
-    pods: inform(PODS, { namespace, labelSelector: selectorOf(ADOPTED_POD_LABELS) }, podFacts),
+    pods: inform(PODS, { namespace, labelSelector: formatSelector(ADOPTED_POD_LABELS) }, podFacts),
   };
 }
 

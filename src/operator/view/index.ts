@@ -2,13 +2,14 @@ import type { Session } from "../../controller/session.ts";
 import { uint8 } from "../../dns/bytes.ts";
 import { formatIp, type Ip, parseIp, parseSubnet } from "../../dns/ip.ts";
 import { CONFIG_MAPS, type KubeObject, keyOf, PODS, SERVICES } from "../../kube/resources.ts";
+import { formatSelector } from "../../kube/selector.ts";
 import type { ClusterState } from "../cluster-state.ts";
 import { ACCOUNT_NAME, CANARY_NAME, DNS_NAME, MANAGED_LABELS, ROLE_NAME, WORKLOAD_NAME } from "../names.ts";
 import * as api from "../resources.ts";
 import { nodeFacts } from "../spec/placement.ts";
 import { adoptionInformers, adoptionState, endpointsInformer } from "./adoption.ts";
 import { podFacts } from "./pod-facts.ts";
-import { Following, type Inform, informing, selectorOf, whole } from "./watching.ts";
+import { Following, type Inform, informing, whole } from "./watching.ts";
 
 const DEFAULT_SERVICE_CIDR = "kubernetes";
 
@@ -89,7 +90,7 @@ function ownInformers(inform: Inform, namespace: string) {
     daemonSets: inform(api.DAEMON_SETS, { namespace, name: WORKLOAD_NAME }, whole<api.DaemonSet>),
     services: inform(SERVICES, { namespace, name: WORKLOAD_NAME }, whole<api.Service>),
     accounts: inform(api.SERVICE_ACCOUNTS, { namespace, name: ACCOUNT_NAME }, whole<KubeObject>),
-    pods: inform(PODS, { namespace, labelSelector: selectorOf(MANAGED_LABELS) }, podFacts),
+    pods: inform(PODS, { namespace, labelSelector: formatSelector(MANAGED_LABELS) }, podFacts),
     roles: inform(api.CLUSTER_ROLES, { name: ROLE_NAME }, whole<KubeObject>),
     bindings: inform(api.CLUSTER_ROLE_BINDINGS, { name: ROLE_NAME }, whole<KubeObject>),
     nodes: inform(api.NODES, {}, nodeFacts),

@@ -43,12 +43,6 @@ export class Following<Informers> {
   }
 }
 
-export function selectorOf(labels: Readonly<Record<string, string>>): string {
-  return Object.entries(labels)
-    .map((label) => label.join("="))
-    .join();
-}
-
 export function whole<T>(object: T): T {
   return object;
 }

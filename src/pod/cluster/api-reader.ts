@@ -6,13 +6,14 @@ import type { KubeClient } from "../../kube/client.ts";
 import type { KubeconfigChoice } from "../../kube/kubeconfig.ts";
 import { ENDPOINT_SLICES, NAMESPACES, PODS, type Resource, type Scope, SERVICES } from "../../kube/resources.ts";
 import type { Labels } from "../../kube/selector.ts";
+import { formatSelector } from "../../kube/selector.ts";
 import { withClient } from "../../kube/with-client.ts";
 import { fieldAt, type Manifest, manifestOf, validate } from "../../manifests/manifest.ts";
 import { thisHost } from "../../server/host.ts";
 import { InputError } from "../../text/input-error.ts";
 import { quote } from "../../text/printable.ts";
 import { DNS_NAMESPACES, dnsServiceAddress } from "../dns-service.ts";
-import { formatLabels, LABELS } from "../fields.ts";
+import { LABELS } from "../fields.ts";
 import type { Kubelet } from "../kubelet.ts";
 import { readNodeFile } from "../options.ts";
 import { readPodFacts } from "../pod-facts.ts";
@@ -76,7 +77,7 @@ class ApiReader implements ClusterReader {
   }
 
   pods(namespace: string, labels: Labels = {}): Promise<Manifest[] | undefined> {
-    return this.#listIfAllowed(PODS, { namespace, labelSelector: formatLabels(labels) || undefined });
+    return this.#listIfAllowed(PODS, { namespace, labelSelector: formatSelector(labels) || undefined });
   }
 
   networkPolicies(namespace: string): Promise<Manifest[] | undefined> {

@@ -1,6 +1,7 @@
 import { MAX_COREFILE_BYTES } from "../../corefile/files.ts";
 import { parseCorefile } from "../../corefile/parse.ts";
 import { Rcode } from "../../dns/codes.ts";
+import { DNS_PORT } from "../../dns/message.ts";
 import { readText } from "../../files/read.ts";
 import type { Manifest } from "../../manifests/manifest.ts";
 import { kubernetesOver } from "../../plugins/kubernetes/index.ts";
@@ -11,7 +12,6 @@ import type { Plugin, PluginEntry } from "../../server/plugin.ts";
 import type { TraceStep } from "../../server/trace-steps.ts";
 import { InputError } from "../../text/input-error.ts";
 import { printable } from "../../text/printable.ts";
-import { DNS_PORT } from "./socket-nameserver.ts";
 
 export interface OfflineCluster {
   readonly manifests: readonly Manifest[];

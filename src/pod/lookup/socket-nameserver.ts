@@ -2,9 +2,8 @@ import { exchangeOnce } from "../../client/exchange-once.ts";
 import { overTcp } from "../../client/tcp.ts";
 import { overUdp } from "../../client/udp.ts";
 import { formatSocketAddress, parseScopedIp } from "../../dns/ip.ts";
+import { DNS_PORT } from "../../dns/message.ts";
 import { bare, type Nameserver, responseOf } from "./nameserver.ts";
-
-export const DNS_PORT = 53;
 
 /** `host` is an IP address, perhaps with a `%zone`. */
 export function socketNameserver(host: string, port = DNS_PORT): Nameserver {

@@ -1,8 +1,9 @@
 // The ends of a Pod's connections to its nameservers, as far as they can be seen.
+
 import { type Ip, parseIp } from "../../dns/ip.ts";
+import { DNS_PORT } from "../../dns/message.ts";
 import type { ClusterReader } from "../cluster/reader.ts";
 import type { DnsService } from "../dns-service.ts";
-import { DNS_PORT } from "../lookup/socket-nameserver.ts";
 import { type PodFacts, readPodFacts } from "../pod-facts.ts";
 import type { DeclaredPort } from "../service.ts";
 import type { KnownLabels, Party, TargetPort } from "./evaluate.ts";

@@ -1,7 +1,8 @@
 import { listNames } from "../../inspect/ask-all.ts";
 import type { Labels } from "../../kube/selector.ts";
+import { formatSelector } from "../../kube/selector.ts";
 import { closest } from "../../text/suggest.ts";
-import { formatLabels, hasLabels } from "../fields.ts";
+import { hasLabels } from "../fields.ts";
 import type { MeantService } from "../meant-service.ts";
 import type { PodFacts } from "../pod-facts.ts";
 import { fullName, portIn } from "../service-names.ts";
@@ -99,7 +100,7 @@ export const selectorMatchesNoPod: Judge = (evidence) => {
   const near = shown.map(({ pod }) => describePod(pod, selector)).join("; ");
   return {
     id: "selector-matches-no-pod",
-    text: `The selector of ${describeService(service)}, ${formatLabels(selector)}, matches no Pod.${near && ` Nearest: ${near}.`}`,
+    text: `The selector of ${describeService(service)}, ${formatSelector(selector)}, matches no Pod.${near && ` Nearest: ${near}.`}`,
     fix: near
       ? "Change the selector or the Pods' labels, so that they agree."
       : `Start its Pods, or find their labels with: kubectl get pods -n ${namespace} --show-labels`,
@@ -122,5 +123,5 @@ function describePod({ kind, name, labels }: PodFacts, selector: Labels): string
   const telling = Object.entries(labels).filter(
     ([key, value]) => Object.hasOwn(selector, key) || wanted.includes(value),
   );
-  return `${kind} ${name} has ${formatLabels(Object.fromEntries(telling))}`;
+  return `${kind} ${name} has ${formatSelector(Object.fromEntries(telling))}`;
 }

@@ -1,7 +1,7 @@
 import { parseSocketAddress } from "../../dns/ip.ts";
+import { DNS_PORT } from "../../dns/message.ts";
 import type { TraceStep } from "../../server/trace-steps.ts";
 import type { LookupExchange } from "../lookup/resolver.ts";
-import { DNS_PORT } from "../lookup/socket-nameserver.ts";
 import type { Judge, Verdict } from "./evidence.ts";
 
 // Verdicts on what the server says that it did.
