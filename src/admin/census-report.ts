@@ -7,12 +7,16 @@ import { NO_RCODE } from "../server/sampler.ts";
 import type { ThreadCensus } from "./census.ts";
 import { Counts, clientAt, type PackedCounts, readEntries, VIEWS, type View } from "./counts.ts";
 import { type CensusRow, NO_REPLY } from "./protocol.ts";
+import type { Entries } from "./sketch.ts";
 
 export interface ThreadReport {
   readonly seconds: number;
-  readonly counts: PackedCounts;
+  readonly parts: readonly PackedCounts[];
   readonly upstreams: readonly string[];
 }
+
+const NONE = new Int32Array();
+const NO_COUNTS: PackedCounts = { outcomes: NONE, clients: NONE, names: NONE, clientNames: NONE };
 
 /** Under a filter only the views by client are filled. */
 export async function addUp(
@@ -24,15 +28,22 @@ export async function addUp(
   const sinceMs = nowMs - 1000 * seconds;
   const spans = census.spansSince(sinceMs);
   const sum = new Counts();
-  for (const view of clients ? (["clients", "clientNames"] as const) : VIEWS) {
-    for (const { counts } of spans) {
+  const parts: PackedCounts[] = [];
+  for (const { counts } of spans) {
+    // Thinning would leave few of a large workload's Pods, and so a rough sum. Rows may repeat instead.
+    if (sum.clients.room < counts.clients.length) {
+      parts.push({ ...NO_COUNTS, clients: sum.clients.pack() });
+      sum.clients.clear();
+    }
+    for (const view of clients ? (["clients", "clientNames"] as const) : VIEWS) {
       const entries = counts[view];
       sum[view].addAll(entries, clients && ((at) => clients.has(clientAt(entries, at))));
       if (isTurnOver()) await nextTurn();
     }
   }
+  parts.push(sum.pack());
   const startMs = Math.max(census.startedAtMs, Math.min(sinceMs, spans[0]?.startMs ?? sinceMs));
-  return { seconds: Math.ceil((nowMs - startMs) / 1000 - 1e-6), counts: sum.pack(), upstreams: census.upstreams };
+  return { seconds: Math.ceil((nowMs - startMs) / 1000 - 1e-6), parts, upstreams: census.upstreams };
 }
 
 /** In pieces, so that the rows never exist all at once. */
@@ -43,12 +54,13 @@ export function* censusJson(reports: readonly ThreadReport[], isFiltered: boolea
     names: isFiltered ? "clientNames" : "names",
     clientNames: "clientNames",
   };
+  const parts = reports.flatMap(({ parts, upstreams }) => parts.map((counts) => ({ counts, upstreams })));
   yield `{"seconds":${Math.max(...reports.map(({ seconds }) => seconds))}`;
   for (const view of VIEWS) {
     let separator = "";
     yield `,"${view}":[`;
-    for (const report of reports) {
-      for (const row of rowsOf(report, sources[view], view)) {
+    for (const { counts, upstreams } of parts) {
+      for (const row of rowsOf(counts[sources[view]], upstreams, view)) {
         yield separator + JSON.stringify(row);
         separator = ",";
       }
@@ -58,8 +70,8 @@ export function* censusJson(reports: readonly ThreadReport[], isFiltered: boolea
   yield "}";
 }
 
-function* rowsOf({ counts, upstreams }: ThreadReport, source: View, view: View): Generator<CensusRow> {
-  for (const { client, name, rcode, upstream, queries, estimate } of readEntries(counts[source])) {
+function* rowsOf(entries: Entries, upstreams: readonly string[], view: View): Generator<CensusRow> {
+  for (const { client, name, rcode, upstream, queries, estimate } of readEntries(entries)) {
     yield {
       ...((view === "clients" || view === "clientNames") && { client: formatIp(client) }),
       ...((view === "names" || view === "clientNames") && { name: name && formatName(name) }),

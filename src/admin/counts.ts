@@ -25,12 +25,13 @@ const keyBytes = new DataView(key.buffer);
 
 export class Counts {
   readonly outcomes = new Sketch(2 ** 12);
-  readonly clients = new Sketch(2 ** 15);
+  readonly clients = new Sketch(2 ** 16);
   readonly names = new Sketch(2 ** 16);
-  /** A quiet client's names count for more, or one flood would push them all out. */
+  /** About half goes to the clients in equal parts, or one flood would push out the names of all that are quiet. */
   readonly clientNames = new Sketch(2 ** 16, (shape, source, start) => {
-    const all = this.clients.estimateOf(hashWords(source, start, start + tagOf(shape) + 1));
-    return 1 / Math.sqrt(all || 1);
+    const { clients } = this;
+    const own = clients.estimateOf(hashWords(source, start, start + tagOf(shape) + 1));
+    return 1 + (own > 0 ? clients.meanEstimate / own : 1);
   });
 
   /** `upstream` is a number below MAX_UPSTREAMS. */

@@ -26,7 +26,7 @@ export interface CensusRequest {
 /** Rows may repeat, and then add up. */
 export interface CensusRow {
   readonly rcode: string;
-  /** Empty if none was asked, as for an answer from the cache. */
+  /** The one that was asked, or whose failure is repeated. Empty for an answer from the cache. */
   readonly upstream: string;
   /** Those that were counted under this key. Use it for one name. */
   readonly queries: number;

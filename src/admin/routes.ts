@@ -78,10 +78,16 @@ async function run<Name extends RouteName>(route: Name, body: string, call: Call
   return ROUTES[route](readAdminRequest(route, body), call);
 }
 
-/** A reader that has stopped gives way, or a few forgotten terminals would lock out whoever is on call. */
+/**
+ * A reader that has stopped gives way, or a few forgotten terminals would lock out whoever is on call. That of a quiet
+ * tail cannot be told from one that reads, so then the oldest goes.
+ */
 function makeRoom(route: RouteName): boolean {
   const open = [...inProgress].flatMap(([response, other]) => (other === route && !response.destroyed ? response : []));
-  return open.length < MAX_REQUESTS || open.find(({ writableNeedDrain }) => writableNeedDrain)?.destroy() !== undefined;
+  if (open.length < MAX_REQUESTS) return true;
+  const leaving = open.find(({ writableNeedDrain }) => writableNeedDrain) ?? (route === "tail" ? open[0] : undefined);
+  leaving?.destroy();
+  return leaving !== undefined;
 }
 
 function json<Name extends keyof AdminCalls>(reply: AdminCalls[Name]["reply"]): HttpAnswer {

@@ -65,6 +65,9 @@ export class Sketch {
   /** An open-addressed table of where the entries start, plus 1. It is never half full. */
   private readonly index: Uint16Array;
   private used = 0;
+  private keys = 0;
+  /** Of all that was added. */
+  private total = 0;
   /** The score that was sure to stay at the last thinning. */
   private threshold = 0;
 
@@ -78,9 +81,19 @@ export class Sketch {
     this.index = new Uint16Array(capacity / 2);
   }
 
+  /** In words. */
+  get room(): number {
+    return this.words.length - this.used;
+  }
+
+  get meanEstimate(): number {
+    return this.total / this.keys;
+  }
+
   /** The key is in `source`, from `start` on. */
   add(hash: number, shape: number, source: Int32Array, start: number, queries: number, estimate: number): void {
     const at = (this.index[this.slotOf(hash)] as number) - 1;
+    this.total += estimate;
     if (at < 0) this.admit(hash, shape, source, start, queries, estimate);
     else {
       (this.words[at + Field.Queries] as number) += queries;
@@ -110,8 +123,14 @@ export class Sketch {
   }
 
   clear(): void {
+    this.total = 0;
+    this.restart(0);
+  }
+
+  private restart(threshold: number): void {
     this.used = 0;
-    this.threshold = 0;
+    this.keys = 0;
+    this.threshold = threshold;
     this.index.fill(0);
   }
 
@@ -141,6 +160,7 @@ export class Sketch {
     if (this.used + Field.Key + length > words.length) this.thin(words.length / 2);
     const at = this.used;
     this.used = at + Field.Key + length;
+    this.keys++;
     this.index[this.slotOf(hash)] = at + 1;
     words[at] = shape;
     words[at + Field.Hash] = hash;
@@ -157,8 +177,7 @@ export class Sketch {
         scores[entry] = (floats[at + Field.Estimate] as number) * favour(words[at] as number, words, at + Field.Key);
       }
       const threshold = this.thresholdFor(MARGIN * maxWords);
-      this.clear();
-      this.threshold = threshold;
+      this.restart(threshold);
       for (let at = 0, next = 0, entry = 0; at < end; at = next, entry++) {
         next = entryAfter(words, at);
         const chance = Math.min(1, (scores[entry] as number) / threshold);
@@ -168,6 +187,7 @@ export class Sketch {
         index[this.slotOf(words[at + Field.Hash] as number)] = to + 1;
         for (let from = at; from < next; from++) words[to + from - at] = words[from] as number;
         this.used = to + next - at;
+        this.keys++;
       }
     }
   }

@@ -2,28 +2,40 @@
 import type { Ip } from "../dns/ip.ts";
 import { isWithin, type LowerName } from "../dns/name.ts";
 import { noteChangeOfAll } from "../memo/versions.ts";
+import { loadAddon } from "../native/addon.ts";
 import { isTurnOver, nextTurn } from "../scheduling/turns.ts";
 import type { Engine } from "../server/engine.ts";
 import type { Server } from "../server/server.ts";
 import { type Flushed, STORED_ANSWERS, type StoredAnswer, type StoredAnswers } from "../server/stored-answers.ts";
 import { census } from "./census.ts";
-import { addUp } from "./census-report.ts";
+import { addUp, type ThreadReport } from "./census-report.ts";
+import { storedNames, storedZones } from "./stored-names.ts";
 import { Tail, type TailFilter } from "./tail.ts";
 
 const tails = new Map<number, Tail>();
+let censuses = 0;
 
 const CALLS = {
-  census: (_: Engine, seconds: number, clients: ReadonlySet<Ip> | undefined) => addUp(census, seconds, clients),
+  census(_: Engine, seconds: number, clients: ReadonlySet<Ip> | undefined): Promise<ThreadReport> {
+    // Each leaves 2 MiB of buffers, which V8 would let pile up under `top --watch`.
+    if (++censuses % 2 === 0) loadAddon().addon?.startCollecting();
+    return addUp(census, seconds, clients);
+  },
 
   async list(engine: Engine, name: LowerName): Promise<StoredAnswer[]> {
     const found: StoredAnswer[] = [];
-    await eachStore(engine, async (store) => found.push(...(await store.list(name))));
+    for (const stored of await storedNames(engine, name)) {
+      await eachStore(engine, async (store) => found.push(...(await store.list(stored))));
+    }
     return found;
   },
 
   async flush(engine: Engine, name: LowerName, withSubdomains: boolean): Promise<Flushed> {
     const flushed = { answer: 0, denial: 0, failure: 0 };
-    const matches = (other: LowerName): boolean => (withSubdomains ? isWithin(other, name) : other === name);
+    const names = await storedNames(engine, name);
+    if (withSubdomains) names.push(...(await storedZones(engine, name)));
+    const matches = (other: LowerName): boolean =>
+      names.some((one) => (withSubdomains ? isWithin(other, one) : other === one));
     await eachStore(engine, (store) => store.flush(matches, flushed));
     noteChangeOfAll();
     return flushed;

@@ -177,7 +177,7 @@ export class Trace {
   route: Route;
   /** The last plugin that the query reached, which is the one that answered. */
   plugin = "";
-  /** The upstream that was asked last, as `IP:PORT`. Empty if none was. */
+  /** The upstream that was asked last, or whose failure is repeated, as `IP:PORT`. Empty if there is none. */
   upstream = "";
   /** Filled by `metadata`, and undefined without it. A value is worked out only when it is read. */
   metadata: Map<string, () => string> | undefined = undefined;

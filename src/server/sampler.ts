@@ -23,7 +23,7 @@ export class Sample {
   start = 0;
   end = 0;
   rcode = 0;
-  /** Empty if none was asked. */
+  /** As on the trace. The sampler knows none for a repeat. */
   upstream = "";
   /** How many queries it stands for. */
   weight = 1;

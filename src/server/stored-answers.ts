@@ -1,6 +1,7 @@
 import { formatName, type LowerName } from "../dns/name.ts";
 import type { Awaitable } from "../scheduling/waiting.ts";
 import { capability } from "./capabilities.ts";
+import type { Query } from "./query.ts";
 
 export interface StoredAnswer {
   /** A `failure` is a cached SERVFAIL, or a question that `forward` remembers no upstream to have answered. */
@@ -29,6 +30,9 @@ export interface StoredAnswers {
 }
 
 export const STORED_ANSWERS = capability<StoredAnswers>("stored answers");
+
+/** Gives the name under which a block would ask the question further on, and so store its answer. */
+export const RENAMER = capability<(query: Query) => LowerName>("renaming");
 
 /** `listener` is a label such as `dns://:53`. */
 export function blockLabel(zones: readonly LowerName[], listener: string, view: string): string {

@@ -16,7 +16,7 @@ export interface Handling {
   readonly route: Route;
   /** Empty if the query reached no plugin. */
   readonly plugin: string;
-  /** Empty if none was asked. */
+  /** As on the trace. */
   readonly upstream: string;
   /** Only a repeat has any. */
   readonly remarks: readonly Remark[];

@@ -110,6 +110,16 @@ test("a quiet client's names outlast another's flood", async () => {
   expect(sumBy(names, "name")).toEqual({ "n0.test.": 4, "n1.test.": 4, "n2.test.": 4 });
 });
 
+test.for([2000, 60_000])("a busy client's names stand out among those of %i quiet ones", async (quiet) => {
+  const names = [1, 2, 3, 4].map((number) => messageFor(`n${number}.test.`));
+  for (let at = 0; at < 100_000; at++) {
+    if (at % 5 === 0) count(parseIp("192.0.2.1"), names[at % 4]);
+    else count(inTen(at % quiet), numbered(at));
+  }
+  const counted = Object.values(sumBy((await report(60, ["192.0.2.1"])).names, "name"));
+  expect(counted.map((queries) => errorOf(queries, 5000) < 0.1)).toEqual([true, true, true, true]);
+});
+
 test("after a flood, the next period counts every query again", async () => {
   for (let at = 0; at < 200_000; at++) count(inTen(1), template);
   pass(PERIOD_MS + 1000);

@@ -89,11 +89,10 @@ test("nothing that a web page can send is carried out, and bad requests get a re
   expect(await call("cache", { name: "a.test", fromLater: true })).toEqual({ entries: [] });
 });
 
-test("there are at most eight tails, and one that has left makes room", async () => {
+test("a ninth tail ends the oldest", async () => {
   const { post } = await startWithAdmin("whoami");
-  const open = await Promise.all(Array.from({ length: 8 }, () => post("tail", {})));
-  expect(open.map(({ statusCode }) => statusCode)).toEqual(Array(8).fill(200));
-  expect((await post("tail", {})).statusCode).toBe(429);
-  open[0].destroy();
-  await expect.poll(async () => (await post("tail", {})).statusCode).toBe(200);
+  const tails = [];
+  while (tails.length < 9) tails.push((await post("tail", {})).resume());
+  expect(tails.map(({ statusCode }) => statusCode)).toEqual(Array(9).fill(200));
+  await expect.poll(() => tails.map(({ destroyed }) => destroyed)).toEqual([true, ...Array(8).fill(false)]);
 });

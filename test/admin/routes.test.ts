@@ -136,28 +136,59 @@ test("a flush makes a changed name right in every thread, under its aliases too,
   expect([await addressesOf("x.db.test."), await addressesOf("adb.test.")]).toEqual([[address], ["192.0.2.1"]]);
 });
 
-test("a flush forgets a failure, and an answer that was on its way is not kept", async () => {
-  let answer = silence;
-  const upstream = await startUpstream((query) => answer(query));
-  const server = await startWithAdmin(`cache 60\nforward . ${upstream.address} {\nread_timeout 300ms\nmax_fails 0\n}`);
-  const everything = { name: ".", withSubdomains: true };
-  expect((await server.ask("a.test. A")).rcode).toBe("SERVFAIL");
+test("a failure that is repeated from memory is still its upstream's, until a flush", async () => {
+  const [silent, failing] = [await startUpstream(silence), await startUpstream(() => ({ rcode: "SERVFAIL" }))];
+  const server = await startWithAdmin(
+    `cache 60\nforward a.test ${silent.address} {\nread_timeout 100ms\nmax_fails 0\n}\nforward b.test ${failing.address}`,
+  );
+  for (const name of ["a.test.", "b.test."]) await inTurn(10, () => server.ask(`${name} A`));
+  const { outcomes } = await server.call("census", { seconds: 60 });
+  expect(sumBy(outcomes, "rcode", "upstream")).toEqual({
+    [`SERVFAIL ${silent.address}`]: 10,
+    [`SERVFAIL ${failing.address}`]: 10,
+  });
   expect((await server.call("cache", { name: "a.test" })).entries).toMatchObject([
-    { kind: "failure", source: upstream.address },
+    { kind: "failure", source: silent.address },
   ]);
-  expect(await server.call("flush", everything)).toEqual({ answer: 0, denial: 0, failure: 1 });
-
-  answer = async (query) => server.call("flush", everything).then(() => says("192.0.2.1")(query));
-  expect((await server.ask("a.test. A")).rcode).toBe("NOERROR");
-  expect(await server.call("cache", { name: "a.test" })).toEqual({ entries: [] });
+  expect(await server.call("flush", { name: ".", withSubdomains: true })).toEqual({ answer: 0, denial: 0, failure: 2 });
 });
 
-test("a query that is asked for a client is nobody's in the census", async () => {
-  const server = await startWithAdmin("whoami");
+test("an answer that was on its way at a flush is not kept, and no later query waits for it", async () => {
+  const held = [];
+  const upstream = await startUpstream(
+    (query) => new Promise((resolve) => held.push((ip) => resolve(says(ip)(query)))),
+  );
+  const server = await startWithAdmin(`cache 60\nforward . ${upstream.address}`);
+  const early = server.ask("a.test. A");
+  await expect.poll(() => held.length).toBe(1);
+  await server.call("flush", { name: "a.test", withSubdomains: false });
+  const late = server.ask("a.test. A");
+  await expect.poll(() => held.length).toBe(2);
+  held[1]("192.0.2.2");
+  await late;
+  held[0]("192.0.2.1");
+  await early;
+  expect((await server.ask("a.test. A")).answer[0]).toMatch(/192.0.2.2$/);
+});
+
+test("a name is shown and flushed under the one that it is rewritten to", async () => {
+  const upstream = await startUpstream();
+  const rules = "rewrite name api.corp.test real.test\nrewrite name suffix .old.test .new.test answer auto";
+  const server = await startWithAdmin(`${rules}\ncache 60\nforward . ${upstream.address}`);
+  for (const name of ["api.corp.test.", "a.old.test.", "a.b.old.test.", "other.test."]) await server.ask(`${name} A`);
+  expect((await server.call("cache", { name: "api.corp.test" })).entries).toMatchObject([{ kind: "answer" }]);
+  expect((await server.call("flush", { name: "api.corp.test", withSubdomains: false })).answer).toBe(1);
+  expect((await server.call("flush", { name: "old.test", withSubdomains: true })).answer).toBe(2);
+});
+
+test("a query that is asked for a client is neither counted nor logged as the client's", async () => {
+  const server = await startWithAdmin("log\nwhoami");
   const query = encodeMessage(queryFor("a.test. A")).toString("base64");
   const { steps } = await server.call("ask", { query, client: "10.244.0.9", transport: "udp" });
   expect(steps.at(-1)).toMatchObject({ kind: "answer", plugin: "whoami" });
   expect((await server.call("census", { seconds: 60 })).outcomes).toEqual([]);
+  await server.ask("b.test. A");
+  expect(await server.logged(" IN ")).toContain("b.test.");
 });
 
 test("under pods verified, queries to any block are counted by the client's Namespace, with the admin port off", async () => {

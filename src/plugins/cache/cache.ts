@@ -1,13 +1,13 @@
 import { performance } from "node:perf_hooks";
 import { Flag, Opcode, RCODES, Rcode } from "../../dns/codes.ts";
-import { ANY_IPV4 } from "../../dns/ip.ts";
 import type { LowerName } from "../../dns/name.ts";
 import { ZoneSet } from "../../dns/zone-map.ts";
 import { footprint, isRehearsal, noteUnrepeatable } from "../../memo/footprint.ts";
-import type { Peer } from "../../net/peer.ts";
+import { NOBODY, type Peer } from "../../net/peer.ts";
 import type { Handler } from "../../server/handler.ts";
 import { mapReply, type Outcome, type Reply, type Result, SERVER_FAILURE } from "../../server/outcome.ts";
-import type { Assumption, Query } from "../../server/query.ts";
+import type { Assumption, Query, Trace } from "../../server/query.ts";
+import { sampler } from "../../server/sampler.ts";
 import { CacheEntry, kindOf, type Usage } from "./entry.ts";
 import type { CacheSeries } from "./metrics.ts";
 import type { CacheKind, CacheOptions, Prefetch, Stale } from "./options.ts";
@@ -16,8 +16,6 @@ import type { RefreshLog } from "./refresh-log.ts";
 import { lifetimeOf, ReplyType, replyTypeOf, uniform } from "./reply-type.ts";
 import type { Store } from "./store.ts";
 
-/** Who asks for a refresh that no client waits for. */
-const NOBODY: Peer = { transport: "udp", address: ANY_IPV4, port: 0, localAddress: ANY_IPV4, localPort: 0, scope: 0 };
 /** The memo's repeats do not show that an entry is in use, so one query gets here this often. */
 const MAX_UNTOUCHED_MS = 10_000;
 const NO_ASSUMPTIONS: readonly Assumption[] = [];
@@ -94,6 +92,7 @@ export class Cache {
       ageSeconds: Math.floor(Math.max(0, trace.receivedAtMs - entry.storedAtMs) / 1000),
       source: entry.source,
     });
+    if (entry.replyType === ReplyType.ServerFailure) blame(entry, trace);
     if (isStale || prefetch) noteUnrepeatable();
     if (isStale) return isRehearsal() ? SERVER_FAILURE : this.useStale(entry, usage, query, stale);
 
@@ -242,6 +241,12 @@ export class Cache {
     if (earlier) Object.assign(entry.open() ?? {}, { hits: earlier.hits, lastHitMs: earlier.lastHitMs });
     this.seriesOf(query).evictions[kind].add(store.add(entry, entries && store.entriesOf(query.name)));
   }
+}
+
+/** Or `top` would show one failure of an upstream, and then all its repeats as the server's own. */
+function blame({ upstream }: CacheEntry, trace: Trace): void {
+  trace.upstream = upstream;
+  if (upstream !== "" && sampler.isOpen) noteUnrepeatable();
 }
 
 function setOf(zones: readonly LowerName[]): ZoneSet {

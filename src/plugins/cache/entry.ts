@@ -35,8 +35,9 @@ export class CacheEntry {
   readonly type: number;
   readonly variant: number;
   readonly places: number;
-  /** The upstream that gave it, or else the plugin. */
-  readonly source: string;
+  /** Who gave it. The upstream may be empty. */
+  readonly upstream: string;
+  private readonly plugin: string;
   usage: Usage | undefined = undefined;
   /** The store that holds it, if one does. */
   store: { remove(entry: CacheEntry): void } | undefined = undefined;
@@ -60,7 +61,8 @@ export class CacheEntry {
     this.name = query.name;
     this.type = query.type;
     this.variant = variantOf(query);
-    this.source = query.trace.upstream || query.trace.plugin;
+    this.upstream = query.trace.upstream;
+    this.plugin = query.trace.plugin;
     const records = answer.length + authority.length + additional.length;
     const bytes = ENTRY_OVERHEAD_BYTES + reply.bytes(query.name) + records * RECORD_OVERHEAD_BYTES;
     this.places = Math.ceil(bytes / PLACE_BYTES);
@@ -71,6 +73,10 @@ export class CacheEntry {
 
   get kind(): CacheKind {
     return kindOf(this.replyType);
+  }
+
+  get source(): string {
+    return this.upstream || this.plugin;
   }
 
   get dnssecOk(): boolean {

@@ -36,6 +36,7 @@ export const cache: Plugin<CacheOptions> = {
     const seriesOf = cacheSeries(metrics, zonesText);
     return (next) => {
       const cached = new Cache(options, store, new Origins(context), seriesOf, new RefreshLog(log), next);
+      // Only now, so that a flush reaches `forward` first, and no old answer is on its way when it gets here.
       context.provide(STORED_ANSWERS, {
         list: async (name) => (await import("./contents.ts")).listEntries(name, store, cached, context.block),
         flush: async (matches, flushed) => (await import("./contents.ts")).flushEntries(matches, store, flushed),

@@ -53,6 +53,7 @@ export class Forwarder {
       if (recent && !this.hasRecoveredSince(recent.atMs)) {
         this.metrics.failedAgain.add();
         query.trace.recorder?.note(notAskedStep("failed", recent.upstream, recent.failure));
+        query.trace.upstream = recent.upstream;
         return recent.failure;
       }
       const identical = traffic.pending.find(own.id, query, bucket);

@@ -81,6 +81,11 @@ export class QueryTable<Item extends Chained<Item>> {
     item.next = undefined;
   }
 
+  /** They may still be removed afterwards. */
+  clear(): void {
+    this.buckets.fill(undefined);
+  }
+
   /** A few items, and others each time. */
   sample(): Item[] {
     const items: Item[] = [];

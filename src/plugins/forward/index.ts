@@ -69,7 +69,7 @@ function chainedChoice(table: RuleTable<OpenRule>, name: LowerName, first: OpenR
 
 async function openDirectives(rules: ForwardOptions, context: BuiltInContext): Promise<OpenRule[]> {
   const traffic = await context.shared("traffic", () => new Traffic(context.metrics, context.log));
-  context.provide(STORED_ANSWERS, traffic.failures);
+  context.provide(STORED_ANSWERS, traffic);
   context.onServing((commit) => traffic.divideAmong(context.server.threads, commit));
   const opener = new UpstreamOpener(context, traffic.checkRate);
   const { zones, listenAddresses, view } = context.block;

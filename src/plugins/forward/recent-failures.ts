@@ -4,13 +4,7 @@ import type { LowerName } from "../../dns/name.ts";
 import type { Failure } from "../../server/outcome.ts";
 import type { Query } from "../../server/query.ts";
 import type { Route } from "../../server/route.ts";
-import {
-  agesOf,
-  blockLabel,
-  type Flushed,
-  type StoredAnswer,
-  type StoredAnswers,
-} from "../../server/stored-answers.ts";
+import { agesOf, blockLabel, type Flushed, type StoredAnswer } from "../../server/stored-answers.ts";
 import { questionKey } from "./identical.ts";
 
 /** RFC 9520 §3.2 asks for at least a second. This outlasts a stub resolver's immediate retries. */
@@ -27,7 +21,7 @@ export interface RecentFailure extends Pick<Query, "name" | "type" | "dnssecOk">
 }
 
 /** Questions that no upstream answered, so that a retry storm costs nothing (RFC 9520). */
-export class RecentFailures implements StoredAnswers {
+export class RecentFailures {
   /** Oldest first. */
   private readonly failures = new Map<string, RecentFailure>();
 

@@ -3,11 +3,13 @@ import { performance } from "node:perf_hooks";
 import { Rcode } from "../../dns/codes.ts";
 import type { Ip } from "../../dns/ip.ts";
 import type { Message } from "../../dns/message.ts";
+import type { LowerName } from "../../dns/name.ts";
 import type { Logger } from "../../log/logger.ts";
 import type { Registry } from "../../metrics/registry.ts";
 import type { Commit } from "../../server/commit.ts";
 import { type Failure, failure, type Reply } from "../../server/outcome.ts";
 import type { Query } from "../../server/query.ts";
+import type { Flushed, StoredAnswer, StoredAnswers } from "../../server/stored-answers.ts";
 import { CheckRate } from "./health.ts";
 import { type Chained, QueryTable } from "./identical.ts";
 import { type ForwardMetrics, forwardMetrics } from "./metrics.ts";
@@ -47,7 +49,7 @@ export interface PendingQuery extends Chained<PendingQuery> {
 }
 
 /** One thread's forwarded queries. It outlives loads. */
-export class Traffic {
+export class Traffic implements StoredAnswers {
   readonly metrics: ForwardMetrics;
   readonly pending = new QueryTable<PendingQuery>();
   readonly failures = new RecentFailures(MAX_FAILURES);
@@ -70,6 +72,16 @@ export class Traffic {
     this.failures.capacity = Math.ceil(MAX_FAILURES / divisor);
     this.checkRate.divideBy(divisor);
     this.rcodeLog.divideBy(threads);
+  }
+
+  list(name: LowerName): StoredAnswer[] {
+    return this.failures.list(name);
+  }
+
+  flush(matches: (name: LowerName) => boolean, flushed: Flushed): void {
+    this.failures.flush(matches, flushed);
+    // A later query that shared an earlier one's exchange would put the old answer back in the cache.
+    this.pending.clear();
   }
 
   /** Takes permits for a query in flight. Upstreams that have only just died may hold them all, and must give way. */

@@ -29,6 +29,8 @@ export const log: Plugin<readonly Rule[]> = {
     const writers = rules.map((rule) => ({ ...rule, writer: writerFor(rule.format) }));
     context.onStop(tap.subscribe(writeRepeats));
     return observe((query, outcome) => {
+      // The line would name a client that never asked.
+      if (query.trace.recorder) return;
       for (const { names, classes, writer } of writers) {
         if (!names.covers(query.name)) continue;
         if (classes.has("all") || classes.has(CLASS_OF[responseType(query, outcome)])) writer.write(query, outcome);

@@ -1,4 +1,5 @@
 import { CLASSES, TYPES } from "../../dns/codes.ts";
+import type { LowerName } from "../../dns/name.ts";
 import {
   andThen,
   type Failure,
@@ -11,6 +12,7 @@ import {
 import type { Plugin } from "../../server/plugin.ts";
 import type { Query } from "../../server/query.ts";
 import { echoedOptions } from "../../server/response.ts";
+import { RENAMER } from "../../server/stored-answers.ts";
 import { ruleStep } from "../../server/trace-steps.ts";
 import { parseRewrites, type RewriteOptions } from "./parse.ts";
 import type { Edit, Rewrite } from "./rule.ts";
@@ -19,7 +21,8 @@ export const rewrite: Plugin<RewriteOptions> = {
   name: "rewrite",
   isRepeatable: true,
   parse: parseRewrites,
-  create({ steps, localCodes }) {
+  create({ steps, localCodes }, context) {
+    context.provide(RENAMER, (query) => rewrittenName(query, steps));
     return (next) => (asked) => {
       let query = asked;
       let edits: Edit[] | undefined;
@@ -40,6 +43,16 @@ export const rewrite: Plugin<RewriteOptions> = {
     };
   },
 };
+
+function rewrittenName(asked: Query, steps: RewriteOptions["steps"]): LowerName {
+  let query = asked;
+  for (const { rule, stops } of steps) {
+    const change = rule(query);
+    if (change && "query" in change) query = change.query;
+    if (change && stops) break;
+  }
+  return query.name;
+}
 
 function effectOf(field: RewriteOptions["steps"][number]["field"], change: Rewrite | Failure): string {
   if ("kind" in change) return `fails: ${change.error}`;
