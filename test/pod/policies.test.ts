@@ -177,6 +177,16 @@ describe("where the DNS Pods are not seen", () => {
   });
 });
 
+test.for([
+  [
+    egress({ ports: [{ port: "53", protocol: "UDP" }] }),
+    /port: "53" would be a port's name; write a number without quotes/,
+  ],
+  [networkPolicy("out", "shop", { policyType: ["Egress"] }), /spec.policyType: is not a known field/],
+])("refuses what the API server would (%#)", async ([policy, problem]) => {
+  await expect(lookUp([policy])).rejects.toThrow(problem);
+});
+
 test("a misspelt field is refused, as it would allow everything", async () => {
   await expect(lookUp([egress({ too: [inSystem] })])).rejects.toThrow(/spec.egress\[0\].too: is not a known field/);
 });

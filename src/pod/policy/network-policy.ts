@@ -41,14 +41,19 @@ const PEER = v.strictObject({
   ipBlock: v.nullish(v.strictObject({ cidr: CIDR, except: listOf(CIDR) })),
 });
 
+const PORT_NAME = v.pipe(
+  v.string(),
+  v.regex(/\D/, ({ input }) => `${quote(input)} would be a port's name; write a number without quotes`),
+);
+
 const PORT = v.strictObject({
   protocol: PROTOCOL,
-  port: v.nullish(v.union([PORT_NUMBER, v.string()], "must be a port's name, or a number from 1 to 65535")),
+  port: v.nullish(v.union([PORT_NUMBER, PORT_NAME], "must be a port's name, or a number from 1 to 65535")),
   endPort: v.nullish(PORT_NUMBER),
 });
 
 const SPEC = v.nullish(
-  v.object({
+  v.strictObject({
     podSelector: v.nullish(SELECTOR, {}),
     policyTypes: listOf(v.picklist(["Ingress", "Egress"])),
     ingress: listOf(v.nullish(v.strictObject({ from: listOf(PEER), ports: listOf(PORT) }), {})),
