@@ -1,6 +1,6 @@
 // A resolver tries a name under each domain of its search list before it tries it as it is. The server sees neither the
 // list nor the name that was meant, so both are inferred: from the client's other queries, or else from a name's shape.
-import type { NameRow } from "./tally.ts";
+import { type NameRow, total } from "./tally.ts";
 
 export interface SearchMiss extends NameRow {
   /** The name that the program looked up, without a final dot. */
@@ -10,10 +10,14 @@ export interface SearchMiss extends NameRow {
 }
 
 /** The endings by which an outside name is known when its own query is not at hand. Likely namespaces are left out. */
-const OUTSIDE_NAME =
-  /\.(com|net|org|io|edu|gov|info|biz|arpa|example|invalid|local|lan|au|br|ca|ch|cn|de|es|fr|in|jp|nl|ru|se|uk)$/;
+const USUAL_ENDINGS = [
+  ..."com net org io edu gov info biz xyz arpa example invalid local lan".split(" "),
+  ..."au br ca ch cn co de es fr in jp me nl ru se tv uk".split(" "),
+];
 /** As in `example.com.ec2.internal.`, where the search domain is the node's. */
 const UNDER_NODE_DOMAIN = /^(.+?\.(?:com|net|org))(?:\.[^.]+){2,}\.$/;
+/** Of the misses of a whole walk, which has three domains of the cluster and seldom more of the node. */
+const MIN_CLUSTER_SHARE = 0.25;
 /** `HOST.SERVICE.NAMESPACE` is the longest name below `svc`, but for those of ports. */
 const MAX_CLUSTER_LABELS = 3;
 /** A client may make up any number of them. */
@@ -29,17 +33,33 @@ export function findSearchMisses(rows: readonly NameRow[]): SearchMiss[] {
   const existing = new Set(rows.filter(({ rcode }) => rcode === "NOERROR").map(({ name }) => name));
   const domains = clusterDomainsIn(rows);
   const endings = ["", ...domains.flatMap((domain) => [`svc.${domain}`, domain])];
-  return denied.flatMap((row) => {
+  const outsideEndings = outsideEndingsIn([...existing], domains);
+  const misses = denied.flatMap((row) => {
     for (const meant of stemsOf(row.name)) {
       const target = endings.map((ending) => `${meant}.${ending}`).find((name) => existing.has(name));
       if (target) return { ...row, meant, target };
     }
-    const meant = guessMeant(row.name, domains);
+    const meant = guessMeant(row.name, domains, outsideEndings);
     const [, service] = /^(.+?\.svc)\../.exec(row.name) ?? [];
     const isMissingService =
       service && meant?.startsWith(service) && domains.some((domain) => missing.has(`${service}.${domain}`));
     return meant && !isMissingService ? { ...row, meant, target: `${meant}.` } : [];
   });
+  // The node's search domains come after the cluster's. Without those, `a.com.blocklist.org.` is meant as it is.
+  const inCluster = misses.filter(({ name }) => domainOf(name, domains));
+  if (total(inCluster) >= total(misses) * MIN_CLUSTER_SHARE) return misses;
+  return misses.filter(({ name, target }) => domainOf(name, domains) || existing.has(target));
+}
+
+/** Of many different names a server keeps a sample, in which a miss seldom meets its own answer, but meets its like. */
+function outsideEndingsIn(existing: readonly string[], domains: readonly string[]): Set<string> {
+  const seen = existing.filter((name) => !domainOf(name, domains)).map((name) => name.split(".").at(-2) ?? "");
+  const namespaces = new Set(existing.map((name) => /\.([^.]+)\.svc\./.exec(name)?.[1]));
+  return new Set([...USUAL_ENDINGS, ...seen].filter((ending) => !namespaces.has(ending)));
+}
+
+function domainOf(name: string, domains: readonly string[]): string | undefined {
+  return domains.find((domain) => name.endsWith(`.${domain}`));
 }
 
 /** What follows `svc` in the names is the cluster's domain. */
@@ -56,14 +76,14 @@ function stemsOf(name: string): string[] {
   return labels.slice(1).map((_, at) => labels.slice(0, -1 - at).join("."));
 }
 
-function guessMeant(name: string, domains: readonly string[]): string | undefined {
-  const domain = domains.find((one) => name.endsWith(`.${one}`));
+function guessMeant(name: string, domains: readonly string[], outsideEndings: ReadonlySet<string>): string | undefined {
+  const domain = domainOf(name, domains);
   if (!domain) return UNDER_NODE_DOMAIN.exec(name)?.[1];
   const below = name.slice(0, -domain.length - 1);
   const stem = below.replace(/\.(svc|pod)$/, "");
   // Below `svc`, the last label may be the client's namespace.
   const stems = below.endsWith(".svc") ? [stem.replace(/\.[^.]*$/, ""), stem] : [stem];
-  const outside = stems.find((one) => OUTSIDE_NAME.test(one));
+  const outside = stems.findLast((one) => one.includes(".") && outsideEndings.has(one.replace(/.*\./, "")));
   if (outside || stem.startsWith("_")) return outside;
   return stem.split(".").length > MAX_CLUSTER_LABELS ? stems[0] : undefined;
 }
