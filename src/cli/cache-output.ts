@@ -4,8 +4,10 @@ import { describeAnswer, findDisagreements, type ReplicaEntries } from "../inspe
 import { counted } from "../pod/verdicts/evidence.ts";
 import { formatDuration } from "../text/duration.ts";
 import { printable } from "../text/printable.ts";
+import { shellWord } from "../text/shell-word.ts";
 import { elide, paint, table, widthOf, wrap } from "./output.ts";
 import { countReplicas, unreachedAsJson } from "./replica-output.ts";
+import { commandLines, endingIn, type Suggest } from "./suggestions.ts";
 
 type EntryReplies = Answers<AdminCalls["cache"]["reply"]>;
 
@@ -18,15 +20,16 @@ export function entriesAsJson(name: string, replies: EntryReplies): object {
   return { name, disagree: disagreements.length > 0, replicas, disagreements, unreached };
 }
 
-export function entriesAsText(name: string, replies: EntryReplies): string[] {
+export function entriesAsText(name: string, replies: EntryReplies, suggest: Suggest): string[] {
   const held = entriesIn(replies);
   const where = countReplicas(held.length, replies.failures.length);
   const holders = held.filter(({ entries }) => entries.length > 0);
   if (holders.length === 0) {
-    const advice = `The cluster's own names never are. To see who asks: portolan tail --name ${name}`;
-    return [...wrap(`${name} is not cached on ${where}.`), ...wrap(advice)];
+    const advice = ["The cluster's own names never are. To see who asks:"];
+    const tail = suggest(`portolan tail --name ${shellWord(name)}`);
+    return [...wrap(`${name} is not cached on ${where}.`), ...endingIn(advice, tail)];
   }
-  const flush = `portolan cache flush ${name}`;
+  const flush = suggest(`portolan cache flush ${shellWord(name)}`);
   const disagreements = findDisagreements(held).flatMap(({ type, versions }) => [
     paint("yellow", printable(`The ${held.length > 1 ? "replicas" : "threads"} disagree on ${type}:`)),
     ...versions.flatMap(({ answer, replicas }) => wrap(printable(`${answer} on ${listNames(replicas)}`), "  ")),
@@ -38,8 +41,8 @@ export function entriesAsText(name: string, replies: EntryReplies): string[] {
     "",
     ...disagreements,
     ...(disagreements.length > 0
-      ? wrap(flush, `  ${paint("bold", "fix:")} `)
-      : wrap(`${holders.length > 1 ? "They agree. " : ""}If it is out of date: ${flush}`)),
+      ? commandLines(flush, `  ${paint("bold", "fix:")} `)
+      : endingIn([`${holders.length > 1 ? "They agree. " : ""}If it is out of date:`], flush)),
   ];
 }
 

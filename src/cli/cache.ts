@@ -8,6 +8,7 @@ import { readName } from "./option-values.ts";
 import { type OutputFormat, outputOption, printJson, printLines } from "./output.ts";
 import { addReplicaOptions } from "./replica-options.ts";
 import { reportFailures } from "./replica-output.ts";
+import { suggestionsFor } from "./suggestions.ts";
 
 interface CacheOptions extends ReplicaOptions {
   readonly zone?: string;
@@ -51,7 +52,7 @@ async function show(name: string | undefined, options: CacheOptions): Promise<vo
   const replies = await withReplicas(options, (all) => askAll(all, (replica) => replica.call("cache", { name })));
   reportFailures(replies.failures, replies.answers.length);
   if (options.output === "json") printJson(entriesAsJson(name, replies));
-  else printLines(entriesAsText(name, replies));
+  else printLines(entriesAsText(name, replies, suggestionsFor(options)));
 }
 
 async function flush(request: FlushRequest, options: CacheOptions): Promise<void> {

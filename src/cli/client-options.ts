@@ -11,7 +11,7 @@ export function addClientOptions(command: Command): Command {
     .addOption(
       new Option("--pod <name>", "a Pod, or a workload such as deployment/web").argParser(readPod).conflicts("client"),
     )
-    .option("-n, --namespace <name>", "where --pod is, or where you may list Pods; no filter by itself", readNamespace)
+    .option("-n, --namespace <name>", "all Pods of a namespace, or where --pod is", readNamespace)
     .option("--client <address>", "an IP address", readClient);
 }
 

@@ -10,9 +10,9 @@ export function exitOncePrinted(): void {
 }
 
 /** For `catch`. Any other error is a bug, and keeps its stack trace. */
-export function exitOnInputError(error: unknown): void {
+export function exitOnInputError(error: unknown, layOut = (message: string): string => message): void {
   if (!(error instanceof InputError)) throw error;
-  console.error(error.message);
+  console.error(layOut(error.message));
   process.exitCode = 1;
   exitOncePrinted();
 }

@@ -2,9 +2,10 @@ import { formatRecord } from "../dns/record-text.ts";
 import { countQueries, type Walk, type WalkStep } from "../pod/lookup/walk.ts";
 import type { Investigation } from "../pod/pod-lookup.ts";
 import type { Verdicts } from "../pod/verdicts/index.ts";
+import type { ExplainView } from "./explain-text.ts";
 
 /** Field by field, because scripts rely on these. */
-export function asJson(investigation: Investigation, verdicts: Verdicts, withTraces: boolean): object {
+export function asJson(investigation: Investigation, verdicts: Verdicts, { withTraces, suggest }: ExplainView): object {
   const {
     walk,
     probe,
@@ -38,7 +39,12 @@ export function asJson(investigation: Investigation, verdicts: Verdicts, withTra
       ...foundIn(walk),
       steps: stepsOf(walk),
     })),
-    verdicts,
+    verdicts: verdicts.map(({ id, text, fix, command, yaml }) => ({
+      id,
+      text,
+      fix: command ? `${fix} ${suggest(command)}` : fix,
+      yaml,
+    })),
     warnings: [...warnings, ...omissions],
   };
 }

@@ -5,11 +5,21 @@ import { printable } from "../text/printable.ts";
 import { walkTable } from "./explain-table.ts";
 import { traceLines } from "./explain-trace.ts";
 import { paint, wrap } from "./output.ts";
+import { endingIn, type Suggest } from "./suggestions.ts";
+
+export interface ExplainView {
+  readonly withTraces: boolean;
+  readonly suggest: Suggest;
+}
 
 const RESULT_STYLES = { found: "green", failed: "red", unknown: "yellow" } as const;
 const FIX = "  fix: ";
 
-export function asText(investigation: Investigation, verdicts: Verdicts, withTraces: boolean): string[] {
+export function asText(
+  investigation: Investigation,
+  verdicts: Verdicts,
+  { withTraces, suggest }: ExplainView,
+): string[] {
   const { walk } = investigation;
   const [ending, ...reasons] = verdicts;
   const fixes = reasons.filter(({ fix }) => fix);
@@ -19,7 +29,7 @@ export function asText(investigation: Investigation, verdicts: Verdicts, withTra
     withTraces ? traceLines(walk) : [],
     filled(ending.text).map((line) => paint(RESULT_STYLES[ending.id], line)),
     // What to do comes last, where the eye ends up.
-    ...[...reasons.filter(({ fix }) => !fix), ...fixes].map(verdictLines),
+    ...[...reasons.filter(({ fix }) => !fix), ...fixes].map((verdict) => verdictLines(verdict, suggest)),
     fixes.length === 0 && ending.id !== "found" ? filled(nextStep(investigation)) : [],
   ];
   return paragraphs.filter((lines) => lines.length > 0).flatMap((lines, at) => (at === 0 ? lines : ["", ...lines]));
@@ -49,10 +59,11 @@ function heading({
   ];
 }
 
-function verdictLines({ text, fix = "", yaml }: Verdict): string[] {
+function verdictLines({ text, fix = "", command, yaml }: Verdict, suggest: Suggest): string[] {
+  const advice = filled(fix, FIX).map((line) => line.replace(/(?<=^ {2})fix:/, (word) => paint("bold", word)));
   return [
     ...filled(text),
-    ...filled(fix, FIX).map((line) => line.replace(/(?<=^ {2})fix:/, (word) => paint("bold", word))),
+    ...(command ? endingIn(advice, suggest(command), " ".repeat(FIX.length)) : advice),
     ...(yaml?.trimEnd().split("\n") ?? []).map((line) => `    ${printable(line)}`),
   ];
 }

@@ -21,6 +21,7 @@ import { type OutputFormat, outputOption, printJson, printLines, printWarnings }
 import { addKubeletOptions, addSourceOptions, parseAddress } from "./pod-options.ts";
 import { addReplicaOptions } from "./replica-options.ts";
 import { ServerFlagsCommand } from "./server-flags-command.ts";
+import { suggestionsFor } from "./suggestions.ts";
 
 const RESOLVERS = { glibc, musl, go };
 
@@ -104,10 +105,11 @@ async function run(written: string, options: ExplainOptions): Promise<void> {
   const question = { name, resolver: RESOLVERS[options.resolver], types: type ? [type] : ADDRESS_TYPES };
   const investigation = await investigate(question, options);
   const verdicts = verdictsOn(investigation);
-  if (options.output === "json") printJson(asJson(investigation, verdicts, trace));
+  const view = { withTraces: trace, suggest: suggestionsFor(options) };
+  if (options.output === "json") printJson(asJson(investigation, verdicts, view));
   else {
     printWarnings(investigation.warnings);
-    printLines(asText(investigation, verdicts, trace));
+    printLines(asText(investigation, verdicts, view));
   }
   if (verdicts[0].id !== "found") process.exitCode = 1;
 }

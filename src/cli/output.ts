@@ -11,8 +11,13 @@ export function outputOption(): Option {
 const STYLE_CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 } as const;
 export type Style = keyof typeof STYLE_CODES;
 
+interface Terminal {
+  readonly isTTY?: boolean;
+  readonly columns?: number;
+}
+
 /** Colours only on a terminal, and never under NO_COLOR. Pass users' text through `printable` first. */
-export function paint(style: Style, text: string, stream: { readonly isTTY?: boolean } = process.stdout): string {
+export function paint(style: Style, text: string, stream: Terminal = process.stdout): string {
   const isWanted = stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb";
   return isWanted && text !== "" ? `\x1b[${STYLE_CODES[style]}m${text}\x1b[0m` : text;
 }
@@ -37,7 +42,14 @@ export function printJson(value: unknown): void {
 }
 
 export function printWarnings(warnings: readonly string[]): void {
-  for (const warning of warnings) console.error(`${paint("yellow", "warning:", process.stderr)} ${printable(warning)}`);
+  const lead = `${paint("yellow", "warning:", process.stderr)} `;
+  for (const warning of warnings) console.error(fitted(printable(warning), lead));
+}
+
+/** A line for standard error. It is broken only on a terminal, as scripts and logs go by lines. */
+export function fitted(line: string, lead = "", stream: Terminal = process.stderr): string {
+  const columns = Math.min(COLUMNS, stream.columns || COLUMNS);
+  return stream.isTTY && widthOf(lead + line) > columns ? wrap(line, lead, columns).join("\n") : lead + line;
 }
 
 export const COLUMNS = 100;

@@ -1,6 +1,7 @@
 // The entry of a bundle of its own, so that what the subcommands share has no say in how the server is split up.
 import type { Command } from "commander";
 import { exitOncePrinted, exitOnInputError } from "./exit.ts";
+import { fitted } from "./output.ts";
 import { SUBCOMMANDS, type Subcommand } from "./subcommands.ts";
 
 const MODULES: Readonly<Record<Subcommand, () => Promise<{ command(): Command }>>> = {
@@ -24,5 +25,7 @@ export async function runSubcommand(name: Subcommand, args: readonly string[]): 
   await command()
     .description(SUBCOMMANDS[name])
     .parseAsync(words, { from: "user" })
-    .then(exitOncePrinted, exitOnInputError);
+    .then(exitOncePrinted, (error) =>
+      exitOnInputError(error, (message) => message.replace(/.+/g, (line) => fitted(line))),
+    );
 }

@@ -7,11 +7,13 @@ import { printable } from "../text/printable.ts";
 import { COLUMNS, elide, paint, type Style, table, widthOf, wrap } from "./output.ts";
 import { countReplicas, unreachedAsJson } from "./replica-output.ts";
 import type { ScreenSize } from "./screen.ts";
+import { commandLines, endingIn, type Suggest } from "./suggestions.ts";
 
 export interface TopView extends Partial<ScreenSize> {
   readonly limit: number;
-  /** Whose queries these are, if not everyone's. */
-  readonly only: string | undefined;
+  /** Whose queries these are, if not everyone's: in words, and as options. */
+  readonly only: { readonly text: string; readonly options: string } | undefined;
+  readonly suggest: Suggest;
   /** Warnings, for a screen on which standard error would be drawn over. */
   readonly problems?: readonly string[];
 }
@@ -22,7 +24,8 @@ const MIN_ROWS = 3;
 
 export function asJson({ total, seconds, by, rows, highlights, replicas, failures }: TopReport, view: TopView): object {
   const unreached = unreachedAsJson(failures);
-  return { total, rows: rows.slice(0, view.limit), by, seconds, highlights, replicas, unreached };
+  const advice = highlights.map((one) => ({ ...one, next: view.suggest(one.next) }));
+  return { total, rows: rows.slice(0, view.limit), by, seconds, highlights: advice, replicas, unreached };
 }
 
 export function asText(report: TopReport, view: TopView): string[] {
@@ -31,7 +34,10 @@ export function asText(report: TopReport, view: TopView): string[] {
     ...wrap(printable(summary(report, view)), "", columns).map((line) => paint("bold", line)),
     ...(view.problems ?? []).flatMap((problem) => wrap(printable(problem), paint("yellow", "warning: "), columns)),
   ];
-  const foot = [...report.highlights.flatMap((one) => highlightLines(one, columns)), ...closing(report, view, columns)];
+  const foot = [
+    ...report.highlights.flatMap((one) => highlightLines(one, view, columns)),
+    ...closing(report, view, columns),
+  ];
   // On a screen the rows give way to the advice. Three lines are the gap, the titles and the count of the rest.
   const room = Math.max(MIN_ROWS, (view.lines ?? Infinity) - head.length - foot.length - 3);
   const shown = report.rows.slice(0, Math.min(view.limit, room));
@@ -49,7 +55,7 @@ function summary({ total, seconds, replicas, failures }: TopReport, { only }: To
   const queries = `${total === 0 ? "No" : formatCount(total)} ${total === 1 ? "query" : "queries"}`;
   const span = formatDuration(seconds * 1000).replace(/m0s$/, "m");
   const rate = total >= 10 * seconds && seconds > 0 ? ` (${formatCount(total / seconds)} a second)` : "";
-  const from = only ? ` from ${only}` : "";
+  const from = only ? ` from ${only.text}` : "";
   return `${queries}${from} in the last ${span}${rate}, on ${countReplicas(replicas.length, failures.length)}`;
 }
 
@@ -99,21 +105,29 @@ function bar(length: number): string {
   return paint("cyan", "█".repeat(Math.floor(eighths / 8)) + EIGHTHS[eighths % 8]);
 }
 
-function highlightLines({ kind, text, example, fix, next }: Highlight, columns: number): string[] {
+function highlightLines({ kind, text, example, fix, next }: Highlight, view: TopView, columns: number): string[] {
   return [
     "",
     ...wrap(printable(text), "", columns).map((line) => paint(kind === "failures" ? "red" : "yellow", line)),
     ...(example ? wrap(printable(example), `  ${paint("bold", "like:")} `, columns) : []),
     ...(fix ? wrap(printable(fix), `  ${paint("bold", "fix:")}  `, columns) : []),
-    ...wrap(printable(next), `  ${paint("bold", "next:")} `, columns),
+    ...commandLines(view.suggest(next), `  ${paint("bold", "next:")} `, columns),
   ];
 }
 
-function closing(report: TopReport, { only }: TopView, columns: number): string[] {
-  const { total, rows, by, highlights, busiest, replicas } = report;
+function closing(report: TopReport, { only, suggest }: TopView, columns: number): string[] {
+  const { total, rows, by, highlights, busiest, isOfOneSender, replicas } = report;
   if (highlights.length > 0 || replicas.length === 0) return [];
-  if (total === 0) return ["", "To look further back, add --since 15m. To see the next queries, run portolan tail."];
+  const advise = (text: string, command: string): string[] => [
+    "",
+    ...endingIn(wrap(text, "", columns), suggest(command), "  ", columns),
+  ];
+  if (total === 0 || !busiest) {
+    const tail = only ? `portolan tail ${only.options}` : "portolan tail";
+    return advise("--since looks back as far as 15m. To see the next queries:", tail);
+  }
   const state = rows.length === 0 && by === "upstream" ? "No query went to an upstream." : "Nothing stands out.";
-  const next = only ? `To see each query: portolan tail ${busiest}` : `For the busiest client: portolan top ${busiest}`;
-  return ["", ...wrap(printable(busiest ? `${state} ${next}` : state), "", columns)];
+  return isOfOneSender
+    ? advise(`${state} To see each query:`, `portolan tail ${busiest}`)
+    : advise(`${state} For the busiest client:`, `portolan top ${busiest}`);
 }

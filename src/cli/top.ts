@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { MAX_CENSUS_SECONDS } from "../admin/protocol.ts";
 import { describeFailures } from "../inspect/ask-all.ts";
+import { podReference } from "../inspect/clients.ts";
 import { type Inspection, type InspectionOptions, withInspection } from "../inspect/inspection.ts";
 import { GROUPINGS, type Grouping } from "../inspect/top/ranking.ts";
 import { type TopReport, takeReport } from "../inspect/top/report.ts";
@@ -11,6 +12,7 @@ import { type OutputFormat, outputOption, printJson, printLines, printWarnings }
 import { addReplicaOptions } from "./replica-options.ts";
 import { reportFailures } from "./replica-output.ts";
 import { endQuietly, Screen } from "./screen.ts";
+import { suggestionsFor } from "./suggestions.ts";
 import { asJson, asText, type TopView } from "./top-output.ts";
 
 interface TopOptions extends InspectionOptions {
@@ -59,10 +61,11 @@ async function run(options: TopOptions): Promise<void> {
   const wantsPods = options.by === "workload" || options.by === "namespace";
   const needs = { wantsPods, follows: options.watch ?? false, warn: (warning: string) => warnings.push(warning) };
   await withInspection(options, needs, async (inspection) => {
-    const by = options.by ?? usualGrouping(options, inspection);
-    const take = (): Promise<TopReport> => takeReport(inspection, by, options.since);
-    const { pod, client, limit } = options;
-    const view = { limit, only: pod ? `${pod.kind} ${pod.name}` : client };
+    const { pod, client, since, limit } = options;
+    const isOfOneSender = Boolean(pod || client);
+    const by = options.by ?? usualGrouping(isOfOneSender, inspection);
+    const take = (): Promise<TopReport> => takeReport(inspection, { by, seconds: since, isOfOneSender });
+    const view = { limit, only: describeFilter(options), suggest: suggestionsFor(options) };
     if (options.watch) return watch(take, view, options.output, warnings);
     const report = await take();
     printWarnings(warnings);
@@ -72,8 +75,15 @@ async function run(options: TopOptions): Promise<void> {
   });
 }
 
-function usualGrouping({ pod, client }: TopOptions, { clients }: Inspection): Grouping {
-  if (pod || client) return "name";
+function describeFilter({ pod, client, namespace }: TopOptions): TopView["only"] {
+  if (client) return { text: client, options: `--client ${client}` };
+  const where = namespace ? ` -n ${namespace}` : "";
+  if (pod) return { text: `${pod.kind} ${pod.name}`, options: `--pod ${podReference(pod)}${where}` };
+  return namespace ? { text: `namespace ${namespace}`, options: where.trim() } : undefined;
+}
+
+function usualGrouping(isOfOneSender: boolean, { clients }: Inspection): Grouping {
+  if (isOfOneSender) return "name";
   return clients ? "workload" : "client";
 }
 

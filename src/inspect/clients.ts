@@ -17,11 +17,14 @@ export interface Identity {
   readonly node?: string | undefined;
 }
 
+export const WHOLE_NAMESPACE = "namespace";
+type Choice = Owner | typeof WHOLE_NAMESPACE;
+
 export interface ClientsOptions {
   /** The user's own: where `chosen` is, and where to look if they may not look everywhere. */
   readonly namespace: string;
-  /** A Pod or a workload. Then no other client matters. */
-  readonly chosen: Owner | undefined;
+  /** A Pod, a workload or all Pods there. Then no other client matters. */
+  readonly chosen: Choice | undefined;
   /** Whether to go on following the cluster, until the signal aborts. */
   readonly follows: boolean;
   readonly signal: AbortSignal;
@@ -88,19 +91,24 @@ export class Clients {
       if (this.#seesAllPods) return;
       if (await this.#read(namespace)) {
         warn(`clients outside namespace ${quote(namespace)} stay addresses: you may not list all Pods`);
-      } else warn("clients stay addresses: you may not list Pods; -n names a namespace to try");
+      } else warn("clients stay addresses: you may not list Pods; -n shows one namespace");
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       warn(`clients stay addresses: ${error.message}`);
     }
   }
 
-  async #readChosen(chosen: Owner): Promise<void> {
+  async #readChosen(chosen: Choice): Promise<void> {
     const { namespace, follows, warn } = this.options;
     if (!(await this.#read(namespace))) {
       throw new InputError(`you may not list the Pods of namespace ${quote(namespace)}; use --client ADDRESS`);
     }
     const pods = await this.#podsOf(chosen);
+    if (chosen === WHOLE_NAMESPACE) {
+      if (pods.length === 0)
+        throw new InputError(`namespace ${quote(namespace)} has no Pod with an address of its own`);
+      return;
+    }
     if (pods.length === 0) throw new InputError(await this.#describeAbsence(chosen));
     const what = `${chosen.kind} ${keyOf({ namespace, name: chosen.name })}`;
     const running = pods.filter(({ endedAtMs }) => endedAtMs === Infinity);
@@ -116,8 +124,11 @@ export class Clients {
     }
   }
 
-  async #podsOf({ kind, name }: Owner): Promise<KnownPod[]> {
+  async #podsOf(chosen: Choice): Promise<KnownPod[]> {
     const pods = this.directory.pods();
+    // A node's address would bring in the queries of other namespaces.
+    if (chosen === WHOLE_NAMESPACE) return pods.filter(({ isOnHostNetwork }) => !isOnHostNetwork);
+    const { kind, name } = chosen;
     if (kind === "Pod") return pods.filter((pod) => pod.name === name);
     const isChosen = (owner: Owner | undefined): boolean => owner?.kind === kind && owner.name === name;
     const workloads = await Promise.all(pods.map((pod) => this.#workloads.of(pod)));

@@ -2,7 +2,7 @@ import type { KubeClient } from "../kube/client.ts";
 import { kubeconfigCredentials } from "../kube/kubeconfig.ts";
 import { withClient } from "../kube/with-client.ts";
 import { InputError } from "../text/input-error.ts";
-import { Clients } from "./clients.ts";
+import { Clients, WHOLE_NAMESPACE } from "./clients.ts";
 import type { Owner } from "./pod.ts";
 import type { Replica } from "./replica.ts";
 import { findReplicas, type ReplicaOptions, requireKubeconfig } from "./replicas.ts";
@@ -25,7 +25,7 @@ export interface InspectionNeeds {
 export interface Inspection {
   /** As they are now. If they cannot be found again, as they were. */
   replicas(): Promise<readonly Replica[]>;
-  /** Those that `--pod` or `--client` mean now. Undefined for all. */
+  /** Those that `--pod`, `-n` or `--client` mean now. Undefined for all. */
   addresses(): Promise<readonly string[] | undefined>;
   /** Undefined without a cluster. */
   readonly clients: Clients | undefined;
@@ -39,7 +39,8 @@ export async function withInspection(
   const choice = { file: options.kubeconfig, context: options.context };
   const inspect = (client?: KubeClient): Promise<void> => run(options, needs, client, use);
   if (!options.admin) await requireKubeconfig(options);
-  if (!options.admin || options.pod || choice.file || choice.context) return withClient(choice, inspect);
+  if (!options.admin || options.pod || options.namespace || choice.file || choice.context)
+    return withClient(choice, inspect);
   if (!needs.wantsPods) return inspect();
   try {
     await kubeconfigCredentials(choice);
@@ -63,7 +64,8 @@ async function run(
     let replicas = await findReplicas(options, client, signal);
     let isFirstLook = true;
     const namespace = options.namespace ?? client?.credentials.namespace ?? "default";
-    const clients = client && (await Clients.read(client, { namespace, chosen: options.pod, follows, signal, warn }));
+    const chosen = options.pod ?? (options.namespace && !options.client ? WHOLE_NAMESPACE : undefined);
+    const clients = client && (await Clients.read(client, { namespace, chosen, follows, signal, warn }));
     await use({
       clients,
       addresses: async () => (options.client ? [options.client] : clients?.chosenAddresses()),

@@ -159,6 +159,16 @@ describeWithApiServer("in a cluster", () => {
     ]);
   });
 
+  test("-n alone shows the Pods of that namespace", async () => {
+    for (const from of ["127.0.1.3", "127.0.1.98"]) await replica.ask("b.example", { from });
+    const top = (namespace) => portolan(`top ${replica.flag} --kubeconfig ${api.kubeconfig} -n ${namespace} -o json`);
+    const [shop, none] = await Promise.all([top("shop"), top("shpo")]);
+    const keys = shop.json().rows.map(({ key }) => key);
+    expect(keys).toContain("shop/db");
+    expect(keys).not.toContain("127.0.1.98");
+    expect(none).toMatchObject({ status: 1, stderr: expect.stringContaining('namespace "shpo" has no Pod') });
+  });
+
   test("tail follows a workload as it gains a Pod", async () => {
     const tail = await startTail(
       `${replica.flag} --kubeconfig ${api.kubeconfig} --pod deploy/web -n shop --count 2 -o json`,

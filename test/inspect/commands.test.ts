@@ -57,8 +57,14 @@ describe("top", () => {
     expect(stdout).toMatch(/^43 queries in the last \S+.* on 2 replicas\n\nNAME /);
     expect(stdout).toMatch(/\napi\.example\.com\. +10 +- +- +23% █+\n/);
     expect(stdout).toMatch(/127\.0\.0\.2: 75% of its queries are search-list misses.*\n(.*\n)? {2}fix: .*ndots/);
+    expect(stdout).toContain(`next: portolan top --client ${WALKER} ${both}\n`);
     expect(stdout).not.toContain("\x1b");
     expect(widest(stdout)).toBeLessThanOrEqual(100);
+  });
+
+  test("for a client without queries, ends in the command that waits for them", async () => {
+    const { stdout } = await portolan(`top ${one.flag} --client 127.0.0.9`);
+    expect(stdout).toContain(`portolan tail --client 127.0.0.9 ${one.flag}\n`);
   });
 
   test("names a replica that does not answer, and shows the rest, as addresses if there is no cluster", async () => {
@@ -134,7 +140,9 @@ describe("cache", () => {
     expect(await answers("moving.example")).toEqual(["192.0.2.1", "192.0.2.2"]);
     const { stdout } = await portolan(`cache show Moving.Example ${both}`);
     expect(stdout).toMatch(new RegExp(`${one.admin} +A +\\d+s +\\S+ +${upstream.address} +192.0.2.1\n`));
-    expect(stdout).toMatch(/replicas disagree on A:\n.*\n.*\n {2}fix: portolan cache flush moving\.example\.\n$/);
+    expect(stdout).toMatch(
+      /replicas disagree on A:\n.*\n.*\n {2}fix: portolan cache flush moving\.example\.( --admin \S+){2}\n$/,
+    );
 
     expect(await portolan(`cache flush MOVING.example. ${both}`)).toMatchObject({
       status: 0,

@@ -14,9 +14,9 @@ const row = (name, rcode, more = {}) => ({
 const tried = (name, search = SEARCH) => search.map((domain) => row(`${name}.${domain}.`, "NXDOMAIN"));
 const walk = (name, rcode, search = SEARCH) => [...tried(name, search), row(`${name}.`, rcode)];
 
-function highlightsOf(rows) {
+function highlightsOf(rows, pod, isOfOneSender) {
   const census = { seconds: 60, outcomes: rows, clients: rows, names: rows, clientNames: rows };
-  return findHighlights(census, (address) => ({ address }));
+  return findHighlights(census, (address) => ({ address, pod }), isOfOneSender);
 }
 
 test.for([
@@ -39,6 +39,10 @@ test.for([
       row("u9.cdn.acme.xyz.", "NOERROR"),
     ],
   },
+  {
+    what: "a sample of short unique names with an unusual ending",
+    rows: [...SEARCH.flatMap((domain, at) => tried(`u${at}.cloud`, [domain])), row("u9.cloud.", "NOERROR")],
+  },
 ])("sees search-list misses in lookups of $what", ({ rows }) => {
   expect(highlightsOf(rows).map(({ kind }) => kind)).toEqual(["search-list"]);
 });
@@ -54,6 +58,10 @@ test.for([
     what: "in a namespace that is named like a top-level domain",
     rows: [row("gone.dev.svc.cluster.local.", "NXDOMAIN")],
   },
+  {
+    what: "in a namespace that is named like a usual ending, and has others",
+    rows: [...walk("gone.net", "NXDOMAIN"), row("proxy.net.svc.cluster.local.", "NOERROR")],
+  },
 ])("does not blame the search list for a missing Service asked $what", ({ rows }) => {
   expect(highlightsOf(rows)).toMatchObject([{ kind: "missing-name" }]);
 });
@@ -68,6 +76,22 @@ test.for([
 test("the fix for a name that the search list completes is the whole name, and no lower ndots", () => {
   const rows = [...tried("db.billing.svc", SEARCH.slice(0, 2)), row("db.billing.svc.cluster.local.", "NOERROR")];
   expect(highlightsOf(rows)[0].fix).toBe('write "db.billing.svc.cluster.local." with its final dot');
+});
+
+test("a name with two usual endings is taken whole", () => {
+  expect(highlightsOf(walk("gone.example.com", "NXDOMAIN"))[0].fix).toMatch(/^write "gone.example.com." /);
+});
+
+test("a lookup in a blocklist is no search-list miss", () => {
+  expect(highlightsOf([row("shop.com.dbl.blocklist.org.", "NXDOMAIN")])).toMatchObject([{ kind: "missing-name" }]);
+});
+
+test("the next command for a sender that is shown already looks closer", () => {
+  const pod = { namespace: "shop", name: "web-0", workload: { kind: "StatefulSet", name: "web" } };
+  const next = (name, pod) => highlightsOf(walk(name, "NOERROR"), pod, true)[0].next;
+  expect(next("a.example", pod)).toBe("portolan explain a.example --pod statefulset/web -n shop");
+  expect(next("a`b.example", pod)).toBe("portolan tail --rcode NXDOMAIN --pod statefulset/web -n shop");
+  expect(next("a.example")).toBe("portolan tail --rcode NXDOMAIN --client 10.0.0.1");
 });
 
 test("a Service of another namespace, with its one miss, does not stand out", () => {

@@ -57,7 +57,7 @@ test.concurrent("an upstream is named for a failure that the cache repeats", asy
   expect(status).toBe(1);
   expect(stdout).toContain(`cache     hit: SERVFAIL from ${upstream.address}`);
   expect(stdout).toContain(`Upstream ${upstream.address} answered SERVFAIL`);
-  expect(stdout.replace(/\s+/g, " ")).toMatch(/fix: .* portolan cache flush broken\.example\. $/);
+  expect(stdout.replace(/\s+/g, " ")).toMatch(/fix: .* portolan cache flush broken\.example\. --admin \S+ $/);
 });
 
 test.concurrent("the server answers as for the Pod's address", async () => {

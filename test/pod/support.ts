@@ -38,7 +38,7 @@ export async function explained(name, objects, { resolver = glibc, type, conf, .
     { ...options, ...files },
   );
   const verdicts = verdictsOn(investigation);
-  const words = verdicts.flatMap(({ text, fix }) => [text, fix ?? []].flat()).join(" ");
+  const words = verdicts.flatMap(({ text, fix, command }) => [text, fix ?? [], command ?? []].flat()).join(" ");
   return { ...investigation, verdicts, ids: verdicts.map(({ id }) => id), words };
 }
 

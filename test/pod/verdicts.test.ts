@@ -20,7 +20,7 @@ describe("other types", () => {
     ["_stats._tcp.web.shop.svc.cluster.local.", "SRV", ["no-such-port"], '"_stats._udp.web.shop"'],
     ["_grpc._tcp.web", "SRV", ["no-such-port"], "one of: _http._tcp, _stats._udp"],
     ["_http._tcp.plain", "SRV", ["no-such-port"], "Give its port a name"],
-    ["_http._tcp.wep", "SRV", ["no-such-service"], 'Did you mean "web"?'],
+    ["_http._tcp.wep", "SRV", ["no-such-service"], 'Did you mean "web"? Then write "_http._tcp.web.shop".'],
     ["_http._tcp.vault", "SRV", ["other-namespace"], '"_http._tcp.vault.bank"'],
     ["80.0.96.10.in-addr.arpa.", "PTR", ["found"], "web.shop.svc.cluster.local."],
     ["web", "TXT", ["no-such-type"], "has no TXT record"],
@@ -42,9 +42,16 @@ describe("other types", () => {
 test.for([
   ["web.shpo", "misspelt-namespace", 'Did you mean "web.shop"?'],
   ["web.shpo.svc.cluster.local.", "misspelt-namespace", 'Did you mean "web.shop"?'],
+  ["wep.shop", "no-such-service", 'Did you mean "web"? Then write "web.shop".'],
   ["wep", "no-such-service", 'Did you mean "web.shop"?'],
 ])("the near miss %s", async ([name, id, fix]) => {
   expect((await explained(name, [WEB])).verdicts[1]).toMatchObject({ id, fix });
+});
+
+test("a Pod that cannot reach DNS is not told of ndots", async () => {
+  const closed = networkPolicy("closed", "default", { policyTypes: ["Egress"] });
+  expect((await explained("web.shop", [WEB])).ids).toContain("wasted-queries");
+  expect((await explained("web.shop", [WEB, closed])).ids).toEqual(["failed", "network-policy"]);
 });
 
 describe("hostAliases", () => {

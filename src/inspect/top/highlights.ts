@@ -26,42 +26,58 @@ const MOST = 0.55;
 const MAX_OF_A_KIND = 3;
 
 /** Failures come first, as they hurt now. */
-export function findHighlights(census: Census, identify: Identify): Highlight[] {
+export function findHighlights(census: Census, identify: Identify, isOfOneSender = false): Highlight[] {
   const all = total(census.outcomes);
   const senders = groupRows(census.clientNames, ({ client }) => titleOf(subjectOf(identify(client), "workload")));
   const notable = senders.filter(({ rows }) => total(rows) >= Math.max(MIN_QUERIES, all * MIN_SHARE));
   const aboutSenders = notable.flatMap((sender) => {
     const identity = identify(sender.rows[0].client);
-    return wasted(sender, identity) ?? (senders.length > 1 ? dominant(sender, identity, all) : undefined) ?? [];
+    const hasRivals = senders.length > 1 && !isOfOneSender;
+    return wasted(sender, identity, isOfOneSender) ?? (hasRivals ? dominant(sender, identity, all) : undefined) ?? [];
   });
   return [...failures(census).slice(0, MAX_OF_A_KIND), ...aboutSenders.slice(0, MAX_OF_A_KIND)];
 }
 
-function wasted({ key, rows }: Group<NameRow>, identity: Identity): Highlight | undefined {
+function wasted({ key, rows }: Group<NameRow>, identity: Identity, isShown: boolean): Highlight | undefined {
   const isMost = (some: readonly NameRow[]): boolean => total(some) > total(rows) * MOST;
   const share = (some: readonly NameRow[]): string => `${key}: ${formatShare(total(some), total(rows))} of its queries`;
-  const next = `portolan top ${filterFor(identity)}`;
+  const next = (name: string | undefined): string =>
+    isShown ? closerLook(identity, name) : `portolan top ${filterFor(identity)}`;
   const misses = findSearchMisses(rows);
   const [usual] = groupRows(misses, ({ target }) => target);
   if (usual && isMost(misses)) {
     const [miss] = usual.rows;
     const text = `${share(misses)} are search-list misses`;
-    return { kind: "search-list", text, example: miss.name, fix: fixFor(miss), next };
+    return {
+      kind: "search-list",
+      text,
+      example: miss.name,
+      fix: fixFor(miss, isMost(usual.rows)),
+      next: next(miss.meant),
+    };
   }
   const missNames = new Set(misses.map(({ name }) => name));
   const denied = rows.filter(({ rcode, name }) => rcode === "NXDOMAIN" && !missNames.has(name));
   if (!isMost(denied)) return undefined;
+  const example = commonestName(denied);
   return {
     kind: "missing-name",
     text: `${share(denied)} are for names that do not exist`,
-    example: commonestName(denied),
+    example,
     fix: "correct the name in its settings, or create what it looks for",
-    next,
+    next: next(example),
   };
 }
 
-function fixFor({ meant, target }: SearchMiss): string {
-  const inFull = `write "${target}" with its final dot`;
+/** For a sender whose names are on the screen already. `explain` takes only host names, and a Pod. */
+function closerLook(identity: Identity, name = ""): string {
+  const filter = filterFor(identity);
+  const isExplicable = identity.pod && /^\w[\w.-]*$/.test(name);
+  return isExplicable ? `portolan explain ${name} ${filter}` : `portolan tail --rcode NXDOMAIN ${filter}`;
+}
+
+function fixFor({ meant, target }: SearchMiss, isTheOnlyCause: boolean): string {
+  const inFull = isTheOnlyCause ? `write "${target}" with its final dot` : `end names such as "${target}" in a dot`;
   // A name that only the search list completes gains nothing from being tried as it is.
   if (target !== `${meant}.` || !meant.includes(".")) return inFull;
   // With 2, `service.namespace` still goes to the search list first, as musl needs.

@@ -5,10 +5,15 @@ import { filterFor, findHighlights, type Highlight } from "./highlights.ts";
 import { type Grouping, type Identify, mergeCensuses, type RankedRow, rank } from "./ranking.ts";
 import { groupRows, total } from "./tally.ts";
 
-export interface TopReport {
+export interface TopQuestion {
   readonly by: Grouping;
   /** How far back the counts go. */
   readonly seconds: number;
+  /** Whether a filter has chosen one Pod, workload or address. */
+  readonly isOfOneSender: boolean;
+}
+
+export interface TopReport extends TopQuestion {
   readonly total: number;
   readonly rows: readonly RankedRow[];
   readonly highlights: readonly Highlight[];
@@ -19,7 +24,8 @@ export interface TopReport {
   readonly failures: readonly ReplicaError[];
 }
 
-export async function takeReport(inspection: Inspection, by: Grouping, seconds: number): Promise<TopReport> {
+export async function takeReport(inspection: Inspection, question: TopQuestion): Promise<TopReport> {
+  const { by, seconds, isOfOneSender } = question;
   const request = { seconds, clients: await inspection.addresses() };
   const { answers, failures } = await askAll(await inspection.replicas(), (replica) => replica.call("census", request));
   const census = mergeCensuses(answers.map(({ value }) => value));
@@ -29,11 +35,11 @@ export async function takeReport(inspection: Inspection, by: Grouping, seconds: 
   const byAddress = new Map(identities.map((identity) => [identity?.address, identity]));
   const identify: Identify = (address) => byAddress.get(address) ?? { address };
   return {
-    by,
+    ...question,
     seconds: census.seconds,
     total: Math.round(total(census.outcomes)),
     rows: rank(census, by, identify),
-    highlights: findHighlights(census, identify),
+    highlights: findHighlights(census, identify, isOfOneSender),
     busiest: groupRows(census.clients, ({ client }) => filterFor(identify(client)))[0]?.key,
     replicas: answers.map(({ replica }) => replica.name),
     failures,

@@ -6,7 +6,15 @@ import { hasLabels } from "../fields.ts";
 import type { MeantService } from "../meant-service.ts";
 import type { PodFacts } from "../pod-facts.ts";
 import { fullName, portIn } from "../service-names.ts";
-import { answeringStep, counted, describeService, type Evidence, type Judge, type Verdict } from "./evidence.ts";
+import {
+  answeringStep,
+  counted,
+  describeService,
+  type Evidence,
+  type Judge,
+  type Remedy,
+  type Verdict,
+} from "./evidence.ts";
 
 // Verdicts on what stands behind a Service.
 
@@ -41,26 +49,25 @@ export const noReadyEndpoints: Judge = (evidence) => {
   // Only a Service with a cluster IP resolves without endpoints.
   if (isFound && (hostname || service.kind !== "addressed")) return undefined;
   const isExplained = podsNotReady(evidence) ?? selectorMatchesNoPod(evidence);
-  const verdict = (text: string, fix: string): Verdict => ({
+  const verdict = (text: string, remedy: Remedy): Verdict => ({
     id: "no-ready-endpoints",
     text,
-    ...(!isExplained && { fix }),
+    ...(!isExplained && remedy),
   });
-  const probes = `See why with: kubectl describe pods -n ${service.namespace}`;
+  const probes = { fix: "See why with:", command: `kubectl describe pods -n ${service.namespace}` };
   if (hostname) {
     return endpoints.length > 0
       ? verdict(`"${hostname}" of ${describeService(service)} is not ready, so it has no record.`, probes)
-      : verdict(
-          `${describeService(service)} has no ready endpoint with the host name "${hostname}".`,
-          "The Pod needs that hostname and the Service as its subdomain, which a StatefulSet's serviceName gives it.",
-        );
+      : verdict(`${describeService(service)} has no ready endpoint with the host name "${hostname}".`, {
+          fix: "The Pod needs that hostname and the Service as its subdomain, which a StatefulSet's serviceName gives it.",
+        });
   }
   const state = endpoints.length > 0 ? ` (${counted(endpoints.length, "is", "are")} not ready)` : "";
   const effect = isFound ? "The name resolves, but connections will fail." : "";
   const headless = service.kind === "headless" ? "It is headless, so its name has no address." : "";
   return verdict(
     `${describeService(service)} has no ready endpoints${state}. ${effect || headless}`.trim(),
-    endpoints.length > 0 ? probes : "Check that its selector matches the labels of running Pods.",
+    endpoints.length > 0 ? probes : { fix: "Check that its selector matches the labels of running Pods." },
   );
 };
 
@@ -79,7 +86,8 @@ export const podsNotReady: Judge = (evidence) => {
   return {
     id: "pods-not-ready",
     text: `${describeService(service)} has ${counted(reasons.size, "Pod that is", "Pods that are")} not ready: ${listed}.`,
-    fix: `See why with: kubectl describe pod -n ${service.namespace} ${first}`,
+    fix: "See why with:",
+    command: `kubectl describe pod -n ${service.namespace} ${first}`,
   };
 };
 
@@ -101,9 +109,12 @@ export const selectorMatchesNoPod: Judge = (evidence) => {
   return {
     id: "selector-matches-no-pod",
     text: `The selector of ${describeService(service)}, ${formatSelector(selector)}, matches no Pod.${near && ` Nearest: ${near}.`}`,
-    fix: near
-      ? "Change the selector or the Pods' labels, so that they agree."
-      : `Start its Pods, or find their labels with: kubectl get pods -n ${namespace} --show-labels`,
+    ...(near
+      ? { fix: "Change the selector or the Pods' labels, so that they agree." }
+      : {
+          fix: "Start its Pods, or find their labels with:",
+          command: `kubectl get pods -n ${namespace} --show-labels`,
+        }),
   };
 };
 

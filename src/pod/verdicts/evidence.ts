@@ -41,9 +41,13 @@ export interface Verdict {
   readonly id: string;
   readonly text: string;
   readonly fix?: string | undefined;
+  /** The command that the fix ends in, without the options that choose a cluster or a server. */
+  readonly command?: string | undefined;
   /** What the fix says to add to a manifest. */
   readonly yaml?: string;
 }
+
+export type Remedy = Pick<Verdict, "fix" | "command">;
 
 export type Judge = (evidence: Evidence) => Verdict | readonly Verdict[] | undefined;
 

@@ -51,5 +51,9 @@ export type Verdicts = readonly [Ending, ...Verdict[]];
 /** How the lookup ended, and then every reason that the evidence supports. */
 export function verdictsOn(evidence: Evidence): Verdicts {
   if (evidence.cluster?.isHostAlias) return [ending(evidence), hostAlias(evidence.cluster)];
-  return [ending(evidence), ...JUDGES.flatMap((judge) => judge(evidence) ?? [])];
+  const result = ending(evidence);
+  // A Pod that cannot reach DNS pays for no search list, and the last word should be on what stops it.
+  const isCutOff = result.id === "failed" && evidence.walk.result === "found";
+  const judges = JUDGES.filter((judge) => !(isCutOff && judge === wastedQueries));
+  return [result, ...judges.flatMap((judge) => judge(evidence) ?? [])];
 }

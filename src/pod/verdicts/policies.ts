@@ -73,6 +73,7 @@ export const dnsNotReady: Judge = ({ cluster }) => {
   return {
     id: "dns-not-ready",
     text: `The DNS's own ${describeService(service)} has no ready endpoint, so the Pod's queries reach no replica.`,
-    fix: `See why with: kubectl describe pods -n ${service.namespace}`,
+    fix: "See why with:",
+    command: `kubectl describe pods -n ${service.namespace}`,
   };
 };

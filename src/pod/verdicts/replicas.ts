@@ -19,10 +19,11 @@ export const replicasDisagree: Judge = ({ walk, replicas }) => {
     return {
       id: "replicas-disagree",
       text: `The replicas disagree about ${name} ${sides.join("; ")}.`,
-      fix: `Compare their caches with "portolan cache show ${name}", and check that they run the same Corefile.`,
+      fix: "Check that they run the same Corefile, and compare their caches:",
+      command: `portolan cache show ${name}`,
     };
   }
-  return { id: "replicas-agree", text: `All ${counted(replicas.length, "replica")} that answered agree.` };
+  return { id: "replicas-agree", text: `The ${counted(replicas.length, "replica")} that answered agree.` };
 };
 
 /** Without their order and TTLs, which differ between healthy replicas. */

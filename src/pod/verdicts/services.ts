@@ -79,10 +79,15 @@ export const noSuchService: Judge = (evidence) => {
   if (!services && !neighbour) return undefined;
   const stranger = nearest(visibleServices);
   const guess = neighbour?.name ?? (stranger && shortName(stranger, reading.prefix));
+  // The bare name would lose the host name or the port, and resolves only in its own namespace.
+  const needsMore = neighbour && (reading.prefix !== undefined || neighbour.namespace !== cluster.pod.namespace);
+  const spelling = needsMore ? ` Then write "${shortName(neighbour, reading.prefix)}".` : "";
   return {
     id: "no-such-service",
     text: `${services ? "No namespace has a" : `Namespace "${reading.namespace}" has no`} Service "${reading.name}".`,
-    fix: guess ? `Did you mean "${guess}"?` : `List the Services with: kubectl get services -n ${reading.namespace}`,
+    ...(guess
+      ? { fix: `Did you mean "${guess}"?${spelling}` }
+      : { fix: "List the Services with:", command: `kubectl get services -n ${reading.namespace}` }),
   };
 };
 
@@ -134,10 +139,11 @@ export const serviceNotServed: Judge = (evidence) => {
   const { service, prefix, endpoints } = cluster.target;
   const full = fullName(service, prefix, cluster.domain);
   const step = walk.steps.find(({ name }) => name.toLowerCase() === full);
-  const verdict = (problem: string, fix: string): Verdict => ({
+  const verdict = (problem: string, fix: string, command?: string): Verdict => ({
     id: "service-not-served",
     text: `${describeService(service)} exists, but ${problem}`,
     fix,
+    command,
   });
   if (!step) return verdict("the resolver never asked for its full name.", `Write "${full}"`);
   if (step.aliases.length > 0 || (step.outcome !== "NXDOMAIN" && step.outcome !== "NODATA")) return undefined;
@@ -150,7 +156,8 @@ export const serviceNotServed: Judge = (evidence) => {
   if (!endpoints && (service.kind === "headless" || (prefix && !portIn(prefix)))) {
     return verdict(
       "this name needs ready endpoints, and its EndpointSlices were not seen.",
-      `List them with: kubectl get endpointslices -n ${service.namespace} -l ${SERVICE_NAME_LABEL}=${service.name}`,
+      "List them with:",
+      `kubectl get endpointslices -n ${service.namespace} -l ${SERVICE_NAME_LABEL}=${service.name}`,
     );
   }
   return verdict(

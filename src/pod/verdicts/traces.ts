@@ -33,7 +33,8 @@ export const upstreamFailed: Judge = ({ walk }) => {
         verdicts.set(upstream, {
           id: "upstream-failed",
           text: `Upstream ${upstream} ${text}${rescue}${isStale ? " The cache had an expired answer." : ""}`,
-          fix: `${mend}${replace}${isCached ? ` Then run: portolan cache flush ${name}` : ""}`,
+          fix: `${mend}${replace}${isCached ? " Then run:" : ""}`,
+          command: isCached ? `portolan cache flush ${name}` : undefined,
         });
       }
     }
