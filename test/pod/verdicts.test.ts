@@ -54,6 +54,11 @@ test("a Pod that cannot reach DNS is not told of ndots", async () => {
   expect((await explained("web.shop", [WEB, closed])).ids).toEqual(["failed", "network-policy"]);
 });
 
+test("a fault in a manifest is told without the Corefile that explain makes up", async () => {
+  const misspelt = { apiVersion: "v1", kind: "NAMESPACE", metadata: { name: "shop" } };
+  await expect(explained("web", [misspelt])).rejects.toThrow(/^\S+all\.yaml:\d+: .*did you mean "Namespace"\?$/);
+});
+
 describe("hostAliases", () => {
   const hostAliases = [{ ip: "192.0.2.9", hostnames: ["Web", "api.example.com"] }];
   const objects = [pod({ hostAliases }, inShop), WEB];

@@ -1,3 +1,4 @@
+import { ConfigErrors } from "../../corefile/config-error.ts";
 import { MAX_COREFILE_BYTES } from "../../corefile/files.ts";
 import { parseCorefile } from "../../corefile/parse.ts";
 import { Rcode } from "../../dns/codes.ts";
@@ -45,6 +46,11 @@ export async function startOfflineServer(cluster: OfflineCluster): Promise<Pick<
     dnsPort: DNS_PORT,
     log: (line) =>
       conf !== undefined && /^\[(WARNING|ERROR|FATAL)\]/.test(line) && warn(`the server logs: ${line.trim()}`),
+  }).catch((error) => {
+    if (conf !== undefined || !(error instanceof ConfigErrors)) throw error;
+    // The fault is in a manifest, and the user has no Corefile to correct.
+    const problems = error.complaints.map(({ problem }) => printable(problem.replace(/^kubernetes: /, "")));
+    throw new InputError(problems.join("\n"), { cause: error });
   });
   if (!server.listenAddresses.some(({ scheme }) => scheme === "dns")) {
     await server.close();
