@@ -187,6 +187,15 @@ test.for([
   await expect(lookUp([policy])).rejects.toThrow(problem);
 });
 
+test.for([
+  { apiVersion: "projectcalico.org/v3" },
+  { apiVersion: "cilium.io/v2", kind: "CiliumNetworkPolicy" },
+  { kind: "Networkpolicy" },
+])("warns of a policy that it does not read: %j", async (other) => {
+  const { warnings } = await lookUp([{ ...networkPolicy("out", "shop", { policyTypes: ["Egress"] }), ...other }]);
+  expect(warnings).toEqual([expect.stringContaining("is not read, and may close the way to DNS")]);
+});
+
 test("a misspelt field is refused, as it would allow everything", async () => {
   await expect(lookUp([egress({ too: [inSystem] })])).rejects.toThrow(/spec.egress\[0\].too: is not a known field/);
 });

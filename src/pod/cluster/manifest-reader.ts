@@ -17,6 +17,8 @@ export class ManifestReader implements ClusterReader {
   readonly warnings: string[] = [];
   readonly manifests: readonly Manifest[];
   private readonly chosenNamespace: string | undefined;
+  /** Of network plugins, or misspelt. */
+  private readonly unreadPolicies: readonly Manifest[];
 
   constructor(manifests: readonly Manifest[], namespace: string | undefined) {
     this.chosenNamespace = namespace;
@@ -25,6 +27,9 @@ export class ManifestReader implements ClusterReader {
     // Of two objects with one name, the later is applied over the earlier.
     const latest = new Map(placed.map((one, at) => [`${one.kind}/${one.namespace}/${one.name || at}`, one]));
     this.manifests = [...latest.values()];
+    this.unreadPolicies = manifests.filter(
+      (one) => /network_?polic(y|ies)$/i.test(one.kind) && !(one.kind === "NetworkPolicy" && isBuiltIn(one)),
+    );
   }
 
   async pod(reference: string): Promise<Manifest> {
@@ -69,6 +74,12 @@ export class ManifestReader implements ClusterReader {
   }
 
   async networkPolicies(namespace: string): Promise<Manifest[]> {
+    for (const { kind, apiVersion } of this.unreadPolicies) {
+      this.warnings.push(
+        `kind ${quote(kind)} of ${quote(apiVersion)} is not read, and may close the way to DNS; ` +
+          "only NetworkPolicy of networking.k8s.io is",
+      );
+    }
     return this.manifests.filter((one) => one.kind === "NetworkPolicy" && one.namespace === namespace);
   }
 
