@@ -4,6 +4,7 @@ import { allocationSeconds } from "../profile/heap.ts";
 import { REMAINDERS } from "../profile/samples.ts";
 import type { HotFunction, MeasureSummary } from "../profile/summary.ts";
 import { printable } from "../text/printable.ts";
+import { shellWord } from "../text/shell-word.ts";
 import { elide, paint, table } from "./output.ts";
 
 /** What `-o json` prints. */
@@ -92,8 +93,4 @@ function formatBytes(bytes: number): string {
 
 function formatShare(share: number): string {
   return `${(share * 100).toFixed(1)}%`;
-}
-
-function shellWord(text: string): string {
-  return /^[\w./:@%+=,-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

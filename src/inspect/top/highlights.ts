@@ -106,19 +106,16 @@ function dominant({ key, rows }: Group<NameRow>, identity: Identity, all: number
 
 function failures({ outcomes, names }: Census): Highlight[] {
   const failedNames = names.filter(isFailure);
-  const failedUpstream = new Set(failedNames.filter(({ upstream }) => upstream).map(({ name }) => name));
   return groupRows(outcomes.filter(isFailure), ({ upstream }) => upstream).flatMap(({ key: upstream, rows }) => {
     const asked = total(outcomes.filter((row) => upstream === "" || row.upstream === upstream));
-    const rcode = groupRows(rows, (row) => row.rcode)[0]?.key;
+    const [rcode, other] = groupRows(rows, (row) => row.rcode).map(({ key }) => key);
     const example = commonestName(failedNames.filter((row) => row.upstream === upstream));
     const isSlight = total(rows) < Math.max(MIN_FAILURES, asked * MIN_SHARE) && total(rows) < asked;
-    // A failure that is repeated from the cache has no upstream, and is told of with the one that had.
-    const isEcho = upstream === "" && failedUpstream.has(example ?? "");
-    if (isSlight || isEcho) return [];
+    if (isSlight) return [];
     const howMany = `${formatCount(total(rows))} of ${formatCount(asked)} queries`;
     return {
       kind: "failures",
-      text: `${upstream ? `Upstream ${upstream}` : "The server itself"} failed ${howMany} with ${rcode}`,
+      text: `${upstream ? `Upstream ${upstream}` : "The server itself"} failed ${howMany}${other ? ", most often" : ""} with ${rcode}`,
       example,
       ...(upstream && { fix: "see that it is up and can be reached from the DNS Pods, or take it out of `forward`" }),
       next: `portolan tail --rcode ${rcode}`,
