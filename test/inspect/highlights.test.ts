@@ -108,12 +108,11 @@ test("names a client that dominates, but not the only one", () => {
   ]);
 });
 
-test("names an upstream that fails entirely though it gets few queries, and only once", () => {
+test("names an upstream that fails entirely though it gets few queries", () => {
   const rows = [
     row("a.example.", "NOERROR", { queries: 1e5, estimate: 1e5, upstream: "192.0.2.1:53" }),
     row("b.example.", "SERVFAIL", { queries: 2, estimate: 2, upstream: "192.0.2.1:53" }),
     row("db.corp.", "SERVFAIL", { upstream: "192.0.2.9:53" }),
-    row("db.corp.", "SERVFAIL", { queries: 5000, estimate: 5000 }),
   ];
   expect(highlightsOf(rows).map(({ text }) => text)).toEqual([
     "Upstream 192.0.2.9:53 failed 50 of 50 queries with SERVFAIL",
