@@ -2,7 +2,7 @@ import type { Middleware } from "../../server/handler.ts";
 import type { Plugin } from "../../server/plugin.ts";
 import { STORED_ANSWERS } from "../../server/stored-answers.ts";
 import { Cache } from "./cache.ts";
-import { cacheSeries, EntriesGauge, zonesLabelOf } from "./metrics.ts";
+import { CacheCollector, cacheSeries, zonesLabelOf } from "./metrics.ts";
 import { type CacheKind, type CacheOptions, parseCache } from "./options.ts";
 import { Origins, storeKey } from "./origins.ts";
 import { RefreshLog } from "./refresh-log.ts";
@@ -30,9 +30,9 @@ export const cache: Plugin<CacheOptions> = {
       `store ${await storeKey(options, context)}`,
       () => new Store({ success: orderFor("success"), denial: orderFor("denial") }),
     );
-    const gauge = await context.shared("gauge", () => new EntriesGauge(metrics));
+    const collector = await context.shared("collector", () => new CacheCollector(metrics));
     const zonesText = await zonesLabelOf(options.zones);
-    gauge.showWhileServing(store, zonesText, context);
+    collector.showWhileServing(store, zonesText, context);
     const seriesOf = cacheSeries(metrics, zonesText);
     return (next) => {
       const cached = new Cache(options, store, new Origins(context), seriesOf, new RefreshLog(log), next);

@@ -48,8 +48,8 @@ export function cacheSeries(metrics: Registry, zonesText: string): (query: Query
   });
 }
 
-/** Reads the sizes of the serving caches at each scrape, as one cache may evict another's entries. */
-export class EntriesGauge {
+/** Shows the serving caches, asked or not. Their sizes are read at each scrape, as one may evict another's entries. */
+export class CacheCollector {
   readonly close: () => void;
   private readonly reports = new Set<(gauge: Metric<Gauge>) => void>();
   private readonly hits: Metric<Counter>;

@@ -6,6 +6,7 @@ import { type Failure, failure, type Reply, type Result } from "../../server/out
 import type { Query } from "../../server/query.ts";
 import { isLoopProbe } from "../loop/probe-name.ts";
 import { shuffle } from "../shuffle.ts";
+import { isFailureCode } from "./failure-streak.ts";
 import { bucketOf } from "./identical.ts";
 import { inOwnCase, toReply, toRequest } from "./messages.ts";
 import type { ForwardMetrics } from "./metrics.ts";
@@ -148,8 +149,8 @@ export class Forwarder {
           own.noteReply(tookMs);
           const message = udp && result.bytes > query.maxReplyBytes ? truncated(result.message) : result.message;
           const { rcode } = message;
-          upstream.metrics.duration(rcode).observe(tookMs / 1000);
-          if (rcode === Rcode.SERVFAIL || rcode === Rcode.REFUSED) traffic.rcodeLog.note(upstream, query, rcode);
+          upstream.metrics.noteReply(rcode, tookMs);
+          if (isFailureCode(rcode)) traffic.rcodeLog.note(upstream, query, rcode);
           // We send no cookie. A server that insists on one may yet answer over TCP (RFC 7873 §5.3).
           if (udp && (rcode === Rcode.BADCOOKIE || (rule.preferUdp && message.flags & Flag.TC))) {
             retryOverTcp = upstream;
@@ -160,7 +161,10 @@ export class Forwarder {
             if (rule.failover.includes(rcode) && --failoversLeft > 0) continue;
             break;
           }
-        } else upstream.checkHealth(rule.maxFails);
+        } else {
+          upstream.metrics.noteFailure();
+          upstream.checkHealth(rule.maxFails);
+        }
 
         if (outcome.kind === "failure") {
           const problem = result.kind === "failure" ? result.problem : "it answered BADCOOKIE";

@@ -101,8 +101,7 @@ export class UpstreamMetrics {
     this.streak.noteFailure();
   }
 
-  /** Notes a reply, and returns the series for its time. */
-  duration(rcode: number): Histogram {
+  noteReply(rcode: number, tookMs: number): void {
     if (isFailureCode(rcode)) this.noteFailure();
     else this.streak.noteAnswer();
     // An upstream could send any of 4096 codes, so the unassigned ones share a series.
@@ -111,6 +110,6 @@ export class UpstreamMetrics {
     this.durations[slot] ??= this.registry
       .histogram(DURATIONS)
       .with(PROXY_NAME, this.to, rcode > Rcode.BADCOOKIE ? "other" : RCODES.format(rcode));
-    return this.durations[slot];
+    this.durations[slot].observe(tookMs / 1000);
   }
 }

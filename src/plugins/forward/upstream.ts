@@ -24,9 +24,7 @@ export class Upstream {
 
   /** For a query that got no reply, or one that cannot be sent until a check has passed. */
   checkHealth(maxFails: number): void {
-    const { needsHealthCheckToDial } = this.stream;
-    if (!needsHealthCheckToDial) this.metrics.noteFailure();
-    if (maxFails > 0 || needsHealthCheckToDial) this.health.check(this.udp ?? this.stream, maxFails);
+    if (maxFails > 0 || this.stream.needsHealthCheckToDial) this.health.check(this.udp ?? this.stream, maxFails);
   }
 
   cancel(request: Message): void {

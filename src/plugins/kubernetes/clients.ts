@@ -10,14 +10,17 @@ import { type Sample, type SampleReader, sampler } from "../../server/sampler.ts
 export async function countClients(index: ClusterIndex, context: BuiltInContext): Promise<void> {
   const counter = await context.shared("clients", () => new ClientCounter(context.metrics));
   const use = { index };
-  context.onServing(() => counter.uses.add(use));
+  context.onServing(() => {
+    counter.uses.add(use);
+    counter.metric.showAtZero("");
+  });
   context.onStop(() => counter.uses.delete(use));
 }
 
 class ClientCounter implements SampleReader {
   readonly uses = new Set<{ readonly index: ClusterIndex }>();
   readonly close: () => void;
-  private readonly metric: Metric<Counter>;
+  readonly metric: Metric<Counter>;
   /** For one batch only, as addresses pass to other Pods. */
   private readonly series = new Map<Ip, Counter>();
   private batch = 0;

@@ -9,12 +9,6 @@ import { CLUSTER } from "./cluster.ts";
 const REQUEST_BUCKETS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];
 const TRIGGER_TIME = "endpoints.kubernetes.io/last-change-trigger-time";
 
-export const CLIENT_QUERIES = {
-  name: "portolan_client_queries_total",
-  help: "Queries by the Namespace of the Pod that sent them, which is empty for any other client.",
-  labels: ["namespace"],
-};
-
 export function requestObserver(metrics: Registry): (report: RequestReport) => void {
   const timing = { labels: ["verb", "host"], buckets: REQUEST_BUCKETS };
   const duration = metrics.histogram({
@@ -83,8 +77,6 @@ export function reportFreshness(context: BuiltInContext): void {
   let stopCollecting = (): void => {};
   context.onServing(() => {
     stopCollecting = metrics.onCollect(collect);
-    const knowsPods = context.find(CLUSTER).some(({ options }) => options.pods === "verified");
-    if (knowsPods) metrics.counter(CLIENT_QUERIES).showAtZero("");
   });
   context.onStop(() => {
     stopCollecting();
