@@ -182,9 +182,9 @@ describe.for([
     pass(seconds);
     await expect.poll(async () => (await lookUp()) && upstream.queries.length).toBeGreaterThan(3);
     const line = "[WARNING] plugin/cache: cannot refresh a.example. A: the reply is REFUSED";
-    expect(log).toEqual([line]);
+    expect(log).toEqual([expect.stringMatching(/plugin\/forward: upstream .* answered REFUSED/), line]);
     pass(6);
-    await expect.poll(async () => (await lookUp()) && log[1]).toMatch(/REFUSED \(and \d+ more since/);
+    await expect.poll(async () => (await lookUp()) && log[2]).toMatch(/REFUSED \(and \d+ more since/);
   });
 });
 
