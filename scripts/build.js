@@ -1,5 +1,6 @@
 // Bundles the source into dist/. Dependencies are bundled too, so that only the parts in use are loaded.
 import { rmSync } from "node:fs";
+import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { shippedComponents } from "./third-party/components.js";
@@ -33,10 +34,25 @@ const leaveOutSubcommands = {
     onResolve({ filter: /\/run-subcommand\.ts$/ }, () => ({ path: "./subcommands.js", external: true })),
 };
 
+// esbuild makes a file for each set of lazy imports that share some code, which would cut what every thread needs into
+// some fifty, all opened at once at the start. That code stays together if each lazy import is made to need all of it.
+const keepEngineTogether = {
+  name: "keep-engine-together",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^\..*\.ts$/ }, ({ kind, path, resolveDir }) =>
+      kind === "dynamic-import" ? { path: relative(".", join(resolveDir, path)), namespace: "lazy" } : undefined,
+    );
+    onLoad({ filter: /./, namespace: "lazy" }, ({ path }) => ({
+      contents: `import "./src/server/engine.ts"; export * from "./${path}";`,
+      resolveDir: ".",
+    }));
+  },
+};
+
 const server = await build({
   ...common,
   entryPoints: { portolan: "src/cli/main.ts", worker: "src/cli/worker.ts" },
-  plugins: [leaveOutSubcommands],
+  plugins: [leaveOutSubcommands, keepEngineTogether],
   outdir: "dist",
 });
 // These two are bundled apart, or what they share would cut the server into more files, each with its cost at start.
