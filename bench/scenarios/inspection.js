@@ -1,7 +1,7 @@
 // What the admin port's counting costs, and what a tail costs. A difference of a few percent drowns in the noise of
 // long rounds, so the servers take many short ones in turn. `share` is the median, over the rounds, of a server's
 // answers per CPU-second divided by those of the server whose port is off. A second such server shows the noise.
-import { flood, pairs } from "../lab/load.js";
+import { flood, pairs, stream } from "../lab/load.js";
 import { median, round, secondsUntil } from "../lab/time.js";
 import { workload } from "../lab/workloads.js";
 import { nextPort } from "../lab/workspace.js";
@@ -63,9 +63,10 @@ export const inspection = {
       { queries: "pods", seconds: seconds / 10, others: TAILS },
       { queries: "unique", seconds: seconds / 10 },
       { queries: "forward", seconds: seconds / 10 },
-    ].map((contest) => ({
-      subject: contest.queries,
+      { name: "tcp", queries: "pods", load: stream, seconds: seconds / 10 },
+    ].map(({ queries, name = queries, ...contest }) => ({
+      subject: name,
       services,
-      measure: async (lab, _, record) => record(contest.queries, await compare(lab, contest)),
+      measure: async (lab, _, record) => record(name, await compare(lab, { queries, ...contest })),
     })),
 };
