@@ -20,7 +20,8 @@ static void note(Memo *memo, Journal *journal, Repeat repeat, const uint8_t *que
   journal->used_bytes = end - journal->bytes;
   journal->repeats[journal->count++] = repeat;
   journal->passed = 0;
-  journal->gap = 1 + random_below(memo, journal->max_gap);
+  int leeway = journal->mean_gap / 2;
+  journal->gap = journal->mean_gap - leeway + random_below(memo, 2 * leeway + 1);
 }
 
 static Query query_at(const Batch *inbox, int at, int variant) {

@@ -15,8 +15,8 @@ typedef struct {
   int32_t count, used_bytes;
   int32_t is_kept;    // set while anybody reads it
   int32_t is_awaited; // set while JavaScript means to come back for it
-  // It takes one exchange after each gap, drawn from 1 to `max_gap`. JavaScript counts its own exchanges here too.
-  int32_t max_gap, gap, passed, unused;
+  // It takes one exchange after each gap, drawn around `mean_gap`. JavaScript counts its own exchanges here too.
+  int32_t mean_gap, gap, passed, unused;
   Repeat repeats[JOURNAL_RECORDS];
   uint8_t bytes[JOURNAL_BYTES];
 } Journal;

@@ -9,7 +9,7 @@ const DATA_BYTES = 2 * BATCH * (512 + 1232);
 enum Word {
   IsKept = 2,
   IsAwaited = 3,
-  MaxGap = 4,
+  MeanGap = 4,
   Gap = 5,
   Passed = 6,
   Repeats = 8,
@@ -51,13 +51,16 @@ export class Journal extends Envelopes {
     this.words[Word.IsAwaited] = Number(value);
   }
 
-  /** From now on the gap between two exchanges that are taken is drawn from 1 to this. */
-  set maxGap(value: number) {
-    this.words[Word.MaxGap] = value;
+  /**
+   * The gap between two exchanges that are taken is drawn from within half of this. A fixed one would fall in step with
+   * clients that repeat themselves, and a wider choice would need more samples for the same error.
+   */
+  set meanGap(value: number) {
+    this.words[Word.MeanGap] = value;
   }
 
   takeEvery(): void {
-    this.words.fill(0, Word.MaxGap, Word.Repeats);
+    this.words.fill(0, Word.MeanGap, Word.Repeats);
   }
 
   /** Counts an exchange that the addon had no part in. Returns how many it stands for, or 0 to pass it over. */
@@ -66,7 +69,9 @@ export class Journal extends Envelopes {
     const passed = ++(words[Word.Passed] as number);
     if (passed < (words[Word.Gap] as number)) return 0;
     words[Word.Passed] = 0;
-    words[Word.Gap] = 1 + Math.random() * (words[Word.MaxGap] as number);
+    const mean = words[Word.MeanGap] as number;
+    const leeway = mean >> 1;
+    words[Word.Gap] = mean - leeway + Math.random() * (2 * leeway + 1);
     return passed;
   }
 

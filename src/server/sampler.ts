@@ -11,7 +11,7 @@ export const PERIOD_MS = 10_000;
  * So many queries of a period are all taken, one in two of the next as many, then one in three, and so on. The
  * standard error of whatever has 5% of them is then under 2.5% of its count, however many there are.
  */
-const EXACT_QUERIES = 25_000;
+const EXACT_QUERIES = 17_000;
 /** How long the repeats that the addon has answered may wait to be read. */
 const BATCH_MS = 1000;
 
@@ -89,7 +89,7 @@ class Sampler {
     const journal = this.journal as Journal;
     if (!this.timer) this.beginPeriod(journal);
     this.queries += weight;
-    journal.maxGap = 1 + 2 * Math.floor(this.queries / EXACT_QUERIES);
+    journal.meanGap = 1 + Math.floor(this.queries / EXACT_QUERIES);
     sample.client = client;
     sample.buffer = buffer;
     sample.start = start;
