@@ -1,6 +1,6 @@
 // `npm run drill`: causes each fault in faults.js, side by side, under a real Prometheus with the shipped rules.
 // The fault's alert must fire and name it, and its tile of the shipped dashboard must turn red. Once it is mended, no
-// alert may fire and every tile must be green. It takes about a quarter of an hour, most of it the alerts' own waits.
+// alert may fire and every tile must be green. It takes about ten minutes, most of it the alerts' own waits.
 import { Cluster } from "../lab/cluster.js";
 import { isolate } from "../lab/isolate.js";
 import { round, secondsUntil, sleepSeconds } from "../lab/time.js";
