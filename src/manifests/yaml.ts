@@ -19,6 +19,8 @@ export interface YamlPosition {
   readonly line: number;
   /** The line on which the text of the field's value starts: for a block scalar, the one after its `|`. */
   readonly textLine: number;
+  /** Whether the value is a plain, quoted or `>` scalar of several lines, which YAML has joined. */
+  readonly isFolded: boolean;
 }
 
 export const MAX_NESTING = 200;
@@ -71,7 +73,8 @@ export function dropSyntaxTree(): void {
 /** Parses the excerpt again, unless it was the last to be parsed. If it is over `maxBytes`, all is on its first line. */
 export function positionsIn(excerpt: Excerpt, maxBytes = Infinity): (path: FieldPath) => YamlPosition {
   const { text, firstLine } = excerpt;
-  if (latest?.excerpt !== excerpt && text.length > maxBytes) return () => ({ line: firstLine, textLine: firstLine });
+  if (latest?.excerpt !== excerpt && text.length > maxBytes)
+    return () => ({ line: firstLine, textLine: firstLine, isFolded: false });
   const { document } = latest?.excerpt === excerpt ? latest : runAtOnce(compose(excerpt));
   return (path) => {
     let node: unknown = document.contents;
@@ -85,8 +88,11 @@ export function positionsIn(excerpt: Excerpt, maxBytes = Infinity): (path: Field
     }
     const line = lineAt(excerpt, offset);
     if (isAlias(node)) node = node.resolve(document);
-    if (!isScalar(node) || !node.range) return { line, textLine: line };
-    return { line, textLine: lineAt(excerpt, node.range[0]) + (node.type?.startsWith("BLOCK") ? 1 : 0) };
+    if (!isScalar(node) || !node.range) return { line, textLine: line, isFolded: false };
+    const headerLines = node.type?.startsWith("BLOCK") ? 1 : 0;
+    const breaks = countLines(text.slice(node.range[0], node.range[1]).trimEnd());
+    const isFolded = node.type !== "BLOCK_LITERAL" && breaks > headerLines;
+    return { line, textLine: lineAt(excerpt, node.range[0]) + headerLines, isFolded };
   };
 }
 

@@ -50,7 +50,18 @@ test("reads scalars as kubectl does, and drops null fields", () => {
 
 test("knows where a block scalar's text starts", () => {
   const [manifest] = parse("kind: ConfigMap\ndata:\n  Corefile: |\n    . {\n    }\n");
-  expect(manifest.locate(["data", "Corefile"])).toEqual({ line: 3, textLine: 4 });
+  expect(manifest.locate(["data", "Corefile"])).toEqual({ line: 3, textLine: 4, isFolded: false });
+});
+
+test.for([
+  { value: "\n  . {\n  }", isFolded: true },
+  { value: '". {\n  }"', isFolded: true },
+  { value: ">\n  . {\n  }", isFolded: true },
+  { value: ">\n  . { }\n", isFolded: false },
+  { value: '". {\\n}"', isFolded: false },
+  { value: "\n  . { }", isFolded: false },
+])("knows whether YAML joined the lines of $value", ({ value, isFolded }) => {
+  expect(parse(`Corefile: ${value}\nnext: 1\n`)[0].locate(["Corefile"]).isFolded).toBe(isFolded);
 });
 
 test.for([
