@@ -1,12 +1,12 @@
 import type { KeyPorts } from "../corefile/keys.ts";
 import type { Complaint } from "../corefile/syntax.ts";
+import { type OfflineCorefile, parseOffline } from "../installation/offline-parse.ts";
 import { BUILT_IN_PLUGINS } from "../plugins/index.ts";
 import { type Host, SYSTEM_RESOLV_CONF } from "../server/host.ts";
 import { type Plan, planCorefile } from "../server/plan.ts";
 import type { PluginEntry } from "../server/plugin.ts";
 import { lint } from "./advise.ts";
 import { type Finding, findingOf } from "./finding.ts";
-import { type OfflineCorefile, parseOffline } from "./offline-parse.ts";
 import type { Network } from "./rules/loops.ts";
 import { salvage } from "./salvage.ts";
 

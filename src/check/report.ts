@@ -1,10 +1,10 @@
 import type { ScopedIp } from "../dns/ip.ts";
+import { type CheckInputs, findSubjects } from "../installation/corefiles.ts";
 import { podSpecPath } from "../manifests/manifest.ts";
 import type { PluginEntry } from "../server/plugin.ts";
 import { quote } from "../text/printable.ts";
 import { examineCorefile } from "./corefile.ts";
 import { type Finding, findingOf, inReadingOrder } from "./finding.ts";
-import { type CheckInputs, findSubjects } from "./inputs.ts";
 import { lameduckOverGrace, probeUnserved } from "./rules/deployment.ts";
 import { podFindings } from "./rules/pods.ts";
 import { invalidFields } from "./rules/validity.ts";

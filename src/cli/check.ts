@@ -1,10 +1,10 @@
 import { basename } from "node:path";
 import type { Command } from "commander";
 import type { Finding } from "../check/finding.ts";
-import type { CheckInputs } from "../check/inputs.ts";
 import { type CheckReport, checkAll } from "../check/report.ts";
 import { MAX_COREFILE_BYTES } from "../corefile/files.ts";
 import { readText, STANDARD_INPUT } from "../files/read.ts";
+import type { CheckInputs } from "../installation/corefiles.ts";
 import { readManifests } from "../manifests/read.ts";
 import { readResolvConf } from "../net/resolv-conf.ts";
 import { withUserPlugins } from "../plugins/load.ts";

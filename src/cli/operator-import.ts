@@ -52,7 +52,7 @@ async function run(options: ImportOptions): Promise<void> {
 
 async function manifestsOf({ filename, namespace, kubeconfig, context }: ImportOptions): Promise<Manifest[]> {
   if (!filename) {
-    const { fetchManifests } = await import("../operator/import/fetch.ts");
+    const { fetchManifests } = await import("../installation/fetch.ts");
     return fetchManifests({ file: kubeconfig, context }, namespace ?? DEFAULT_NAMESPACE);
   }
   const misplaced = filename.find((file) => basename(file) === "Corefile");

@@ -50,6 +50,8 @@ export const SERVICES: Resource = { apiVersion: "v1", kind: "Service", plural: "
 export const NAMESPACES: Resource = { apiVersion: "v1", kind: "Namespace", plural: "namespaces" };
 export const PODS: Resource = { apiVersion: "v1", kind: "Pod", plural: "pods" };
 export const CONFIG_MAPS: Resource = { apiVersion: "v1", kind: "ConfigMap", plural: "configmaps" };
+export const DEPLOYMENTS: Resource = { apiVersion: "apps/v1", kind: "Deployment", plural: "deployments" };
+export const DAEMON_SETS: Resource = { apiVersion: "apps/v1", kind: "DaemonSet", plural: "daemonsets" };
 export const ENDPOINT_SLICES: Resource = {
   apiVersion: "discovery.k8s.io/v1",
   kind: "EndpointSlice",

@@ -1,7 +1,7 @@
 // An adopted Service is never written to. Pods with its selector's labels join those that are behind it already, so
 // Kubernetes keeps its endpoints, and NetworkPolicies that name those labels and port 53 cover ours too.
 
-import { CONFIG_MAPS, type KubeObject, keyOf } from "../kube/resources.ts";
+import { CONFIG_MAPS, DAEMON_SETS, type KubeObject, keyOf } from "../kube/resources.ts";
 import { type AdoptionRecord, isSameService, recordOn } from "./adoption-record.ts";
 import { type AdoptionState, type Intent, keep, remove } from "./cluster-state.ts";
 import { conforms } from "./drift.ts";
@@ -16,7 +16,7 @@ import {
   WORKLOAD_NAME,
 } from "./names.ts";
 import { type PodPorts, SERVER_PORTS } from "./pod-spec.ts";
-import { DAEMON_SETS, SERVICE_ACCOUNTS, type Service, type Trouble } from "./resources.ts";
+import { SERVICE_ACCOUNTS, type Service, type Trouble } from "./resources.ts";
 import type { Configuration } from "./spec/review.ts";
 
 /** A Service that has our Pods behind it, and what they run. */

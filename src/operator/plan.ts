@@ -1,14 +1,14 @@
 // From the spec and the cluster to what each object should be. It keeps what is in force wherever following the spec
 // could take DNS down.
 import { isDeepStrictEqual } from "node:util";
-import { CONFIG_MAPS, keyOf, SERVICES } from "../kube/resources.ts";
+import { CONFIG_MAPS, DAEMON_SETS, keyOf, SERVICES } from "../kube/resources.ts";
 import { planAdoption } from "./adoption.ts";
 import { isSameService } from "./adoption-record.ts";
 import { planCanary } from "./canary.ts";
 import { type ClusterState, type HasLasted, type Intent, keep, remove } from "./cluster-state.ts";
 import * as manifests from "./manifests.ts";
 import type { Memory } from "./memory.ts";
-import { CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, DAEMON_SETS, SERVICE_ACCOUNTS, type Trouble } from "./resources.ts";
+import { CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, SERVICE_ACCOUNTS, type Trouble } from "./resources.ts";
 import { fits } from "./spec/placement.ts";
 import { type Candidate, type Configuration, DEFAULT_CONFIGURATION } from "./spec/review.ts";
 import { SpecError } from "./spec/shape.ts";

@@ -5,7 +5,6 @@ import type { KubeObject, Resource } from "../kube/resources.ts";
 const resource = (apiVersion: string, kind: string, plural: string): Resource => ({ apiVersion, kind, plural });
 
 export const DNSES = resource("operator.portolan.dev/v1", "DNS", "dnses");
-export const DAEMON_SETS = resource("apps/v1", "DaemonSet", "daemonsets");
 export const SERVICE_ACCOUNTS = resource("v1", "ServiceAccount", "serviceaccounts");
 export const CLUSTER_ROLES = resource("rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles");
 export const CLUSTER_ROLE_BINDINGS = resource(CLUSTER_ROLES.apiVersion, "ClusterRoleBinding", "clusterrolebindings");

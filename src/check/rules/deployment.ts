@@ -1,10 +1,10 @@
 import type { HostPort } from "../../corefile/arguments.ts";
 import type { Complaint } from "../../corefile/syntax.ts";
 import { isLoopback, parseIp } from "../../dns/ip.ts";
+import type { ServerContainer } from "../../installation/servers.ts";
 import type { Plan } from "../../server/plan.ts";
 import { formatDuration } from "../../text/duration.ts";
 import { quote } from "../../text/printable.ts";
-import type { ServerContainer } from "../servers.ts";
 import { isRefused, lineOf, pluginOf } from "./block.ts";
 
 const ENDPOINTS = [

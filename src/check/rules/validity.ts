@@ -1,8 +1,8 @@
+import { POD_SPEC } from "../../installation/pod-spec.ts";
 import { FieldError, formatFieldPath, type Manifest, podSpecPath, validate } from "../../manifests/manifest.ts";
 import { readPod } from "../../pod/pod.ts";
 import { quote } from "../../text/printable.ts";
 import type { Finding } from "../finding.ts";
-import { POD_SPEC } from "../pod-spec.ts";
 
 /** What Kubernetes would refuse among those fields of a workload that the other rules read. */
 export function invalidFields(manifest: Manifest): Finding[] {

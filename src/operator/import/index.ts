@@ -1,15 +1,21 @@
 import { findingOf, inReadingOrder } from "../../check/finding.ts";
 import { ConfigErrors } from "../../corefile/config-error.ts";
+import {
+  describe,
+  findInstallations,
+  type Installation,
+  startOf,
+  whyNoChoice,
+} from "../../installation/installation.ts";
 import type { Manifest } from "../../manifests/manifest.ts";
 import { InputError } from "../../text/input-error.ts";
 import { clusterFields } from "./cluster.ts";
-import { findInstallation, type Installation, startOf } from "./installation.ts";
 import { layOut } from "./layout.ts";
 import { findServedPort } from "./listeners.ts";
 import { moveBlocks } from "./move.ts";
 import { otherBlockFields } from "./other-blocks.ts";
 import { planWhatLoads, readCorefile } from "./read.ts";
-import { formatRemark, type Remark, Remarks } from "./remarks.ts";
+import { formatRemark, placeOf, type Remark, Remarks } from "./remarks.ts";
 import { rootFields } from "./root-block.ts";
 import type { ImportedSpec } from "./spec.ts";
 import { verify } from "./verify.ts";
@@ -26,7 +32,7 @@ export interface Imported {
 /** The spec that stands for the CoreDNS among `manifests`. `namespace` is for objects that name none. Throws an InputError. */
 export async function importSpec(manifests: readonly Manifest[], namespace: string): Promise<Imported> {
   const remarks = new Remarks();
-  const installation = findInstallation(manifests, remarks);
+  const installation = chooseInstallation(manifests, remarks);
   const start = startOf(installation);
   const plan = await readCorefile(installation, remarks).catch((error) => {
     if (!(error instanceof ConfigErrors)) throw error;
@@ -54,6 +60,20 @@ export async function importSpec(manifests: readonly Manifest[], namespace: stri
   const notes = told(remarks.notes, installation);
   if (remarks.replaced.size > 0) notes.push(`the operator writes its own ${[...remarks.replaced].sort().join(", ")}`);
   return { spec, gaps: told(remarks.gaps, installation), notes };
+}
+
+function chooseInstallation(manifests: readonly Manifest[], remarks: Remarks): Installation {
+  const found = findInstallations(manifests);
+  const [chosen, rival] = found.likeliest;
+  if (!chosen) {
+    const advice = "give CoreDNS's ConfigMap with -f, or its namespace with -n";
+    throw new InputError(`nothing to import: ${whyNoChoice(found)}; ${advice}`);
+  }
+  if (rival) throw new InputError(`${whyNoChoice(found)}; give only that of the cluster's DNS with -f`);
+  for (const { configMap } of found.others) {
+    remarks.note(placeOf(configMap, []), `${describe(configMap)} holds another Corefile, which is not imported`);
+  }
+  return chosen;
 }
 
 /** At the places that the user wrote, in reading order. A snippet that several blocks import is told of once. */

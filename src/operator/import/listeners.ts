@@ -3,10 +3,10 @@ import { directiveOf } from "../../check/rules/block.ts";
 import type { Directive, Token } from "../../corefile/syntax.ts";
 import { ANY_IPV4, ANY_IPV6, isLoopback, parseIp, parseScopedIp } from "../../dns/ip.ts";
 import { ROOT } from "../../dns/name.ts";
+import type { Installation } from "../../installation/installation.ts";
 import type { Plan, PlannedBlock } from "../../server/plan.ts";
 import { quote } from "../../text/printable.ts";
 import { DNS_PORT } from "../names.ts";
-import type { Installation } from "./installation.ts";
 import { quoteLine, type Remarks } from "./remarks.ts";
 import { spellZone, wordAt } from "./syntax.ts";
 

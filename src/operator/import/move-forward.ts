@@ -1,6 +1,7 @@
 // Makes a `forward` ask the same servers from the operator's Pods as it did from the old ones.
 import type { Directive, Token } from "../../corefile/syntax.ts";
 import { formatIp, formatSocketAddress, type Ip, isLoopback } from "../../dns/ip.ts";
+import { describe } from "../../installation/installation.ts";
 import type { ForwardRule } from "../../plugins/forward/options.ts";
 import type { UpstreamArgument } from "../../plugins/forward/upstream-syntax.ts";
 import { baseOf, parseLegacyIp, readPod } from "../../pod/pod.ts";
@@ -8,7 +9,6 @@ import { SYSTEM_RESOLV_CONF } from "../../server/host.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
 import { quote } from "../../text/printable.ts";
 import { DNS_PORT } from "../names.ts";
-import { describe } from "./installation.ts";
 import type { Origin } from "./listeners.ts";
 import { isMounted, pathInPod } from "./pod-files.ts";
 import { spellZone, withoutOptions, wordAt } from "./syntax.ts";

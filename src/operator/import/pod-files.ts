@@ -1,8 +1,8 @@
 // What is known of the files that the old Pods read.
 import { dirname, join, resolve } from "node:path";
-import { ConfigMaps, USUAL_CUSTOM_FOLDER } from "../../check/config-maps.ts";
+import { ConfigMaps, USUAL_CUSTOM_FOLDER } from "../../installation/config-maps.ts";
+import type { Installation } from "../../installation/installation.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
-import type { Installation } from "./installation.ts";
 
 export function pathInPod(file: string, { settings }: PlannedBlock, { server }: Installation): string {
   return resolve("/", server?.container.workingDir ?? "", settings.root ?? "", file);

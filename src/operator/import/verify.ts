@@ -2,13 +2,13 @@
 import { podHost } from "../../check/corefile.ts";
 import { lineOf, pluginOf } from "../../check/rules/block.ts";
 import { parseCorefile } from "../../corefile/parse.ts";
+import { type Installation, startOf } from "../../installation/installation.ts";
 import { BUILT_IN_PLUGINS } from "../../plugins/index.ts";
 import { planCorefile } from "../../server/plan.ts";
 import { DNS_PORT } from "../names.ts";
 import { reviewSpec } from "../spec/review.ts";
 import { SpecError } from "../spec/shape.ts";
 import { clusterTtlsOf } from "./caching.ts";
-import { type Installation, startOf } from "./installation.ts";
 import { type Layout, layOut } from "./layout.ts";
 import { Remarks } from "./remarks.ts";
 import type { ImportedSpec } from "./spec.ts";

@@ -1,11 +1,11 @@
 // What the resource takes from the Deployment and its Service.
 import * as v from "valibot";
-import type { ServerContainer } from "../../check/servers.ts";
+import { describe, type Installation, podPathOf } from "../../installation/installation.ts";
+import type { ServerContainer } from "../../installation/servers.ts";
 import { parseQuantity } from "../../kube/quantity.ts";
 import { fieldAt, validate } from "../../manifests/manifest.ts";
 import { readPod } from "../../pod/pod.ts";
 import { quote } from "../../text/printable.ts";
-import { describe, type Installation, podPathOf } from "./installation.ts";
 import { placeOf, type Remarks } from "./remarks.ts";
 import type { ImportedSpec, Quantities } from "./spec.ts";
 

@@ -1,6 +1,6 @@
 import type { Informer } from "../../controller/informer.ts";
 import { type EndpointSlice, readyPods, slicesOf } from "../../kube/endpoint-slices.ts";
-import { CONFIG_MAPS, ENDPOINT_SLICES, type KubeObject, PODS, SERVICES } from "../../kube/resources.ts";
+import { CONFIG_MAPS, DAEMON_SETS, ENDPOINT_SLICES, type KubeObject, PODS, SERVICES } from "../../kube/resources.ts";
 import { formatSelector } from "../../kube/selector.ts";
 import { messageOf } from "../../text/printable.ts";
 import type { AdoptionState } from "../cluster-state.ts";
@@ -30,7 +30,7 @@ export function adoptionInformers(inform: Inform, reference: api.ServiceReferenc
     slices: endpointsInformer(inform, reference),
     accounts: inform(api.SERVICE_ACCOUNTS, ours, whole<KubeObject>),
     configMaps: inform(CONFIG_MAPS, ours, whole<api.ConfigMap>),
-    daemonSets: inform(api.DAEMON_SETS, ours, whole<api.DaemonSet>),
+    daemonSets: inform(DAEMON_SETS, ours, whole<api.DaemonSet>),
     pods: inform(PODS, { namespace, labelSelector: formatSelector(ADOPTED_POD_LABELS) }, podFacts),
   };
 }

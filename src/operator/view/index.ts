@@ -1,7 +1,7 @@
 import type { Session } from "../../controller/session.ts";
 import { uint8 } from "../../dns/bytes.ts";
 import { formatIp, type Ip, parseIp, parseSubnet } from "../../dns/ip.ts";
-import { CONFIG_MAPS, type KubeObject, keyOf, PODS, SERVICES } from "../../kube/resources.ts";
+import { CONFIG_MAPS, DAEMON_SETS, type KubeObject, keyOf, PODS, SERVICES } from "../../kube/resources.ts";
 import { formatSelector } from "../../kube/selector.ts";
 import type { ClusterState } from "../cluster-state.ts";
 import { ACCOUNT_NAME, CANARY_NAME, DNS_NAME, MANAGED_LABELS, ROLE_NAME, WORKLOAD_NAME } from "../names.ts";
@@ -87,7 +87,7 @@ function ownInformers(inform: Inform, namespace: string) {
   return {
     dnses: inform(api.DNSES, { name: DNS_NAME }, whole<api.Dns>),
     configMaps: inform(CONFIG_MAPS, { namespace }, whole<api.ConfigMap>),
-    daemonSets: inform(api.DAEMON_SETS, { namespace, name: WORKLOAD_NAME }, whole<api.DaemonSet>),
+    daemonSets: inform(DAEMON_SETS, { namespace, name: WORKLOAD_NAME }, whole<api.DaemonSet>),
     services: inform(SERVICES, { namespace, name: WORKLOAD_NAME }, whole<api.Service>),
     accounts: inform(api.SERVICE_ACCOUNTS, { namespace, name: ACCOUNT_NAME }, whole<KubeObject>),
     pods: inform(PODS, { namespace, labelSelector: formatSelector(MANAGED_LABELS) }, podFacts),

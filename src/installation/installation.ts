@@ -1,15 +1,13 @@
 // Finds the cluster's DNS among objects, which may be all those of a namespace.
 import * as v from "valibot";
-import type { ConfigMapKey, MountedFiles } from "../../check/config-maps.ts";
-import { type CheckedCorefile, findSubjects } from "../../check/inputs.ts";
-import type { OfflineCorefile } from "../../check/offline-parse.ts";
-import { isInFront, type ServerContainer } from "../../check/servers.ts";
-import type { Position } from "../../corefile/syntax.ts";
-import { isBuiltIn, type Manifest, validate } from "../../manifests/manifest.ts";
-import type { FieldPath } from "../../manifests/yaml.ts";
-import { InputError } from "../../text/input-error.ts";
-import { quote } from "../../text/printable.ts";
-import { placeOf, type Remarks } from "./remarks.ts";
+import type { Position } from "../corefile/syntax.ts";
+import { isBuiltIn, type Manifest, validate } from "../manifests/manifest.ts";
+import type { FieldPath } from "../manifests/yaml.ts";
+import { quote } from "../text/printable.ts";
+import type { ConfigMapKey, MountedFiles } from "./config-maps.ts";
+import { type CheckedCorefile, findSubjects } from "./corefiles.ts";
+import type { OfflineCorefile } from "./offline-parse.ts";
+import { isInFront, type ServerContainer } from "./servers.ts";
 
 export interface Installation {
   readonly manifests: readonly Manifest[];
@@ -38,29 +36,33 @@ const SERVICE_SPEC = v.object({
   ),
 });
 
-/** Throws an InputError unless there is one clear choice. */
-export function findInstallation(manifests: readonly Manifest[], remarks: Remarks): Installation {
+export interface Installations {
+  /** Those that are equally likely to be the cluster's DNS. There is a clear choice if it is one. */
+  readonly likeliest: readonly Installation[];
+  /** The rest, one for each other Corefile. */
+  readonly others: readonly Installation[];
+  /** Servers whose ConfigMap was not supplied. */
+  readonly unmatched: readonly ServerContainer[];
+}
+
+export function findInstallations(manifests: readonly Manifest[]): Installations {
   const { subjects, unmatched } = findSubjects({ manifests, env: {} });
   const all = subjects.map((subject) => installationOf(subject, manifests)).sort((a, b) => rankOf(a) - rankOf(b));
   const distinct = all.filter(({ configMap }, at) => all.findIndex((each) => each.configMap === configMap) === at);
-  const candidates = [servesCluster, isBehindKubeDns, ({ server }: Installation) => server !== undefined].reduce(
+  const likeliest = [servesCluster, isBehindKubeDns, ({ server }: Installation) => server !== undefined].reduce(
     (left, isLikely) => (left.some(isLikely) ? left.filter(isLikely) : left),
     distinct,
   );
-  const [chosen, rival] = candidates;
-  if (!chosen) {
-    const user = unmatched[0]?.workload;
-    const problem = user ? `the ConfigMap of ${describe(user)} is missing` : 'no ConfigMap has the key "Corefile"';
-    throw new InputError(`nothing to import: ${problem}; give CoreDNS's ConfigMap with -f, or its namespace with -n`);
+  return { likeliest, others: distinct.filter((each) => !likeliest.includes(each)), unmatched };
+}
+
+/** Why there is no clear choice. */
+export function whyNoChoice({ likeliest, unmatched }: Installations): string {
+  const user = unmatched[0]?.workload;
+  if (likeliest.length > 1) {
+    return `there are several Corefiles, in ${likeliest.map(({ configMap }) => describe(configMap)).join(", ")}`;
   }
-  if (rival) {
-    const names = candidates.map(({ configMap }) => describe(configMap)).join(", ");
-    throw new InputError(`there are several Corefiles, in ${names}; give only that of the cluster's DNS with -f`);
-  }
-  for (const { configMap } of distinct.filter((other) => other !== chosen)) {
-    remarks.note(placeOf(configMap, []), `${describe(configMap)} holds another Corefile, which is not imported`);
-  }
-  return chosen;
+  return user ? `the ConfigMap of ${describe(user)} is missing` : 'no ConfigMap has the key "Corefile"';
 }
 
 export function describe({ kind, namespace, name }: Manifest): string {

@@ -1,14 +1,11 @@
-// Reads the objects of an import from a cluster, and writes nothing.
+// Reads the objects of a cluster's DNS, and writes nothing.
 
-import { ConfigMaps } from "../../check/config-maps.ts";
-import { findServers } from "../../check/servers.ts";
-import type { KubeconfigChoice } from "../../kube/kubeconfig.ts";
-import { CONFIG_MAPS, type Resource, SERVICES } from "../../kube/resources.ts";
-import { withClient } from "../../kube/with-client.ts";
-import { type Manifest, manifestOf } from "../../manifests/manifest.ts";
-import { DAEMON_SETS } from "../resources.ts";
-
-const DEPLOYMENTS: Resource = { apiVersion: "apps/v1", kind: "Deployment", plural: "deployments" };
+import type { KubeconfigChoice } from "../kube/kubeconfig.ts";
+import { CONFIG_MAPS, DAEMON_SETS, DEPLOYMENTS, SERVICES } from "../kube/resources.ts";
+import { withClient } from "../kube/with-client.ts";
+import { type Manifest, manifestOf } from "../manifests/manifest.ts";
+import { ConfigMaps } from "./config-maps.ts";
+import { findServers } from "./servers.ts";
 
 /** Throws an InputError. */
 export async function fetchManifests(choice: KubeconfigChoice, namespace: string): Promise<Manifest[]> {

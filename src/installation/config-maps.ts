@@ -3,7 +3,6 @@ import * as v from "valibot";
 import type { ImportFiles } from "../corefile/files.ts";
 import type { Position } from "../corefile/syntax.ts";
 import { isBuiltIn, type Manifest, validate } from "../manifests/manifest.ts";
-import type { Finding } from "./finding.ts";
 import type { Container, PodSpec } from "./pod-spec.ts";
 
 /** One key of a ConfigMap. */
@@ -95,7 +94,7 @@ export class MountedFiles implements ImportFiles {
   }
 
   /** Turns places in the Pod's files, those inside its messages too, into the places that the user wrote. */
-  relocate(finding: Finding): Finding {
+  relocate<Finding extends Position & { readonly problem: string; readonly fix: string }>(finding: Finding): Finding {
     const inText = (text: string): string =>
       text.replace(/(?<=[ (])(\/[^\s:]+):(\d+)/g, (_, file, line) => {
         const { at } = this.origin({ file, line: Number(line) });
