@@ -1,8 +1,8 @@
 import type { KeyPorts } from "../corefile/keys.ts";
 import type { Complaint } from "../corefile/syntax.ts";
 import { type OfflineCorefile, parseOffline } from "../installation/offline-parse.ts";
+import { podHost } from "../installation/pod-host.ts";
 import { BUILT_IN_PLUGINS } from "../plugins/index.ts";
-import { type Host, SYSTEM_RESOLV_CONF } from "../server/host.ts";
 import { type Plan, planCorefile } from "../server/plan.ts";
 import type { PluginEntry } from "../server/plugin.ts";
 import { lint } from "./advise.ts";
@@ -21,8 +21,6 @@ export interface Examination {
   /** What could not be judged from here. */
   readonly skipped: readonly string[];
 }
-
-const INTERFACE_NAME = /^[a-z][\w.@-]{0,14}$/i;
 
 export async function examineCorefile(source: OfflineCorefile, settings: CheckSettings): Promise<Examination> {
   const { plugins = BUILT_IN_PLUGINS, dnsPort = 53, remap, nameservers = [], addresses = [] } = settings;
@@ -57,16 +55,4 @@ function pluginWarnings({ corefile, warnings }: Plan): Complaint[] {
 function emptiness(file: string): Complaint {
   const problem = "the Corefile has no server block, so nothing would be served";
   return { at: { file, line: 1 }, problem, suggestion: 'add one, such as ".:53 { … }"' };
-}
-
-/** Tells nothing of this machine. Any interface may exist in the Pod, and its name stands in for its addresses. */
-export function podHost({ env }: OfflineCorefile): Host {
-  return {
-    env,
-    directory: "/",
-    resolvConf: SYSTEM_RESOLV_CONF,
-    hostname: "",
-    addresses: () => [],
-    addressesOf: (name) => (name === "lo" ? ["127.0.0.1", "::1"] : INTERFACE_NAME.test(name) ? [name] : undefined),
-  };
 }

@@ -12,6 +12,7 @@ const NOT_ASKED = {
   failed: "not asked, as it has just failed",
   pending: "already being asked the same",
   down: "not asked",
+  offline: "not asked",
 } as const;
 
 /** What the server did for each name. Queries that it treated alike are told once. */

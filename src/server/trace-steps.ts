@@ -33,8 +33,8 @@ export type TraceEvent =
       readonly rcode?: string;
       readonly problem?: string;
       readonly ms: number;
-      /** Set if it was not asked: the same question had just `failed`, was `pending`, or it is `down`. */
-      readonly notAsked?: "failed" | "pending" | "down";
+      /** Set if it was not asked: the same question had just `failed`, was `pending`, it is `down`, or we are `offline`. */
+      readonly notAsked?: "failed" | "pending" | "down" | "offline";
     }
   /** The plugin is empty if the query reached none. */
   | { readonly kind: "answer"; readonly plugin: string; readonly rcode: string; readonly problem?: string };

@@ -1,6 +1,5 @@
 // From the text of a Corefile to a plan without errors. Whatever is dropped on the way is remarked on.
 import { dirname, resolve } from "node:path";
-import { podHost } from "../../check/corefile.ts";
 import { where } from "../../check/rules/block.ts";
 import { ConfigError, ConfigErrors } from "../../corefile/config-error.ts";
 import { isGlob } from "../../corefile/files.ts";
@@ -8,6 +7,7 @@ import { readKey } from "../../corefile/keys.ts";
 import type { Complaint, Line, Position, ServerBlock, Token } from "../../corefile/syntax.ts";
 import { type Installation, startOf } from "../../installation/installation.ts";
 import { type Parsed, parseOffline } from "../../installation/offline-parse.ts";
+import { podHost } from "../../installation/pod-host.ts";
 import { BUILT_IN_PLUGINS } from "../../plugins/index.ts";
 import { type Plan, planCorefile } from "../../server/plan.ts";
 import { quote } from "../../text/printable.ts";

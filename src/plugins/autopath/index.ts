@@ -72,7 +72,7 @@ function readSearchList(file: Token, context: BuiltInContext): readonly LowerNam
   // As in CoreDNS, `root` does not apply.
   const path = resolve(context.host.directory, file.text);
   try {
-    return readResolvConf(path === SYSTEM_RESOLV_CONF ? context.host.resolvConf : path).search;
+    return readResolvConf(path === SYSTEM_RESOLV_CONF ? context.host.resolvConf : context.resolvePath(path)).search;
   } catch (error) {
     throw new ConfigError(file, messageOf(error), `name a resolv.conf that can be read, or write ${KUBERNETES}`);
   }

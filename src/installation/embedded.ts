@@ -1,0 +1,119 @@
+// Runs a cluster's Corefile in this process, as nearly as it would run in its Pod.
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { ConfigErrors, complaintsOf } from "../corefile/config-error.ts";
+import type { Complaint } from "../corefile/syntax.ts";
+import type { Ip } from "../dns/ip.ts";
+import { DNS_PORT } from "../dns/message.ts";
+import type { LowerName } from "../dns/name.ts";
+import type { ForwardRule } from "../plugins/forward/index.ts";
+import { forwardOnly } from "../plugins/forward/offline.ts";
+import { type EmbeddedServer, startEmbedded } from "../server/embedded.ts";
+import { SYSTEM_RESOLV_CONF } from "../server/host.ts";
+import type { Plugin, PluginEntry } from "../server/plugin.ts";
+import type { CheckedCorefile } from "./corefiles.ts";
+import { parseOffline } from "./offline-parse.ts";
+import { copyPodFiles, LOCAL_FILES, type PodFiles } from "./pod-files.ts";
+import { podHost } from "./pod-host.ts";
+
+export interface OutsidePodSettings {
+  /** Their `kubernetes` must not be the usual one, which would look for a Pod's credentials and write its snapshot. */
+  readonly plugins: readonly PluginEntry[];
+  /** If not, `forward` sends nothing, and a trace says where it would have. */
+  readonly asksUpstreams: boolean;
+  /** Stands for the Pod's /etc/resolv.conf. This machine's is never taken for it. */
+  readonly resolvConf?: string | undefined;
+  /** The Pod's own. */
+  readonly addresses?: readonly Ip[];
+  readonly log?: (line: string) => void;
+}
+
+/** A file that the Corefile names, and only the Pod has. */
+export interface MissingFile {
+  readonly path: string;
+  readonly plugin: string;
+  /** Those of its block. */
+  readonly zones: readonly LowerName[];
+}
+
+export interface OutsidePodServer extends EmbeddedServer {
+  readonly files: PodFiles;
+  readonly missingFiles: readonly MissingFile[];
+  /** Imported files that only the Pod has. They were taken to be empty. */
+  readonly unseenImports: readonly string[];
+}
+
+/** They bear on no answer, and would read a Secret's files. */
+const LEFT_OUT = ["tls", "prometheus"];
+
+/** Rejects with a ConfigErrors, at the lines that the user wrote, if the Corefile cannot be served here. */
+export async function startOutsidePod(
+  { source, mounted, server }: CheckedCorefile,
+  { plugins, asksUpstreams, resolvConf, addresses = [], log }: OutsidePodSettings,
+): Promise<OutsidePodServer> {
+  const files = mounted ? copyPodFiles(mounted) : LOCAL_FILES;
+  const directory = mounted ? resolve("/", server?.container.workingDir ?? "") : process.cwd();
+  const missingFiles: MissingFile[] = [];
+  const isHere = (path: string): boolean => existsSync(files.locate(resolve(directory, path)));
+  const forward = forwardOnly((rule) => asksUpstreams && hasAllItNeeds(rule, isHere, resolvConf));
+  const adapt = async ({ name, load }: Required<Pick<PluginEntry, "name" | "load">>): Promise<Plugin> => {
+    const plugin = name === "forward" ? (forward as Plugin) : await load();
+    return LEFT_OUT.includes(name) ? { ...plugin, create: () => undefined } : readingFrom(files, plugin, missingFiles);
+  };
+  try {
+    const { corefile, errors, unseenFiles } = parseOffline(source);
+    if (!corefile || errors.length > 0) throw new ConfigErrors(errors);
+    const embedded = await startEmbedded(corefile, {
+      plugins: plugins.map(({ load, ...entry }) =>
+        load ? { ...entry, load: () => adapt({ ...entry, load }) } : entry,
+      ),
+      host: { ...podHost(source), directory, resolvConf: resolvConf ?? "/dev/null", addresses: () => addresses },
+      dnsPort: server?.dnsPort ?? DNS_PORT,
+      remap: server?.remap,
+      log: (line) => log?.(files.restorePaths(line)),
+    });
+    const close = (): Promise<void> => embedded.close().finally(files.close);
+    return { ...embedded, close, files, missingFiles, unseenImports: unseenFiles };
+  } catch (error) {
+    files.close();
+    throw new ConfigErrors(complaintsOf(error).map((complaint) => asWritten(complaint, files, mounted)));
+  }
+}
+
+function hasAllItNeeds({ to, tls }: ForwardRule, isHere: (path: string) => boolean, resolvConf?: string): boolean {
+  const paths = [
+    ...to.map(({ kind, token }) => (kind === "file" ? token : undefined)),
+    tls.certificate,
+    tls.authorities,
+  ];
+  return paths.every((path) => !path || (path.text === SYSTEM_RESOLV_CONF ? resolvConf : isHere(path.text)));
+}
+
+/** The plugin, with the Pod's paths leading to `files`. Those that lead nowhere are added to `missing`. */
+function readingFrom(files: PodFiles, plugin: Plugin, missing: MissingFile[]): Plugin {
+  return {
+    ...plugin,
+    create(options, context) {
+      const resolvePath = (written: string): string => {
+        const path = context.resolvePath(written);
+        const here = files.locate(path);
+        if (written !== "" && !existsSync(here))
+          missing.push({ path, plugin: plugin.name, zones: context.block.zones });
+        return here;
+      };
+      return plugin.create?.(options, { ...context, resolvePath });
+    },
+  };
+}
+
+function asWritten(complaint: Complaint, files: PodFiles, mounted: CheckedCorefile["mounted"]): Complaint {
+  const { at, problem, suggestion } = complaint;
+  const inPod = {
+    file: files.restorePaths(at.file),
+    line: at.line,
+    problem: files.restorePaths(problem),
+    fix: files.restorePaths(suggestion),
+  };
+  const { file, line, ...told } = mounted?.relocate(inPod) ?? inPod;
+  return { ...complaint, at: { file, line }, problem: told.problem, suggestion: told.fix };
+}
