@@ -63,6 +63,8 @@ const subcommands = await build({
   outdir: "dist",
 });
 const library = await build({ ...common, entryPoints: ["src/index.ts", "src/testing.ts"], outdir: "dist/library" });
+// Node 20 loads this by itself, in another thread.
+await build({ ...common, entryPoints: ["src/plugins/module-hooks.ts"], outdir: "dist" });
 
 const components = shippedComponents(
   [server, subcommands, library].map(({ metafile }) => metafile),

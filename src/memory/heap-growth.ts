@@ -30,7 +30,7 @@ export function startTunedWorker(start: () => Worker): Worker {
 }
 
 /** Left alone, each grows to 32 MiB on Node 20 and to 128 MiB on Node 24. */
-function holdYoungGenerations(): void {
+export function holdYoungGenerations(): void {
   setFlagsFromString("--semi-space-growth-factor=1");
 }
 

@@ -10,6 +10,7 @@ import { BUILT_IN_PLUGINS } from "./index.ts";
 export async function withUserPlugins(modules: readonly string[], directory: string): Promise<readonly PluginEntry[]> {
   if (modules.length === 0) return BUILT_IN_PLUGINS;
   const { withUserPlugin } = await import("./user-plugin.ts");
+  (await import("./lend-library.ts")).lendLibrary();
   let entries = BUILT_IN_PLUGINS;
   for (const module of modules) {
     try {

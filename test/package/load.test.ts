@@ -3,6 +3,7 @@ import { checkCorefile } from "../../src/check/index.ts";
 import { SILENCE } from "../../src/index.ts";
 import { withUserPlugins } from "../../src/plugins/load.ts";
 import { mount } from "../../src/testing.ts";
+import { portolan } from "../pod/support.ts";
 import { startPortolan } from "../support/process.ts";
 import { scratchFolder } from "../support/scratch.ts";
 
@@ -69,12 +70,45 @@ test("a user's plugin keeps a name that has since been built in, with a warning"
   ]);
 });
 
-test("every thread loads the plugin", async () => {
+const BESIDE = {
+  "a.js": `import { name } from "./name.js"; export default ${plugin('name, after: "log"')}`,
+  "name.js": 'import { RecordType } from "portolan"; export const name = "type" + RecordType.SRV;',
+};
+
+test.for([
+  { does: "a sibling file imports the library", files: {}, name: "type33" },
+  { does: "a package.json above says CommonJS", files: { "package.json": '{"type": "commonjs"}' }, name: "type33" },
+  { does: "a package.json above has no type", files: { "package.json": "{}" }, name: "type33" },
+  {
+    does: "CommonJS requires the library",
+    files: { "mount/name.js": 'exports.name = "type" + require("portolan").RecordType.MX;' },
+    name: "type15",
+  },
+  {
+    does: "the plugin has its own copy",
+    files: { "mount/node_modules/portolan/index.js": 'exports.RecordType = { SRV: "_own" };' },
+    name: "type_own",
+  },
+])("check loads a mounted plugin when $does", async ({ files, name }) => {
+  const mounted = Object.entries(BESIDE).map(([file, text]) => [`mount/${file}`, text]);
+  const { directory } = scratchFolder({ ...Object.fromEntries(mounted), ...files });
+  const result = await portolan(["check", "-load", `${directory}/mount/a.js`], { Corefile: `. {\n${name}\n}` });
+  expect(result).toMatchObject({ status: 0, stderr: "" });
+});
+
+test("no other package of ours is lent", async () => {
+  const { status, stderr } = await portolan("-plugins -load a.js", { "a.js": 'import "valibot"; export default []' });
+  expect([status, stderr]).toEqual([1, expect.stringMatching(/^cannot load "a.js": Cannot find package 'valibot'/)]);
+});
+
+test("every thread loads the plugin, and lends it the library", async () => {
   const source = `import { threadId } from "node:worker_threads";
-    export default { name: "a", after: "log", parse() {}, create: () => () => (query) => query.reply({ rcode: threadId ? 3 : 0 }) };`;
+    import { Rcode } from "portolan";
+    const rcode = threadId ? Rcode.NXDOMAIN : Rcode.NOERROR;
+    export default { name: "a", after: "log", parse() {}, create: () => () => (query) => query.reply({ rcode }) };`;
   const { ask } = await startPortolan("multisocket 2\na", {
-    files: { "a #1.mjs": source },
-    args: ["-load", "a #1.mjs"],
+    files: { "a #1.js": source },
+    args: ["-load", "a #1.js"],
   });
   const seen = new Set();
   await expect
