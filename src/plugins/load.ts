@@ -10,7 +10,6 @@ import { BUILT_IN_PLUGINS } from "./index.ts";
 export async function withUserPlugins(modules: readonly string[], directory: string): Promise<readonly PluginEntry[]> {
   if (modules.length === 0) return BUILT_IN_PLUGINS;
   const { withUserPlugin } = await import("./user-plugin.ts");
-  (await import("./lend-library.ts")).lendLibrary();
   let entries = BUILT_IN_PLUGINS;
   for (const module of modules) {
     try {
@@ -24,7 +23,9 @@ export async function withUserPlugins(modules: readonly string[], directory: str
 }
 
 async function importDefault(module: string, directory: string): Promise<unknown> {
-  const { default: exported } = await import(await locate(module, directory));
+  const url = await locate(module, directory);
+  (await import("./lend-library.ts")).lendLibrary(url);
+  const { default: exported } = await import(url);
   // TypeScript's CommonJS output keeps the default export one level down.
   const value = exported?.__esModule ? exported.default : exported;
   if (value === undefined) throw new Error('it has no default export; end it with "export default" and the plugin');
