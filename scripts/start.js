@@ -1,5 +1,12 @@
 // Serves the example cluster. Usage: npm start [-- PORT]
-const [port = "1053"] = process.argv.slice(2);
+const [port = "1053", ...extra] = process.argv.slice(2);
+
+// The server would blame its flag, which the user did not write.
+if (extra.length > 0 || !/^\d{1,5}$/.test(port) || Number(port) < 1 || Number(port) > 65535) {
+  console.error("npm start takes only a port from 1 to 65535, as in: npm start -- 1054");
+  console.error("For the server's flags and the commands, run: node bin/portolan.js -help");
+  process.exit(2);
+}
 
 const QUESTIONS = [
   ["kubernetes.default.svc.cluster.local", "the API server's Service"],

@@ -1,4 +1,5 @@
 import { InputError } from "../text/input-error.ts";
+import { printableLines } from "../text/printable.ts";
 
 const POLL_MS = 200;
 
@@ -12,7 +13,7 @@ export function exitOncePrinted(): void {
 /** For `catch`. Any other error is a bug, and keeps its stack trace. */
 export function exitOnInputError(error: unknown, layOut = (message: string): string => message): void {
   if (!(error instanceof InputError)) throw error;
-  console.error(layOut(error.message));
+  console.error(layOut(printableLines(error.message)));
   process.exitCode = 1;
   exitOncePrinted();
 }

@@ -46,7 +46,8 @@ async function run(options: ImportOptions): Promise<void> {
   const { printResource } = await import("../operator/import/print.ts");
   const imported = await importSpec(await manifestsOf(options), options.namespace ?? DEFAULT_NAMESPACE);
   printLines([printResource(imported)]);
-  for (const gap of imported.gaps) console.error(`${paint("red", "cannot express:", process.stderr)} ${gap}`);
+  const lead = paint("red", "cannot express:", process.stderr);
+  for (const gap of imported.gaps) console.error(`${lead} ${printable(gap)}`);
   if (imported.gaps.length > 0) process.exitCode = 1;
 }
 

@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import { Option } from "commander";
 import { printable } from "../text/printable.ts";
+import { printableJson } from "../text/printable-json.ts";
 
 export type OutputFormat = "text" | "json";
 
@@ -38,7 +39,7 @@ export function printLines(lines: readonly string[]): void {
 }
 
 export function printJson(value: unknown): void {
-  console.log(JSON.stringify(value, undefined, 2));
+  console.log(printableJson(value, 2));
 }
 
 export function printWarnings(warnings: readonly string[]): void {

@@ -1,5 +1,6 @@
 // The entry of a bundle of its own, so that what the subcommands share has no say in how the server is split up.
 import type { Command } from "commander";
+import { printable } from "../text/printable.ts";
 import { exitOncePrinted, exitOnInputError } from "./exit.ts";
 import { fitted } from "./output.ts";
 import { SUBCOMMANDS, type Subcommand } from "./subcommands.ts";
@@ -22,10 +23,19 @@ export async function runSubcommand(name: Subcommand, args: readonly string[]): 
   const { command } = await MODULES[name]();
   // kubectl takes `-o=json`, where commander would take "=json" for the value.
   const words = args.flatMap((arg) => /^(-[a-z])=(.*)$/s.exec(arg)?.slice(1) ?? arg);
-  await command()
+  await withPrintableErrors(command())
     .description(SUBCOMMANDS[name])
     .parseAsync(words, { from: "user" })
     .then(exitOncePrinted, (error) =>
       exitOnInputError(error, (message) => message.replace(/.+/g, (line) => fitted(line))),
     );
+}
+
+/** Commander quotes an argument as it was given. Its own line ends come last, and before a suggestion. */
+function withPrintableErrors(command: Command): Command {
+  for (const nested of command.commands) withPrintableErrors(nested);
+  const ownLineEnd = /\n(?=(?:\(Did you mean [^\n]*\?\)\n)?$)/;
+  return command.configureOutput({
+    outputError: (text, write) => write(text.split(ownLineEnd).map(printable).join("\n")),
+  });
 }

@@ -1,4 +1,5 @@
 import { existsSync, writeFileSync } from "node:fs";
+import { inspect } from "node:util";
 import { adminAddress } from "../admin/address.ts";
 import { advise } from "../check/advise.ts";
 import { MAX_COREFILE_BYTES } from "../corefile/files.ts";
@@ -18,6 +19,7 @@ import type { MemoMode } from "../server/serve.ts";
 import { Server, type ServerSettings } from "../server/server.ts";
 import type { StartThread } from "../server/threads.ts";
 import { InputError } from "../text/input-error.ts";
+import { printableLines } from "../text/printable.ts";
 import { VERSION_LINES, zoneLines } from "./banner.ts";
 import { exitOncePrinted } from "./exit.ts";
 import { asksForJsonLog, type Flags, readFlags, USAGE, UsageError } from "./flags.ts";
@@ -99,7 +101,7 @@ export async function serve(flags: Flags, handleSignals = obeySignals): Promise<
     await server.start((plan) => announce(zoneLines(plan)));
   } catch (error) {
     await output.flush();
-    console.error(error instanceof InputError ? error.message : error);
+    console.error(printableLines(error instanceof InputError ? error.message : inspect(error)));
     process.exit(1);
   }
   // Only now, so that a Corefile that names the same port has it.

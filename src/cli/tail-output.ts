@@ -1,6 +1,7 @@
 import { recordData } from "../inspect/cache-comparison.ts";
 import type { TailedExchange } from "../inspect/tail.ts";
 import { printable } from "../text/printable.ts";
+import { printableJson } from "../text/printable-json.ts";
 import { COLUMNS, elide, paint, type Style, widthOf } from "./output.ts";
 
 const CLIENT_WIDTH = 22;
@@ -12,7 +13,7 @@ const RCODE_STYLES: Readonly<Record<string, Style>> = { NOERROR: "green", NXDOMA
 /** Field by field, because scripts rely on these. */
 export function asJsonLine(exchange: TailedExchange): string {
   const { time, replica, client, pod, transport, name, type, rcode, answers, ms, plugin, upstream } = exchange;
-  return JSON.stringify({ time, replica, client, pod, transport, name, type, rcode, answers, ms, plugin, upstream });
+  return printableJson({ time, replica, client, pod, transport, name, type, rcode, answers, ms, plugin, upstream });
 }
 
 export function titleLine(): string {

@@ -6,6 +6,7 @@ import { podReference } from "../inspect/clients.ts";
 import { type Inspection, type InspectionOptions, withInspection } from "../inspect/inspection.ts";
 import { GROUPINGS, type Grouping } from "../inspect/top/ranking.ts";
 import { type TopReport, takeReport } from "../inspect/top/report.ts";
+import { printableJson } from "../text/printable-json.ts";
 import { addClientOptions } from "./client-options.ts";
 import { readCount, readDuration } from "./option-values.ts";
 import { type OutputFormat, outputOption, printJson, printLines, printWarnings } from "./output.ts";
@@ -104,7 +105,7 @@ async function watch(
     else {
       printWarnings(problems.filter((problem) => !told.includes(problem)));
       told = problems;
-      printLines(output === "json" ? [JSON.stringify(asJson(report, view))] : [...asText(report, view), ""]);
+      printLines(output === "json" ? [printableJson(asJson(report, view))] : [...asText(report, view), ""]);
     }
     await sleep(REFRESH_MS + REFRESH_MS_PER_REPLICA * report.replicas.length);
   }

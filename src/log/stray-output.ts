@@ -1,5 +1,5 @@
 // Node's warnings, errors at the start, and whatever a user's plugin prints in any thread pass no logger.
-import { printable } from "../text/printable.ts";
+import { printableLines } from "../text/printable.ts";
 import { jsonLine } from "./json.ts";
 
 const NODE_WARNING = /^\(node:\d+\) /;
@@ -21,7 +21,7 @@ export function wrapStrayOutput(writeLogLine: (line: string) => void): void {
 function divert(stream: NodeJS.WriteStream, take: (text: string) => void): void {
   stream.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
     const text = Buffer.from(chunk).toString().trimEnd();
-    if (text !== "") take(text.split("\n").map(printable).join("\n"));
+    if (text !== "") take(printableLines(text));
     const done = rest.at(-1);
     if (typeof done === "function") process.nextTick(done);
     return true;

@@ -16,6 +16,7 @@ import {
   type ResolvValue,
   valuesOf,
 } from "./settings.ts";
+import { unreachableServers } from "./unreachable.ts";
 
 export const NETWORKS = ["bridge", "host", "user-defined"] as const;
 
@@ -109,12 +110,19 @@ export function dockerRunSettings(
     );
   }
   const isFiltered = isLegacy ? overridden.size === 0 : !overridden.has("nameservers");
+  const warnOf = (servers: readonly ResolvValue[], mayHaveIpv6: boolean): void => {
+    notes.warnings.push(...unreachableServers(servers, { owner: "container", isHostNetwork: false, mayHaveIpv6 }));
+  };
   if (run.network === "bridge") {
-    return { nameservers: isFiltered ? reachable(nameservers, daemon, notes) : nameservers, searches, options };
+    const listed = isFiltered ? reachable(nameservers, daemon, notes) : nameservers;
+    warnOf(listed, daemon.ipv6);
+    return { nameservers: listed, searches, options };
   }
   const origin = "Docker's embedded DNS server";
   const staysListed = (server: ResolvValue): boolean => isLegacy && !isFiltered && isIpv6Server(server);
   const others = notes.keep("nameservers", nameservers, `${origin} takes its place`, staysListed);
+  // The embedded server asks the host's own servers from the host, but an override from the container's network.
+  warnOf(overridden.has("nameservers") ? nameservers : others, false);
   const hasNdots = options.some((option) => optionName(option) === "ndots");
   return {
     nameservers: [...entries([EMBEDDED_SERVER], origin), ...others],

@@ -1,5 +1,5 @@
 import { type Ip, isIpv4 } from "../dns/ip.ts";
-import { isLoopbackServer, type NodeFile, readAsKubelet } from "./node-file.ts";
+import { type NodeFile, readAsKubelet } from "./node-file.ts";
 import {
   baseOf,
   describePolicy,
@@ -18,6 +18,7 @@ import {
   type ResolvSettings,
   type ResolvValue,
 } from "./settings.ts";
+import { unreachableServers } from "./unreachable.ts";
 
 export const DEFAULT_CLUSTER_DOMAIN = "cluster.local";
 /** How the reason begins when a value is dropped for one of the limits. */
@@ -36,9 +37,8 @@ export interface Kubelet {
 export function kubeletSettings(pod: Pod, kubelet: Kubelet, notes: Notes): ResolvSettings {
   const base = baseSettings(pod, kubelet, notes);
   const settings = withinLimits(pod.dnsConfig ? merge(base, pod.dnsConfig, notes) : base, notes);
-  for (const { value } of pod.hostNetwork ? [] : settings.nameservers.filter(isLoopbackServer)) {
-    notes.warnings.push(`nameserver ${value} is the Pod's own loopback, not the node's; only a sidecar can answer it`);
-  }
+  const network = { owner: "Pod", isHostNetwork: pod.hostNetwork, mayHaveIpv6: true } as const;
+  notes.warnings.push(...unreachableServers(settings.nameservers, network));
   return settings;
 }
 

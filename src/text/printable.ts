@@ -1,10 +1,19 @@
+/** C0, DEL and C1; format controls, such as those that turn or hide text; and Unicode's own line ends. */
+export const CONTROL_CHARACTERS = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
+
 /** Makes control characters visible, so that text from outside can add no line to a log and steer no terminal. */
 export function printable(text: string): string {
   if (!/[^ -~]/.test(text)) return text;
-  return text.replace(/[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu, (character) => {
-    const code = character.charCodeAt(0);
-    return code <= 0xff ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u${code.toString(16).padStart(4, "0")}`;
+  return text.replace(CONTROL_CHARACTERS, (character) => {
+    const code = character.codePointAt(0) as number;
+    const [lead, digits] = code <= 0xff ? ["\\x", 2] : code <= 0xffff ? ["\\u", 4] : ["\\U", 8];
+    return lead + code.toString(16).padStart(digits, "0");
   });
+}
+
+/** For a text of several lines, which stay apart. */
+export function printableLines(text: string): string {
+  return text.split("\n").map(printable).join("\n");
 }
 
 const MAX_QUOTED_CHARACTERS = 120;

@@ -1,0 +1,13 @@
+import { CONTROL_CHARACTERS } from "./printable.ts";
+
+/** `JSON.stringify` escapes only the C0 controls. This escapes the rest too, which leaves the value as it is. */
+export function printableJson(value: unknown, indent?: number): string {
+  return JSON.stringify(value, undefined, indent).replace(CONTROL_CHARACTERS, (character) =>
+    // One in a string is escaped already, so this one is layout.
+    character === "\n" ? character : character.split("").map(escaped).join(""),
+  );
+}
+
+function escaped(codeUnit: string): string {
+  return `\\u${codeUnit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}
