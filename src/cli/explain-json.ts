@@ -2,6 +2,7 @@ import { formatRecord } from "../dns/record-text.ts";
 import { countQueries, type Walk, type WalkStep } from "../pod/lookup/walk.ts";
 import type { Investigation } from "../pod/pod-lookup.ts";
 import type { Verdicts } from "../pod/verdicts/index.ts";
+import { madeUpIn } from "../pod/verdicts/made-up.ts";
 import type { ExplainView } from "./explain-text.ts";
 
 /** Field by field, because scripts rely on these. */
@@ -30,6 +31,7 @@ export function asJson(investigation: Investigation, verdicts: Verdicts, { withT
     route,
     result,
     ...foundIn(result === "found" ? walk : { addresses: [], records: [] }),
+    madeUp: madeUpIn(investigation),
     queries: countQueries(walk.steps),
     steps: stepsOf(walk),
     probes: stepsOf(probe),

@@ -82,10 +82,10 @@ export function command(): Command {
   return addReplicaOptions(addKubeletOptions(addSourceOptions(command)))
     .optionsGroup("The server that answers with -f:")
     .addOption(
-      new Option("--conf <file>", "its Corefile, upstreams and all; also written -conf").conflicts([
-        "server",
-        ...REPLICA_OPTIONS,
-      ]),
+      new Option(
+        "--conf <file>",
+        "its Corefile, upstreams and all, in place of one among the manifests; also written -conf",
+      ).conflicts(["server", ...REPLICA_OPTIONS]),
     )
     .option("--load <module>", "a plugin of your own for that Corefile; may be repeated", collect)
     .addHelpText("after", EXAMPLES)

@@ -4,10 +4,11 @@ import { ANY_VERSION } from "../kube/resource-version.ts";
 import { type KubeObject, keyOf, PODS, type Resource, type Scope, SERVICES } from "../kube/resources.ts";
 import type { Labels } from "../kube/selector.ts";
 import { formatSelector } from "../kube/selector.ts";
-import { ADOPTED_POD_LABELS, DEFAULT_NAMESPACE, WORKLOAD_NAME } from "../operator/names.ts";
+import { ADOPTED_POD_LABELS } from "../operator/names.ts";
 import { InputError } from "../text/input-error.ts";
 import { quote } from "../text/printable.ts";
 import { hasFinished, type Pod } from "./pod.ts";
+import { DNS_LABEL_SCOPES, DNS_NAMESPACES, DNS_SERVICE_SCOPES, dnsRankOf } from "./usual-dns.ts";
 
 export interface DnsPodChoice {
   readonly dnsNamespace?: string | undefined;
@@ -17,13 +18,6 @@ export interface DnsPodChoice {
 interface Service extends KubeObject {
   readonly spec?: { readonly selector?: Labels };
 }
-
-/** Those of distributions and of the chart. Their Services and their Pods both carry them. */
-const USUAL_LABELS = ["k8s-app=kube-dns", "app.kubernetes.io/name=portolan"];
-const USUAL_SERVICES: readonly Scope[] = [
-  ...["kube-dns", WORKLOAD_NAME].map((name) => ({ fieldSelector: `metadata.name=${name}` })),
-  ...USUAL_LABELS.map((labelSelector) => ({ labelSelector })),
-];
 
 /** Goes by the Services' selectors, as their endpoints would leave out Pods in trouble. Throws if there is none. */
 export async function findDnsPods(client: KubeClient, { dnsNamespace, dnsSelector }: DnsPodChoice): Promise<Pod[]> {
@@ -42,13 +36,23 @@ export async function findDnsPods(client: KubeClient, { dnsNamespace, dnsSelecto
 }
 
 async function usualScopes(search: Search): Promise<Scope[]> {
-  const services = await search.list<Service>(SERVICES, USUAL_SERVICES);
+  const services = await usualServices(search);
   const behind = services.flatMap(({ metadata: { namespace }, spec: { selector = {} } = {} }) =>
     Object.keys(selector).length > 0 ? { namespace, labelSelector: formatSelector(selector) } : [],
   );
   // A role for port forwarding need not show Services.
-  const byLabels = behind.length > 0 ? [] : USUAL_LABELS;
-  return [...behind, ...[...byLabels, formatSelector(ADOPTED_POD_LABELS)].map((labelSelector) => ({ labelSelector }))];
+  const byLabels = behind.length > 0 ? [] : DNS_LABEL_SCOPES;
+  return [...behind, ...byLabels, { labelSelector: formatSelector(ADOPTED_POD_LABELS) }];
+}
+
+/** Those that may be the cluster's DNS, as far as the user may see them. */
+export function findDnsServices(client: KubeClient): Promise<KubeObject[]> {
+  return usualServices(new Search(client, undefined));
+}
+
+async function usualServices(search: Search): Promise<Service[]> {
+  const services = await search.list<Service>(SERVICES, DNS_SERVICE_SCOPES);
+  return services.filter(({ metadata }) => dnsRankOf(metadata) !== undefined);
 }
 
 /** Lists in the whole cluster. If the user may not, it tries the namespaces where DNS usually is, and their own. */
@@ -79,6 +83,6 @@ class Search {
   }
 
   #likely(): string[] {
-    return [...new Set(["kube-system", DEFAULT_NAMESPACE, this.client.credentials.namespace ?? "kube-system"])];
+    return [...new Set([...DNS_NAMESPACES, this.client.credentials.namespace ?? "kube-system"])];
   }
 }

@@ -9,6 +9,7 @@ import type { LowerName } from "../dns/name.ts";
 import type { ForwardRule } from "../plugins/forward/index.ts";
 import { forwardOnly } from "../plugins/forward/offline.ts";
 import { type EmbeddedServer, startEmbedded } from "../server/embedded.ts";
+import type { Handler } from "../server/handler.ts";
 import { SYSTEM_RESOLV_CONF } from "../server/host.ts";
 import type { Plugin, PluginEntry } from "../server/plugin.ts";
 import type { CheckedCorefile } from "./corefiles.ts";
@@ -21,6 +22,8 @@ export interface OutsidePodSettings {
   readonly plugins: readonly PluginEntry[];
   /** If not, `forward` sends nothing, and a trace says where it would have. */
   readonly asksUpstreams: boolean;
+  /** What a query gets that is not sent. By default, SERVFAIL. */
+  readonly unsent?: Handler;
   /** Stands for the Pod's /etc/resolv.conf. This machine's is never taken for it. */
   readonly resolvConf?: string | undefined;
   /** The Pod's own. */
@@ -49,13 +52,13 @@ const LEFT_OUT = ["tls", "prometheus"];
 /** Rejects with a ConfigErrors, at the lines that the user wrote, if the Corefile cannot be served here. */
 export async function startOutsidePod(
   { source, mounted, server }: CheckedCorefile,
-  { plugins, asksUpstreams, resolvConf, addresses = [], log }: OutsidePodSettings,
+  { plugins, asksUpstreams, unsent, resolvConf, addresses = [], log }: OutsidePodSettings,
 ): Promise<OutsidePodServer> {
   const files = mounted ? copyPodFiles(mounted) : LOCAL_FILES;
   const directory = mounted ? resolve("/", server?.container.workingDir ?? "") : process.cwd();
   const missingFiles: MissingFile[] = [];
   const isHere = (path: string): boolean => existsSync(files.locate(resolve(directory, path)));
-  const forward = forwardOnly((rule) => asksUpstreams && hasAllItNeeds(rule, isHere, resolvConf));
+  const forward = forwardOnly((rule) => asksUpstreams && hasAllItNeeds(rule, isHere, resolvConf), unsent);
   const adapt = async ({ name, load }: Required<Pick<PluginEntry, "name" | "load">>): Promise<Plugin> => {
     const plugin = name === "forward" ? (forward as Plugin) : await load();
     return LEFT_OUT.includes(name) ? { ...plugin, create: () => undefined } : readingFrom(files, plugin, missingFiles);

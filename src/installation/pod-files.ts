@@ -17,6 +17,8 @@ export interface PodFiles {
 /** For a Corefile on disk, whose paths mean this machine's files. */
 export const LOCAL_FILES: PodFiles = { locate: (path) => path, restorePaths: (text) => text, close() {} };
 
+const INCLUDED_PATH = /(?<=^[ \t]*\$INCLUDE[\s("]{1,100})[^\s;()"]+/gim;
+
 /** Copies the ConfigMaps' keys into a temporary folder, which stands for the Pod's root. */
 export function copyPodFiles(mounted: MountedFiles): PodFiles {
   let root: string | undefined;
@@ -31,7 +33,9 @@ export function copyPodFiles(mounted: MountedFiles): PodFiles {
     const locate = (path: string): string => join(folder, resolve("/", path));
     for (const path of mounted.entries.keys()) {
       mkdirSync(dirname(locate(path)), { recursive: true });
-      writeFileSync(locate(path), mounted.read(path) ?? "");
+      // A zone file's includes are opened as they are written, so they would lead to this machine's files.
+      const included = (written: string): string => locate(resolve(dirname(path), written));
+      writeFileSync(locate(path), (mounted.read(path) ?? "").replace(INCLUDED_PATH, included));
     }
     return { locate, restorePaths: (text) => text.replaceAll(folder, ""), close };
   } catch (cause) {

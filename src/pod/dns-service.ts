@@ -1,28 +1,26 @@
 import { isLinkLocal, parseIp } from "../dns/ip.ts";
 import { DNS_PORT } from "../dns/message.ts";
+import { dnsRankOf, hasDnsName } from "../inspect/usual-dns.ts";
 import type { Labels } from "../kube/selector.ts";
 import { fieldAt, type Manifest, manifestOf } from "../manifests/manifest.ts";
 import type { ClusterReader } from "./cluster/reader.ts";
-import {
-  type DeclaredPort,
-  labelOf,
-  readEndpoints,
-  readService,
-  type ServiceName,
-  type SliceEndpoint,
-} from "./service.ts";
+import { type DeclaredPort, readEndpoints, readService, type ServiceName, type SliceEndpoint } from "./service.ts";
 import { entries, type ResolvValue } from "./settings.ts";
 
-export const DNS_NAMESPACES = ["kube-system", "openshift-dns"];
-const DNS_SERVICE_NAMES = ["kube-dns", "coredns", "dns-default"];
-
-/** Those that distributions put in front of their DNS servers, the likeliest first. */
+/** The likeliest first. */
 function likelyDnsServices(services: readonly Manifest[]): Manifest[] {
-  const system = services.filter(({ namespace = "" }) => DNS_NAMESPACES.includes(namespace));
-  return [
-    ...DNS_SERVICE_NAMES.flatMap((name) => system.filter((service) => service.name === name)),
-    ...system.filter((service) => labelOf(service, "k8s-app") === "kube-dns"),
-  ];
+  const ranked = services.flatMap((service) => {
+    const { name, namespace, object } = service;
+    const rank = dnsRankOf({ name, namespace, labels: fieldAt(object, ["metadata", "labels"]) as Labels | undefined });
+    return rank !== undefined && (hasDnsName(service) || mayServeDns(service)) ? { service, rank } : [];
+  });
+  return ranked.sort((a, b) => a.rank - b.rank).map(({ service }) => service);
+}
+
+function mayServeDns({ object }: Manifest): boolean {
+  const ports = fieldAt(object, ["spec", "ports"]);
+  const hasPort = Array.isArray(ports) && ports.some((port) => fieldAt(port, ["port"]) === DNS_PORT);
+  return hasPort && fieldAt(object, ["spec", "clusterIP"]) !== "None";
 }
 
 export function dnsServiceAddress(services: readonly Manifest[]): ResolvValue[] | undefined {

@@ -1,6 +1,7 @@
 // Fields that several kinds of object have.
 import * as v from "valibot";
 import type { Labels } from "../kube/selector.ts";
+import { quote } from "../text/printable.ts";
 
 const PORT_RANGE = "must be a whole number from 1 to 65535";
 
@@ -18,6 +19,18 @@ export const PROTOCOL = v.pipe(
 );
 
 export type Protocol = v.InferOutput<typeof PROTOCOL>;
+
+/** Empty if it is left out. */
+export const DNS_LABEL = v.nullish(
+  v.pipe(
+    v.string(),
+    v.check(
+      (text) => /^([a-z\d]([a-z\d-]{0,61}[a-z\d])?)?$/.test(text),
+      ({ input }) => `${quote(input)} is not a DNS label; use up to 63 lower-case letters, digits and dashes`,
+    ),
+  ),
+  "",
+);
 
 /** YAML reads an unquoted `version: 1` as a number, which is no reason to leave a lookup unexplained. */
 export const LABEL_VALUE = v.pipe(

@@ -1,4 +1,4 @@
-import { formatScopedIp, parseIp, type SocketAddress } from "../dns/ip.ts";
+import { formatScopedIp, type SocketAddress } from "../dns/ip.ts";
 import { MIB, readText } from "../files/read.ts";
 import { type ReplicaOptions, withReplicas } from "../inspect/replicas.ts";
 import { ApiError } from "../kube/api-error.ts";
@@ -17,8 +17,8 @@ import { walk } from "./lookup/walk.ts";
 import { type KubeletOptions, kubeletOf, requireClusterDns, type SourceOptions } from "./options.ts";
 import { fromPod, type Investigation, type PodErrand, podOf, type Question, warningsOf } from "./pod-lookup.ts";
 import { throughReplicas } from "./replica-route.ts";
-import { describeClient, type Errand, type Lookup, NO_CLIENT, serverAt } from "./route.ts";
-import { entries, valuesOf } from "./settings.ts";
+import { type Errand, type Lookup, serverAt } from "./route.ts";
+import { entries } from "./settings.ts";
 
 export type LookupOptions = SourceOptions &
   KubeletOptions &
@@ -73,25 +73,10 @@ async function fromManifests(question: Question, options: LookupOptions, reader:
   const given = kubeletOf(options, { clusterDns: dnsServiceAddress(await reader.services()) });
   const kubelet = given.clusterDns.length > 0 ? given : { ...given, clusterDns: USUAL_CLUSTER_DNS };
   const situation = { reader, manifest, kubelet, client: options.client, reach: absentNameserver };
-  return fromPod(question, situation, async (errand) => {
-    if (options.server) return redirected(errand, options.server);
-    if (options.admin) return throughGiven(errand, options, reader.warnings);
-    const { startOfflineServer } = await import("./lookup/offline-server.ts");
-    const server = await startOfflineServer({
-      manifests: reader.manifests,
-      domain: kubelet.clusterDomain,
-      conf: options.conf,
-      load: options.load ?? [],
-      nodeResolvConf: options.nodeResolvConf,
-      warn: (text) => reader.warnings.push(text),
-    });
-    const { client } = errand;
-    const own = valuesOf(kubelet.clusterDns).flatMap((address) => parseIp(address) ?? []);
-    const servers = errand.serversWith((query) => server.ask({ ...query, client: client ?? NO_CLIENT }, own), "");
-    const walks = await errand.run(servers).finally(server.close);
-    const text = `to a server in this process${options.conf === undefined ? "" : `, ${describeClient(client)}`}`;
-    return { ...walks, route: { via: "embedded", text, client } };
-  });
+  const { server, admin } = options;
+  if (server) return fromPod(question, situation, (errand) => redirected(errand, server));
+  if (admin) return fromPod(question, situation, (errand) => throughGiven(errand, options, reader.warnings));
+  return (await import("./offline-lookup.ts")).lookUpOffline(question, situation, options);
 }
 
 async function fromCluster(question: Question, options: LookupOptions, reader: ClusterReader, kube: KubeClient) {

@@ -16,7 +16,7 @@ export interface MeantService {
 export async function findMeantService(
   readings: readonly NameReading[],
   services: readonly Manifest[],
-  reader: ClusterReader,
+  reader: Pick<ClusterReader, "namespace" | "endpointSlices" | "pods">,
 ): Promise<MeantService | undefined> {
   for (const reading of readings) {
     const manifest = services.find((one) => isSameService(serviceNameOf(one, reader.namespace), reading));

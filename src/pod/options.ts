@@ -37,7 +37,7 @@ export function kubeletOf(options: KubeletOptions, found: Partial<Kubelet>): Kub
 export function requireClusterDns({ filename }: SourceOptions, pod: Pod, { clusterDns }: Kubelet): void {
   if (filename || clusterDns.length > 0 || baseOf(pod) !== "cluster") return;
   throw new InputError(
-    "cannot find the cluster DNS address, at the Pod's kubelet or in a kube-dns Service; give it with --cluster-dns",
+    "cannot find the cluster DNS address, at the Pod's kubelet or in a DNS Service such as kube-dns; give it with --cluster-dns",
   );
 }
 

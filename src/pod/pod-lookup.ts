@@ -2,8 +2,9 @@
 import { randomBytes } from "node:crypto";
 import { formatIp, parseIp } from "../dns/ip.ts";
 import type { Manifest } from "../manifests/manifest.ts";
+import type { AppliedCluster } from "./applied/applied-cluster.ts";
 import type { ClusterReader } from "./cluster/reader.ts";
-import { DNS_NAMESPACES, type PodNameserver, placeNameserver } from "./dns-service.ts";
+import { type PodNameserver, placeNameserver } from "./dns-service.ts";
 import { effectiveBase, type Kubelet, kubeletSettings, omissions } from "./kubelet.ts";
 import { hostAliasesFor } from "./lookup/host-aliases.ts";
 import { absentNameserver, type Nameserver } from "./lookup/nameserver.ts";
@@ -34,8 +35,10 @@ export interface Investigation extends Evidence, Pick<Lookup, "nameservers" | "p
   readonly warnings: readonly string[];
 }
 
-interface PodSituation {
+export interface PodSituation {
   readonly reader: ClusterReader;
+  /** What the server answers from, if that is more than `reader` has. Policies are never judged by it. */
+  readonly applied?: AppliedCluster;
   readonly manifest: Manifest | undefined;
   readonly kubelet: Kubelet;
   /** An address to take for the Pod's. */
@@ -62,7 +65,7 @@ export async function fromPod(
   const settings = kubeletSettings(pod, kubelet, notes);
   const config = resolver.read(`${formatResolvConf(settings).join("\n")}\n`);
   const domain = kubelet.clusterDomain;
-  const { system, ...known } = await servicesFor(name, pod, domain, reader);
+  const { system, ...known } = await servicesFor(name, pod, domain, situation);
 
   const place = (address: string): PodNameserver => placeNameserver(address, valuesOf(kubelet.clusterDns), system);
   const isNodeUnknown = effectiveBase(pod, kubelet) === "node" && kubelet.nodeFile === "unknown";
@@ -102,16 +105,27 @@ export async function fromPod(
 }
 
 /** `system` are those among which the DNS's own would be. */
-async function servicesFor(name: string, { namespace }: Pod, domain: string, reader: ClusterReader) {
+async function servicesFor(name: string, { namespace }: Pod, domain: string, { reader, applied }: PodSituation) {
   const all = await reader.services();
   const visible = all ?? (await reader.services(namespace)) ?? [];
   const nameOf = (service: Manifest): ServiceName => serviceNameOf(service, reader.namespace);
   return {
-    system: all ?? (await reader.services(DNS_NAMESPACES[0])),
+    system: all ?? (await systemServices(reader)),
     services: all?.map(nameOf),
     visibleServices: visible.map(nameOf),
-    target: await findMeantService(readingsOf(name, namespace, domain), visible, reader),
+    target: await findMeantService(
+      readingsOf(name, namespace, domain),
+      applied?.services ?? visible,
+      applied ?? reader,
+    ),
+    madeUp: applied?.madeUp,
   };
+}
+
+/** For a user who may not list all Services. Undefined if none of those that matter can be seen. */
+async function systemServices(reader: ClusterReader): Promise<Manifest[] | undefined> {
+  const [system, dns] = await Promise.all([reader.services("kube-system"), reader.dnsServices()]);
+  return system || dns.length > 0 ? [...dns, ...(system ?? [])] : undefined;
 }
 
 /** No `nameservers` means that they are the node's, and not known. */

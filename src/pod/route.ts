@@ -28,6 +28,8 @@ export interface Route {
   readonly text: string;
   readonly replica?: string;
   readonly client?: string | undefined;
+  /** For the embedded server: the file or the ConfigMap that its Corefile came from. */
+  readonly corefile?: string | undefined;
 }
 
 export interface ReplicaWalk {

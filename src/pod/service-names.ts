@@ -36,5 +36,5 @@ export function shortName({ name, namespace }: ServiceName, prefix?: string): st
 }
 
 export function fullName(service: ServiceName, prefix: string | undefined, domain: string): string {
-  return `${shortName(service, prefix)}.svc.${withoutFinalDot(domain)}.`;
+  return `${[shortName(service, prefix), "svc", withoutFinalDot(domain)].filter(Boolean).join(".")}.`;
 }

@@ -33,7 +33,7 @@ export type DeclaredService = ServiceName & {
     | { readonly kind: "headless" | "unallocated" }
   );
 
-const SPEC = v.object({
+export const SERVICE_SPEC = v.object({
   type: v.nullish(v.string()),
   clusterIP: v.nullish(v.string()),
   clusterIPs: v.nullish(v.array(v.string()), []),
@@ -49,7 +49,7 @@ export function serviceNameOf({ name, namespace }: Manifest, defaultNamespace: s
 /** Throws an InputError for a field that Kubernetes would refuse. */
 export function readService(manifest: Manifest, defaultNamespace: string): DeclaredService {
   validate(manifest, v.string(), ["metadata", "name"]);
-  const { type, clusterIP, clusterIPs, externalName, ports, selector } = validate(manifest, SPEC, ["spec"]);
+  const { type, clusterIP, clusterIPs, externalName, ports, selector } = validate(manifest, SERVICE_SPEC, ["spec"]);
   const common = { ...serviceNameOf(manifest, defaultNamespace), selector, ports };
   if (type === "ExternalName") return { ...common, kind: "alias", externalName };
   const address = clusterIP || clusterIPs[0];

@@ -113,4 +113,13 @@ describeWithApiServer("the Pod commands on a live cluster", () => {
     const { status, stderr } = await run("env --pod gone -n shop");
     expect({ status, stderr }).toEqual({ status: 1, stderr: 'the cluster has no Pod "gone" in namespace "shop"\n' });
   });
+
+  test("without kube-dns, the chart's Service is the cluster's DNS, in any namespace", async () => {
+    await api.delete(service("kube-dns", "kube-system"));
+    const ours = service("edge-portolan", "analytics", undefined, { ports: [{ port: 53 }] });
+    const metadata = { ...ours.metadata, labels: { "app.kubernetes.io/name": "portolan" } };
+    const { spec } = await api.apply({ ...ours, metadata });
+    const nameservers = async () => (await run("resolv-conf --pod app -n shop")).stdout;
+    await expect.poll(nameservers, { timeout: 20_000 }).toContain(`"${spec.clusterIP}"`);
+  });
 });

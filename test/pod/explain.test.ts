@@ -176,8 +176,9 @@ describe("from manifests", () => {
     expect((await offline("web -n shop", [WEB])).ids).toEqual(["found"]);
   });
 
-  test("a Service that has no cluster IP yet is named as the cause", async () => {
-    const { ids, words } = await offline("web --resolver musl", [service("web", "default", undefined)]);
+  test("at another server, a Service that has no cluster IP yet is named as the cause", async () => {
+    const { address } = await serving({});
+    const { ids, words } = await offline(`web --server ${address}`, [service("web", "default", undefined)]);
     expect(ids).toEqual(["failed", "service-not-served"]);
     expect(words("service-not-served")).toContain("no clusterIP yet");
   });

@@ -1,4 +1,5 @@
 import { Rcode } from "../../dns/codes.ts";
+import type { Handler } from "../../server/handler.ts";
 import { failure } from "../../server/outcome.ts";
 import type { Plugin } from "../../server/plugin.ts";
 import { forward } from "./index.ts";
@@ -8,7 +9,10 @@ import { RuleTable } from "./rule-table.ts";
 const PROBLEM = "out of reach from here";
 
 /** `forward` for a server that runs outside its Pod. A query for a directive that it may not use is sent nowhere. */
-export function forwardOnly(mayUse: (rule: ForwardRule) => boolean): Plugin<ForwardOptions> {
+export function forwardOnly(
+  mayUse: (rule: ForwardRule) => boolean,
+  unsent: Handler = () => failure(Rcode.SERVFAIL),
+): Plugin<ForwardOptions> {
   return {
     ...forward,
     async create(rules, context) {
@@ -22,7 +26,7 @@ export function forwardOnly(mayUse: (rule: ForwardRule) => boolean): Plugin<Forw
           if (!row || row.isUsed) return send(query);
           const upstream = row.rule.to.map(({ token }) => token.text).join(" ");
           query.trace.recorder?.note({ kind: "upstream", upstream, problem: PROBLEM, ms: 0, notAsked: "offline" });
-          return failure(Rcode.SERVFAIL);
+          return unsent(query);
         };
       };
     },

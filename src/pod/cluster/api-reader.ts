@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import * as v from "valibot";
 import { parseIp } from "../../dns/ip.ts";
+import { findDnsServices } from "../../inspect/dns-pods.ts";
 import { isFault } from "../../kube/api-error.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { KubeconfigChoice } from "../../kube/kubeconfig.ts";
@@ -12,7 +13,7 @@ import { fieldAt, type Manifest, manifestOf, validate } from "../../manifests/ma
 import { thisHost } from "../../server/host.ts";
 import { InputError } from "../../text/input-error.ts";
 import { quote } from "../../text/printable.ts";
-import { DNS_NAMESPACES, dnsServiceAddress } from "../dns-service.ts";
+import { dnsServiceAddress } from "../dns-service.ts";
 import { LABELS } from "../fields.ts";
 import type { Kubelet } from "../kubelet.ts";
 import { readNodeFile } from "../options.ts";
@@ -49,6 +50,7 @@ export function withCluster<Result>(
 
 class ApiReader implements ClusterReader {
   readonly warnings: string[] = [];
+  #dnsServices: Promise<object[]> | undefined;
 
   constructor(
     private readonly client: KubeClient,
@@ -100,6 +102,11 @@ class ApiReader implements ClusterReader {
     return this.#listIfAllowed(SERVICES, { namespace });
   }
 
+  async dnsServices(): Promise<Manifest[]> {
+    this.#dnsServices ??= findDnsServices(this.client);
+    return (await this.#dnsServices).map((service) => manifestOf(service, "the cluster", SERVICES));
+  }
+
   endpointSlices({ name, namespace }: ServiceName): Promise<Manifest[] | undefined> {
     return this.#listIfAllowed(ENDPOINT_SLICES, { namespace, labelSelector: `${SERVICE_NAME_LABEL}=${name}` });
   }
@@ -109,7 +116,7 @@ class ApiReader implements ClusterReader {
     const node = fieldAt(pod?.object, ["spec", "nodeName"]);
     const nodeIp = parseIp(String(fieldAt(pod?.object, ["status", "hostIP"])));
     const config = typeof node === "string" ? await this.#kubeletConfig(node) : undefined;
-    if (!config) return { nodeIp, clusterDns: await this.#dnsService() };
+    if (!config) return { nodeIp, clusterDns: dnsServiceAddress(await this.dnsServices()) };
     const { clusterDNS, clusterDomain, resolvConf } = config;
     const isAtHand = resolvConf && nodeIp && thisHost().addresses().includes(nodeIp) && existsSync(resolvConf);
     return {
@@ -124,15 +131,6 @@ class ApiReader implements ClusterReader {
     const signal = AbortSignal.timeout(KUBELET_TIMEOUT_MS);
     const reply = await this.client.get(NODES, { name, subresource: "proxy/configz" }, { signal }).catch(() => {});
     return v.is(CONFIGZ, reply) ? v.parse(CONFIGZ, reply).kubeletconfig : undefined;
-  }
-
-  async #dnsService(): Promise<Kubelet["clusterDns"] | undefined> {
-    for (const namespace of DNS_NAMESPACES) {
-      const services = await this.services(namespace);
-      const address = services && dnsServiceAddress(services);
-      if (address || !services) return address;
-    }
-    return undefined;
   }
 
   async #listIfAllowed(resource: Resource, scope: Scope): Promise<Manifest[] | undefined> {

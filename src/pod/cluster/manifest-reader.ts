@@ -92,6 +92,10 @@ export class ManifestReader implements ClusterReader {
     return this.manifests.filter((one) => one.kind === "Service" && (!namespace || one.namespace === namespace));
   }
 
+  dnsServices(): Promise<Manifest[]> {
+    return this.services();
+  }
+
   /** Manifests that people write have no slices, which says nothing about the Service's Pods. */
   async endpointSlices({ name, namespace }: ServiceName): Promise<Manifest[] | undefined> {
     const all = this.manifests.filter(({ kind }) => kind === "EndpointSlice");

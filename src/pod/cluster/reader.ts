@@ -25,6 +25,8 @@ export interface ClusterReader {
   namespaceLabels(name: string): Promise<Labels | undefined>;
   /** Without a namespace, those of the whole cluster. Undefined if we may not see them. */
   services(namespace?: string): Promise<Manifest[] | undefined>;
+  /** Those that may be the cluster's DNS, from wherever we may look. */
+  dnsServices(): Promise<Manifest[]>;
   /** Undefined if the reader cannot tell. */
   endpointSlices(service: ServiceName): Promise<Manifest[] | undefined>;
   /** As much as can be found out about the kubelet that runs the Pod. */

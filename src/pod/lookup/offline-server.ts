@@ -1,11 +1,10 @@
-import { ConfigErrors } from "../../corefile/config-error.ts";
-import { MAX_COREFILE_BYTES } from "../../corefile/files.ts";
+// Our own server, in this process, over the objects of manifests.
 import { parseCorefile } from "../../corefile/parse.ts";
 import { Rcode } from "../../dns/codes.ts";
 import { DNS_PORT } from "../../dns/message.ts";
-import { readText } from "../../files/read.ts";
 import type { Manifest } from "../../manifests/manifest.ts";
 import { kubernetesOver } from "../../plugins/kubernetes/index.ts";
+import type { KubernetesOptions } from "../../plugins/kubernetes/options.ts";
 import { withUserPlugins } from "../../plugins/load.ts";
 import { type EmbeddedServer, startEmbedded } from "../../server/embedded.ts";
 import { thisHost } from "../../server/host.ts";
@@ -16,47 +15,33 @@ import { printable } from "../../text/printable.ts";
 
 export interface OfflineCluster {
   readonly manifests: readonly Manifest[];
-  readonly domain: string;
-  readonly conf: string | undefined;
   readonly load: readonly string[];
   readonly nodeResolvConf: string | undefined;
   readonly warn: (text: string) => void;
 }
 
+export interface OfflineServer extends Pick<EmbeddedServer, "ask" | "close"> {
+  /** Where its Corefile comes from, unless that is our own. */
+  readonly corefile?: string;
+  /** The cluster domains that a Corefile among the manifests serves. */
+  readonly domains?: readonly string[];
+}
+
+/** The fault is in a manifest, whatever the Corefile says. */
+export class ManifestFault extends InputError {}
+
 const REVERSE_ZONES = "in-addr.arpa ip6.arpa";
 
-/** Our own server, in this process. Without a Corefile it has no plugin that could open a socket. */
-export async function startOfflineServer(cluster: OfflineCluster): Promise<Pick<EmbeddedServer, "ask" | "close">> {
-  const { manifests, domain, conf, nodeResolvConf, warn } = cluster;
-  const kubernetes: PluginEntry = { name: "kubernetes", load: async () => kubernetesOver(manifests) };
-  const plugins =
-    conf === undefined
-      ? [kubernetes, { name: STAND_IN.name, load: async () => STAND_IN }]
-      : (await withUserPlugins(cluster.load, process.cwd())).map((one) =>
-          one.name === "kubernetes" ? kubernetes : one,
-        );
-  const text =
-    conf === undefined
-      ? `. {\nkubernetes ${domain || "."} ${REVERSE_ZONES} {\npods insecure\nfallthrough ${REVERSE_ZONES}\n}\nupstream\n}`
-      : readText(conf, MAX_COREFILE_BYTES);
-
-  const server = await startEmbedded(parseCorefile(text, conf ?? "--cluster-domain", { env: process.env }), {
-    plugins,
-    host: { ...thisHost(), ...(nodeResolvConf && { resolvConf: nodeResolvConf }) },
-    dnsPort: DNS_PORT,
-    log: (line) =>
-      conf !== undefined && /^\[(WARNING|ERROR|FATAL)\]/.test(line) && warn(`the server logs: ${line.trim()}`),
-  }).catch((error) => {
-    if (conf !== undefined || !(error instanceof ConfigErrors)) throw error;
-    // The fault is in a manifest, and the user has no Corefile to correct.
-    const problems = error.complaints.map(({ problem }) => printable(problem.replace(/^kubernetes: /, "")));
-    throw new InputError(problems.join("\n"), { cause: error });
-  });
-  if (!server.listenAddresses.some(({ scheme }) => scheme === "dns")) {
-    await server.close();
-    throw new InputError(printable(`${conf}: no block serves plain DNS, which is all that a Pod's resolver speaks`));
-  }
-  if (conf !== undefined) return server;
+/** With a Corefile of our own, which has no plugin that could open a socket. */
+export async function startPlainServer({ manifests }: OfflineCluster, domain: string): Promise<OfflineServer> {
+  const text = `. {\nkubernetes ${domain || "."} ${REVERSE_ZONES} {\npods insecure\nfallthrough ${REVERSE_ZONES}\n}\nupstream\n}`;
+  const server = await startOver(manifests, (kubernetes) =>
+    startEmbedded(parseCorefile(text, "", { env: {} }), {
+      plugins: [kubernetes, { name: STAND_IN.name, load: async () => STAND_IN }],
+      host: thisHost(),
+      dnsPort: DNS_PORT,
+    }),
+  );
   return {
     close: server.close,
     async ask(request) {
@@ -64,6 +49,64 @@ export async function startOfflineServer(cluster: OfflineCluster): Promise<Pick<
       return { reply, steps: steps.map(withoutOurCorefile) };
     },
   };
+}
+
+/** With a Corefile on this machine, upstreams and all. */
+export async function startWithConf(cluster: OfflineCluster, conf: string, text: string): Promise<OfflineServer> {
+  const { manifests, load, nodeResolvConf, warn } = cluster;
+  const plugins = await withUserPlugins(load, process.cwd());
+  const corefile = parseCorefile(text, conf, { env: process.env });
+  const server = await startOver(manifests, (kubernetes) =>
+    startEmbedded(corefile, {
+      plugins: replaced(plugins, kubernetes),
+      host: { ...thisHost(), ...(nodeResolvConf && { resolvConf: nodeResolvConf }) },
+      dnsPort: DNS_PORT,
+      log: warningsTo(warn),
+    }),
+  );
+  if (servesPlainDns(server)) return { ask: server.ask, close: server.close, corefile: conf };
+  await server.close();
+  throw new InputError(printable(`${conf}: ${NO_PLAIN_DNS}`));
+}
+
+export const NO_PLAIN_DNS = "no block serves plain DNS, which is all that a Pod's resolver speaks";
+
+export function servesPlainDns({ listenAddresses }: EmbeddedServer): boolean {
+  return listenAddresses.some(({ scheme }) => scheme === "dns");
+}
+
+export function replaced(plugins: readonly PluginEntry[], ...others: readonly PluginEntry[]): PluginEntry[] {
+  return plugins.map((entry) => others.find(({ name }) => name === entry.name) ?? entry);
+}
+
+/** For a server's log. */
+export function warningsTo(warn: (text: string) => void): (line: string) => void {
+  return (line) => /^\[(WARNING|ERROR|FATAL)\]/.test(line) && warn(`the server logs: ${line.trim()}`);
+}
+
+/** Gives `start` a `kubernetes` that reads the manifests. The server would blame their faults on its directive. */
+export async function startOver<Server>(
+  manifests: readonly Manifest[],
+  start: (kubernetes: PluginEntry) => Promise<Server>,
+): Promise<Server> {
+  const over = kubernetesOver(manifests);
+  let fault: InputError | undefined;
+  const plugin: Plugin<KubernetesOptions> = {
+    ...over,
+    async create(options, context) {
+      try {
+        return await over.create?.(options, context);
+      } catch (error) {
+        if (error instanceof InputError && !("complaints" in error)) fault = error;
+        throw error;
+      }
+    },
+  };
+  try {
+    return await start({ name: plugin.name, load: async () => plugin });
+  } catch (error) {
+    throw fault ? new ManifestFault(fault.message, { cause: fault }) : error;
+  }
 }
 
 /** Takes the place of `forward`. */

@@ -34,8 +34,9 @@ function reachOf({ walk, cluster }: Evidence): "always" | "sometimes" | "never" 
   return inTheWay.some(({ port }) => isUsed(port.protocol)) ? "sometimes" : "always";
 }
 
-function answerOf({ walk, types }: Evidence): string {
-  return (areAddresses(types) ? walk.addresses : walk.records.map(formatData)).join(", ");
+function answerOf({ walk, types, cluster }: Evidence): string {
+  const marked = (address: string): string => (cluster?.madeUp?.has(address) ? `${address} (made up)` : address);
+  return (areAddresses(types) ? walk.addresses.map(marked) : walk.records.map(formatData)).join(", ");
 }
 
 function describe(evidence: Evidence): string {

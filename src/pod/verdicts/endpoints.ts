@@ -56,11 +56,14 @@ export const noReadyEndpoints: Judge = (evidence) => {
   });
   const probes = { fix: "See why with:", command: `kubectl describe pods -n ${service.namespace}` };
   if (hostname) {
+    const others = [...new Set(evidence.cluster?.target?.endpoints?.flatMap((one) => one.hostname ?? []))];
+    const fix =
+      others.length > 0
+        ? `It has ${listNames(others)}. Use one of those, or raise the replicas of their workload.`
+        : "The Pod needs that hostname and the Service as its subdomain, which a StatefulSet's serviceName gives it.";
     return endpoints.length > 0
       ? verdict(`"${hostname}" of ${describeService(service)} is not ready, so it has no record.`, probes)
-      : verdict(`${describeService(service)} has no ready endpoint with the host name "${hostname}".`, {
-          fix: "The Pod needs that hostname and the Service as its subdomain, which a StatefulSet's serviceName gives it.",
-        });
+      : verdict(`${describeService(service)} has no ready endpoint with the host name "${hostname}".`, { fix });
   }
   const state = endpoints.length > 0 ? ` (${counted(endpoints.length, "is", "are")} not ready)` : "";
   const effect = isFound ? "The name resolves, but connections will fail." : "";

@@ -1,3 +1,4 @@
+import type { MadeUpAddress } from "../applied/address-pool.ts";
 import type { Client, Walk, WalkStep } from "../lookup/walk.ts";
 import type { MeantService } from "../meant-service.ts";
 import type { Pod } from "../pod.ts";
@@ -31,6 +32,8 @@ export interface ClusterEvidence extends Pick<Lookup, "isRedirected" | "idleDnsS
   /** Those that are known, if only of the Pod's namespace. */
   readonly visibleServices: readonly ServiceName[];
   readonly target: MeantService | undefined;
+  /** By address. Undefined unless the server answers from manifests. */
+  readonly madeUp: ReadonlyMap<string, MadeUpAddress> | undefined;
   /** Whether the Pod's /etc/hosts had the name. */
   readonly isHostAlias: boolean;
   readonly barriers: readonly Barrier[];

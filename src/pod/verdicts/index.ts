@@ -2,6 +2,7 @@ import { danglingAlias, externalNameIsAddress, hostAlias } from "./aliases.ts";
 import { type Ending, ending } from "./ending.ts";
 import { noReadyEndpoints, podsNotReady, selectorMatchesNoPod } from "./endpoints.ts";
 import type { Evidence, Judge, Verdict } from "./evidence.ts";
+import { madeUpAddress } from "./made-up.ts";
 import { dnsNotReady, networkPolicy } from "./policies.ts";
 import { noSuchPort, noSuchType } from "./records.ts";
 import { replicasDisagree } from "./replicas.ts";
@@ -44,6 +45,7 @@ const JUDGES: readonly Judge[] = [
   mixedNameservers,
   wastedQueries,
   notSent,
+  madeUpAddress,
 ];
 
 export type Verdicts = readonly [Ending, ...Verdict[]];

@@ -76,7 +76,18 @@ export const mixedNameservers: Judge = ({ resolver, cluster }) => {
 export const notSent: Judge = ({ walk, cluster }) => {
   const steps = walk.steps.filter(({ outcome }) => outcome === "NOT_SENT");
   if (steps.length === 0) return undefined;
-  const names = steps.map(({ name, aliases }) => aliases.at(-1) ?? name).join(" ");
-  const where = cluster?.asksClusterDns ? "upstream" : `to ${serversOf(steps.flatMap(({ queries }) => queries))}`;
-  return { id: "not-sent", text: `Not sent, but would have gone ${where}: ${names}` };
+  const namesByWay = new Map<string, string[]>();
+  for (const { name, aliases, queries } of steps) {
+    const way = cluster?.asksClusterDns ? wayUpstream(queries) : `to ${serversOf(queries)}`;
+    namesByWay.set(way, [...(namesByWay.get(way) ?? []), aliases.at(-1) ?? name]);
+  }
+  const ways = [...namesByWay].map(([way, names]) => `${way}: ${names.join(" ")}`);
+  return { id: "not-sent", text: `Not sent, but would have gone ${ways.join("; and ")}` };
 };
+
+/** Only a Corefile names the upstream. */
+function wayUpstream(queries: readonly LookupExchange[]): string {
+  const step = queries.flatMap(({ trace = [] }) => trace).findLast(({ kind }) => kind === "upstream");
+  if (step?.kind !== "upstream") return "upstream";
+  return `upstream, to ${step.upstream.startsWith("/") ? "the nameservers in the server's " : ""}${step.upstream}`;
+}

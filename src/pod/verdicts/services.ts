@@ -150,13 +150,13 @@ export const serviceNotServed: Judge = (evidence) => {
   if (service.kind === "unallocated") {
     return verdict(
       "its manifest has no clusterIP yet.",
-      "A cluster assigns one, and then this name resolves. To see the lookup succeed here, add spec.clusterIP.",
+      "Apply it. A cluster assigns one, and then this name resolves.",
     );
   }
   if (!endpoints && (service.kind === "headless" || (prefix && !portIn(prefix)))) {
     return verdict(
       "this name needs ready endpoints, and its EndpointSlices were not seen.",
-      "List them with:",
+      cluster.madeUp ? "Add its workload to the manifests, or the slices that this lists:" : "List them with:",
       `kubectl get endpointslices -n ${service.namespace} -l ${SERVICE_NAME_LABEL}=${service.name}`,
     );
   }

@@ -51,6 +51,7 @@ function faultIn(step: TraceStep, name: string): UpstreamFault | undefined {
   }
   if (step.kind !== "upstream" || step.upstream === "" || ANSWERS.includes(step.rcode ?? "")) return undefined;
   const { upstream, rcode, problem, notAsked } = step;
+  if (notAsked === "offline") return undefined;
   const silence = notAsked === "down" ? `was passed over: ${problem}.` : `gave no answer for ${name} (${problem}).`;
   return { upstream, text: rcode ? `answered ${rcode} for ${name}` : silence, isSilent: !rcode, isCached: false };
 }

@@ -1,0 +1,120 @@
+// The server that a Corefile among the manifests describes. It sends nothing, and reads no file of this machine.
+import { Rcode } from "../../dns/codes.ts";
+import { formatScopedIp } from "../../dns/ip.ts";
+import { formatName, isWithin } from "../../dns/name.ts";
+import { IN_ADDR_ARPA, IP6_ARPA } from "../../dns/reverse.ts";
+import { type OutsidePodServer, startOutsidePod } from "../../installation/embedded.ts";
+import { describe, type Installation } from "../../installation/installation.ts";
+import { readResolvConf } from "../../net/resolv-conf.ts";
+import { cache } from "../../plugins/cache/index.ts";
+import type { KubernetesOptions } from "../../plugins/kubernetes/options.ts";
+import { withUserPlugins } from "../../plugins/load.ts";
+import { SYSTEM_RESOLV_CONF } from "../../server/host.ts";
+import type { PlannedPlugin } from "../../server/plan.ts";
+import type { PluginEntry } from "../../server/plugin.ts";
+import type { TraceStep } from "../../server/trace-steps.ts";
+import { InputError } from "../../text/input-error.ts";
+import { NO_CLIENT } from "../route.ts";
+import {
+  ManifestFault,
+  NO_PLAIN_DNS,
+  type OfflineCluster,
+  type OfflineServer,
+  replaced,
+  servesPlainDns,
+  startOver,
+  warningsTo,
+} from "./offline-server.ts";
+import { withoutFinalDot } from "./resolver.ts";
+
+/** It could hold only the empty replies that stand for unsent queries, and would pass them off as answers. */
+const IDLE_CACHE: PluginEntry = { name: cache.name, load: async () => ({ ...cache, create: () => undefined }) };
+
+const UNKNOWN_CLIENT =
+  "the Corefile's acl or view may go by the Pod's address, which is not known; give one with --client";
+
+/** Resolves to the reason if it cannot answer for the cluster here. */
+export async function startInstalledServer(
+  cluster: OfflineCluster,
+  installation: Installation,
+): Promise<OfflineServer | string> {
+  const { manifests, load, nodeResolvConf, warn } = cluster;
+  const corefile = describe(installation.configMap);
+  const plugins = await withUserPlugins(load, process.cwd());
+  // What it logs at the start matters only if it is used.
+  const early: string[] = [];
+  let tell = (text: string): void => void early.push(text);
+  const server = await startOver(manifests, (kubernetes) =>
+    startOutsidePod(installation, {
+      plugins: replaced(plugins, kubernetes, IDLE_CACHE),
+      asksUpstreams: false,
+      // With a failure, an alias of an outside name would lose its CNAME.
+      unsent: (query) => query.deny(Rcode.NOERROR, []),
+      resolvConf: nodeResolvConf || undefined,
+      log: warningsTo((text) => tell(text)),
+    }),
+  ).catch((error) => {
+    if (error instanceof ManifestFault || !(error instanceof InputError)) throw error;
+    return `that of ${corefile} does not load here: ${error.message.split("\n")[0]}`;
+  });
+  if (typeof server === "string") return server;
+
+  const domains = clusterDomainsOf(server);
+  const unfitness = !servesPlainDns(server) ? NO_PLAIN_DNS : domains.length === 0 && 'no block has "kubernetes"';
+  if (unfitness) {
+    await server.close();
+    return `in that of ${corefile}, ${unfitness}`;
+  }
+  warnOfStart(server, early, warn);
+  tell = warn;
+
+  const goesByClient = pluginsOf(server).some(({ plugin }) => plugin.name === "acl" || plugin.name === "view");
+  const target = installation.services[0]?.dnsTarget;
+  const port = server.listenAddresses.find((one) => one.scheme === "dns" && one.port === target)?.port;
+  return {
+    corefile,
+    domains,
+    close: server.close,
+    async ask(request, ownAddresses) {
+      if (goesByClient && request.client === NO_CLIENT) warn(UNKNOWN_CLIENT);
+      const { reply, steps } = await server.ask({ ...request, port }, ownAddresses);
+      return { reply, steps: steps.map((step) => asTold(step, installation, nodeResolvConf)) };
+    },
+  };
+}
+
+function pluginsOf({ plan }: OutsidePodServer): PlannedPlugin[] {
+  return plan.blocks.flatMap(({ plugins }) => plugins);
+}
+
+function clusterDomainsOf(server: OutsidePodServer): string[] {
+  return pluginsOf(server)
+    .filter(({ plugin }) => plugin.name === "kubernetes")
+    .flatMap(({ options }) => (options as KubernetesOptions).zones)
+    .filter((zone) => !isWithin(zone, IN_ADDR_ARPA) && !isWithin(zone, IP6_ARPA))
+    .map((zone) => withoutFinalDot(formatName(zone)));
+}
+
+/** One warning tells of all the files that only the Pod has, in place of the server's own lines on them. */
+function warnOfStart(server: OutsidePodServer, logged: readonly string[], warn: OfflineCluster["warn"]): void {
+  const absent = [...new Set([...server.missingFiles.map(({ path }) => path), ...server.unseenImports])];
+  // `hosts` reads it beside its inline entries, and a Pod's holds little but localhost.
+  const named = absent.filter((path) => path !== "/etc/hosts").join(", ");
+  if (named) warn(`the manifests lack files that the Corefile names, so answers may differ: ${named}`);
+  for (const text of logged) if (!absent.some((path) => text.includes(path))) warn(text);
+}
+
+/** With the places that the user wrote, and with no answer where `forward` only pretended to have one. */
+function asTold(step: TraceStep, { mounted }: Installation, nodeResolvConf: string | undefined): TraceStep {
+  if (step.kind === "answer")
+    return step.plugin === "forward" && step.rcode === "NOERROR" ? { ...step, rcode: "NOT_SENT" } : step;
+  if (step.kind === "upstream" && nodeResolvConf) {
+    const servers = readResolvConf(nodeResolvConf).nameservers.map(formatScopedIp).join(" ");
+    return { ...step, upstream: step.upstream.replace(SYSTEM_RESOLV_CONF, servers || SYSTEM_RESOLV_CONF) };
+  }
+  if (step.kind !== "block" && step.kind !== "rule") return step;
+  const [, file, line] = /^(.*):(\d+)$/.exec(step.at) ?? [];
+  if (file === undefined) return step;
+  const written = mounted.relocate({ file, line: Number(line), problem: "", fix: "" });
+  return { ...step, at: `${written.file}:${written.line}` };
+}
