@@ -108,7 +108,7 @@ describe("the Pods of a workload", () => {
   test("are limited, but for the one that is asked for", async () => {
     const { walk, warnings } = await ask("pg-1999999999.pg", [headless(), statefulSet({ replicas: 2e9 })]);
     expect(walk.result).toBe("found");
-    expect(warnings).toEqual(['StatefulSet "pg" has 2000000000 replicas; the answers hold only 1000']);
+    expect(warnings).toEqual(['not all Pods are made up: 1000 of 2000000000 for StatefulSet "pg"']);
   });
 
   test("are refused with file and line if their number is wrong, and a Service selects them", async () => {

@@ -1,12 +1,13 @@
 import * as v from "valibot";
 import { parseIp } from "../../dns/ip.ts";
+import { listNames } from "../../inspect/ask-all.ts";
 import type { Labels } from "../../kube/selector.ts";
 import { fieldAt, type Manifest, validate } from "../../manifests/manifest.ts";
 import type { ManifestReader } from "../cluster/manifest-reader.ts";
 import { listOf } from "../fields.ts";
 import { labelOf, SERVICE_NAME_LABEL, SERVICE_SPEC, type ServiceName } from "../service.ts";
 import { AddressPool, FAMILIES, type Family, familyOf, type MadeUpAddress } from "./address-pool.ts";
-import { Backends } from "./backends.ts";
+import { type BackendGroup, Backends } from "./backends.ts";
 import { mirroredSlices, slicesBehind } from "./slices.ts";
 
 const SPEC = v.object({
@@ -32,6 +33,7 @@ export interface Circumstances {
 export class AppliedCluster {
   readonly namespace: string;
   readonly manifests: readonly Manifest[];
+  readonly services: readonly Manifest[];
   private readonly pool = new AddressPool();
   private readonly addedSlices = new Map<string, Manifest[]>();
   private readonly usualFamily: Family;
@@ -47,39 +49,38 @@ export class AppliedCluster {
     for (const text of [...clusterDns, ...mentions]) this.pool.avoid(text);
     for (const { object } of manifests) this.pool.avoid(JSON.stringify(object));
 
-    const numbers = Array.from(name.matchAll(/-(\d+)(?=\.|$)/g), ([, digits]) => Number(digits));
-    const backends = new Backends(manifests, this.pool, numbers, (text) => warnings.push(text));
+    const labels = name.toLowerCase().split(".");
+    const numbers = labels.flatMap((label) => /(?<=-)\d+$/.exec(label) ?? []).map(Number);
+    const backends = new Backends(manifests, this.pool, numbers);
     const ofKind = (kind: string): Manifest[] => manifests.filter((one) => one.kind === kind);
     const sliced = new Set(
       ofKind("EndpointSlice").map((one) => `${one.namespace}/${labelOf(one, SERVICE_NAME_LABEL)}`),
     );
     const older = new Map(ofKind("Endpoints").map((one) => [keyOf(one), one]));
+    const groupsBehind = (service: Manifest): BackendGroup[] => {
+      const { type, selector } = validate(service, SPEC, ["spec"]);
+      const hasEndpoints = sliced.has(keyOf(service)) || older.has(keyOf(service));
+      const selects = type !== "ExternalName" && !hasEndpoints && Object.keys(selector).length > 0;
+      return selects ? backends.selectedBy(service.namespace ?? "", selector) : [];
+    };
+    // The Services that the name may mean get their Pods first, so that the limit on all Pods falls on others.
+    for (const service of ofKind("Service")) if (labels.includes(service.name)) groupsBehind(service);
 
-    const completed = manifests.flatMap((manifest) => {
-      if (manifest.kind === "Endpoints") return [];
-      if (manifest.kind !== "Service") return manifest;
-      const spec = validate(manifest, SPEC, ["spec"]);
-      if (spec.type === "ExternalName") return manifest;
-      const families = this.familiesOf(spec);
-      const key = keyOf(manifest);
-      const service = spec.clusterIP || spec.clusterIPs[0] ? manifest : this.withAddresses(manifest, families);
-      if (sliced.has(key)) return service;
-      const endpoints = older.get(key);
-      const selects = !endpoints && Object.keys(spec.selector).length > 0;
-      const groups = selects ? backends.selectedBy(manifest.namespace ?? "", spec.selector) : [];
-      const slices = endpoints ? mirroredSlices(endpoints) : slicesBehind({ ...spec, manifest, families }, groups);
-      if (slices.length > 0) this.addedSlices.set(key, slices);
-      return service;
-    });
-    this.manifests = [...completed, ...[...this.addedSlices.values()].flat()];
+    // Addresses go by the order of the manifests, so that lookups of different names agree.
+    this.services = ofKind("Service").map((service) =>
+      this.completed(
+        service,
+        groupsBehind(service),
+        sliced.has(keyOf(service)) ? undefined : older.get(keyOf(service)),
+      ),
+    );
+    const others = manifests.filter(({ kind }) => kind !== "Service" && kind !== "Endpoints");
+    this.manifests = [...this.services, ...others, ...[...this.addedSlices.values()].flat()];
+    if (backends.cutShort.length > 0) warnings.push(`not all Pods are made up: ${listNames(backends.cutShort)}`);
   }
 
   get madeUp(): ReadonlyMap<string, MadeUpAddress> {
     return this.pool.madeUp;
-  }
-
-  get services(): Manifest[] {
-    return this.manifests.filter(({ kind }) => kind === "Service");
   }
 
   async endpointSlices(service: ServiceName): Promise<Manifest[] | undefined> {
@@ -88,6 +89,17 @@ export class AppliedCluster {
 
   pods(namespace: string, labels?: Labels): Promise<Manifest[]> {
     return this.supplied.pods(namespace, labels);
+  }
+
+  /** Gives the Service its addresses, and adds its slices. */
+  private completed(manifest: Manifest, groups: readonly BackendGroup[], endpoints: Manifest | undefined): Manifest {
+    const spec = validate(manifest, SPEC, ["spec"]);
+    if (spec.type === "ExternalName") return manifest;
+    const families = this.familiesOf(spec);
+    const service = spec.clusterIP || spec.clusterIPs[0] ? manifest : this.withAddresses(manifest, families);
+    const slices = endpoints ? mirroredSlices(endpoints) : slicesBehind({ ...spec, manifest, families }, groups);
+    if (slices.length > 0) this.addedSlices.set(keyOf(manifest), slices);
+    return service;
   }
 
   /** The cluster is taken to have both families if a Service would like them. */

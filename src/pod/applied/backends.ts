@@ -33,6 +33,8 @@ interface PodSource {
 }
 
 export class Backends {
+  /** The workloads that have met a limit, in words. */
+  readonly cutShort: string[] = [];
   /** By namespace, and by each label within it. */
   private readonly index = new Map<string, PodSource[]>();
   private readonly names = new Set<string>();
@@ -43,7 +45,6 @@ export class Backends {
     manifests: readonly Manifest[],
     private readonly pool: AddressPool,
     private readonly wanted: readonly number[],
-    private readonly warn: (text: string) => void,
   ) {
     // A CronJob has Pods only now and then.
     for (const manifest of manifests.filter((one) => podSpecPath(one) && one.kind !== "CronJob")) {
@@ -81,7 +82,7 @@ export class Backends {
     const limit = Math.max(1, Math.min(MAX_PODS_OF_WORKLOAD, MAX_PODS - this.count));
     const { replicas, pods } = podsOf(manifest, limit, this.wanted);
     this.count += pods.length;
-    if (replicas > limit) this.warn(`${kind} ${quote(name)} has ${replicas} replicas; the answers hold only ${limit}`);
+    if (replicas > limit) this.cutShort.push(`${limit} of ${replicas} for ${kind} ${quote(name)}`);
     if (isReal) {
       const isReady = facts.unreadiness === undefined;
       const addressIn = (family: Family) => facts.addresses.filter((ip) => familyOf(ip) === family).map(formatIp)[0];
