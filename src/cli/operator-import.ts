@@ -54,7 +54,10 @@ async function run(options: ImportOptions): Promise<void> {
 async function manifestsOf({ filename, namespace, kubeconfig, context }: ImportOptions): Promise<Manifest[]> {
   if (!filename) {
     const { fetchManifests } = await import("../installation/fetch.ts");
-    return fetchManifests({ file: kubeconfig, context }, namespace ?? DEFAULT_NAMESPACE);
+    const { withClient } = await import("../kube/with-client.ts");
+    return withClient({ file: kubeconfig, context }, (client) =>
+      fetchManifests(client, namespace ?? DEFAULT_NAMESPACE),
+    );
   }
   const misplaced = filename.find((file) => basename(file) === "Corefile");
   if (misplaced) {

@@ -13,6 +13,7 @@ const MODULES: Readonly<Record<Subcommand, () => Promise<{ command(): Command }>
   top: () => import("./top.ts"),
   tail: () => import("./tail.ts"),
   cache: () => import("./cache.ts"),
+  compare: () => import("./compare.ts"),
   operator: () => import("./operator.ts"),
   check: () => import("./check.ts"),
   trial: () => import("./trial.ts"),

@@ -7,6 +7,7 @@ export const SUBCOMMANDS = {
   top: "Show who asks running servers the most, and for what",
   tail: "Show running servers' queries and answers as they happen",
   cache: "Show what running servers have cached, or flush it",
+  compare: "Ask CoreDNS and Portolan the same questions, and show where they differ",
   operator: "Run the DNS server on a cluster, and keep it running",
   check: "Find faults in a Corefile and in workloads, offline",
   trial: "Start the server, see whether it serves, and exit",

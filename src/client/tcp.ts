@@ -1,4 +1,5 @@
-import { connect, type Socket } from "node:net";
+import { connect, Socket } from "node:net";
+import type { Duplex } from "node:stream";
 import { isIpv4, type ScopedIp, type SocketAddress } from "../dns/ip.ts";
 import { describeSystemError } from "../files/read.ts";
 import { FrameReader, frame } from "../net/frames.ts";
@@ -24,10 +25,10 @@ export abstract class StreamConnection extends Connection {
 
   constructor(
     owner: ConnectionPool,
-    protected readonly socket: Socket,
+    protected readonly socket: Duplex,
   ) {
     super(owner, false);
-    socket.setNoDelay();
+    if (socket instanceof Socket) socket.setNoDelay();
     socket.once("encrypted" in socket ? "secureConnect" : "connect", () => this.onEstablished());
     socket.on("error", (error) => this.onLost(describeSystemError(error)));
     socket.on("end", () => this.onLost("EOF"));
@@ -58,7 +59,7 @@ export abstract class StreamConnection extends Connection {
 
 /** Each message follows its length (RFC 1035 §4.2.2), on TCP or TLS. */
 export class FramedConnection extends StreamConnection {
-  constructor(owner: ConnectionPool, socket: Socket) {
+  constructor(owner: ConnectionPool, socket: Duplex) {
     super(owner, socket);
     const frames = new FrameReader();
     socket.on("data", (piece: Buffer) => {

@@ -1,22 +1,18 @@
 // Reads the objects of a cluster's DNS, and writes nothing.
 
-import type { KubeconfigChoice } from "../kube/kubeconfig.ts";
+import type { KubeClient } from "../kube/client.ts";
 import { CONFIG_MAPS, DAEMON_SETS, DEPLOYMENTS, SERVICES } from "../kube/resources.ts";
-import { withClient } from "../kube/with-client.ts";
 import { type Manifest, manifestOf } from "../manifests/manifest.ts";
 import { ConfigMaps } from "./config-maps.ts";
 import { findServers } from "./servers.ts";
 
-/** Throws an InputError. */
-export async function fetchManifests(choice: KubeconfigChoice, namespace: string): Promise<Manifest[]> {
+export async function fetchManifests(client: KubeClient, namespace: string): Promise<Manifest[]> {
   const manifests: Manifest[] = [];
-  await withClient(choice, async (client) => {
-    for (const resource of [CONFIG_MAPS, SERVICES, DEPLOYMENTS, DAEMON_SETS]) {
-      await client.list(resource, { namespace }, (object) => {
-        manifests.push(manifestOf(object, `${resource.kind} ${namespace}/${object.metadata.name}`, resource));
-      });
-    }
-  });
+  for (const resource of [CONFIG_MAPS, SERVICES, DEPLOYMENTS, DAEMON_SETS]) {
+    await client.list(resource, { namespace }, (object) => {
+      manifests.push(manifestOf(object, `${resource.kind} ${namespace}/${object.metadata.name}`, resource));
+    });
+  }
   return [...manifests, ...absentConfigMaps(manifests, namespace)];
 }
 

@@ -7,10 +7,16 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 
+const FIRST_PORT = 10_000;
+const [WORKERS, PORTS_PER_WORKER] = [8, 2750];
+/** A port lies unused between being chosen and being bound, so each of vitest's workers has ports of its own. */
+const ownPorts = FIRST_PORT + (Number(process.env.VITEST_POOL_ID ?? 0) % WORKERS) * PORTS_PER_WORKER;
+let portsGiven = randomInt(PORTS_PER_WORKER);
+
 /** Free for UDP and TCP, and below the range from which the system gives ports to clients. */
 export async function freePort() {
   for (;;) {
-    const port = randomInt(10_000, 32_000);
+    const port = ownPorts + (portsGiven++ % PORTS_PER_WORKER);
     const [tcp, udp] = [createServer().listen(port), createSocket("udp4").bind(port)];
     const results = await Promise.allSettled([once(tcp, "listening"), once(udp, "listening")]);
     await Promise.all([tcp, udp].map((socket) => new Promise((resolve) => socket.close(resolve))));

@@ -19,7 +19,7 @@ import type { ZoneFolder } from "./folder.ts";
 import { followFolder } from "./follow.ts";
 import type { Directory } from "./scan.ts";
 
-interface AutoOptions {
+export interface AutoOptions {
   readonly zones: readonly LowerName[];
   readonly directory: Directory | undefined;
   readonly reloadMs: number;

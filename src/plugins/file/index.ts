@@ -19,7 +19,7 @@ interface ServedZone {
   readonly followed: Followed<Zone | undefined>;
 }
 
-interface FileOptions {
+export interface FileOptions {
   readonly zones: readonly ZoneOptions[];
   readonly fallthrough: readonly LowerName[];
 }
