@@ -2,6 +2,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { expectStubsServed, release, stubValues } from "./chart.ts";
 import { DNS_ADDRESS, getJson, kubectl } from "./cluster.ts";
+import { testComparison } from "./comparison.ts";
 import { installKubeDns, kubeDnsPods, removeKubeDns, restoreCoreDns, retireCoreDns } from "./kube-dns.ts";
 import { addressOf, losesNoLookup, outlivePods, processStatus } from "./lookups.ts";
 
@@ -33,6 +34,8 @@ beforeAll(async () => {
 });
 
 afterAll(() => Promise.all([chart.remove(), second.remove(), removeKubeDns()]));
+
+testComparison("svc/dns");
 
 step("the chart joins kube-dns and takes over from CoreDNS", () =>
   outlivePods(chart.namespace, chart.selector, async () => {

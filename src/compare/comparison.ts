@@ -83,7 +83,7 @@ export class Comparison {
     const worker = async (): Promise<void> => {
       for (let item = items.next(); !item.done && !this.#hasEnded; item = items.next()) await work(item.value);
     };
-    await Promise.all(Array.from({ length: Math.min(...this.servers.map(({ link }) => link.maxInFlight)) }, worker));
+    await Promise.all(Array.from({ length: Math.min(...this.servers.map(({ maxInFlight }) => maxInFlight)) }, worker));
   }
 
   async #askFirst(question: Question): Promise<void> {

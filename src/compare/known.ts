@@ -101,9 +101,13 @@ const KNOWN: readonly KnownDifference[] = [
     matches({ type, old, now, setup }) {
       const [before, after] = [old, now].map((reply) => pointersOf(reply, setup)) as [Name[], Name[]];
       const lacking = before.filter((target) => !after.includes(target));
-      const isUnserved = (target: Name): boolean =>
-        setup.hasNamespaceLabels ||
-        (setup.services.size > 0 && !serviceAt(labelsInCluster(lowerName(target), setup) ?? [], setup));
+      const isUnserved = (target: Name): boolean => {
+        const labels = labelsInCluster(lowerName(target), setup) ?? [];
+        // A slice may outlive its Service.
+        return (
+          setup.hasNamespaceLabels || (labels.length === 4 && setup.services.size > 0 && !serviceAt(labels, setup))
+        );
+      };
       return (
         type === PTR && lacking.length > 0 && lacking.every(isUnserved) && after.every((each) => before.includes(each))
       );

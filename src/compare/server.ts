@@ -35,6 +35,8 @@ const EDNS = { udpSize: 1232, version: 0, dnssecOk: false, options: NO_OPTIONS }
 export class ComparedServer {
   readonly timesMs: number[] = [];
   unanswered = 0;
+  /** More than a second's worth would only wait for their turns, and hold up a stop. */
+  readonly maxInFlight: number;
   /** Why it no longer answers anything. */
   silence: string | undefined;
   readonly #pacer: Pacer;
@@ -47,6 +49,7 @@ export class ComparedServer {
     perSecond: number,
   ) {
     this.#pacer = new Pacer(perSecond);
+    this.maxInFlight = Math.min(link.maxInFlight, perSecond);
   }
 
   async ask(question: Question): Promise<Answer> {

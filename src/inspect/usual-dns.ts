@@ -1,6 +1,7 @@
 // How a cluster's DNS Service is recognised: that of a distribution, of the chart, or of the operator.
 import type { Scope } from "../kube/resources.ts";
 import type { Labels } from "../kube/selector.ts";
+import { fieldAt, type Manifest } from "../manifests/manifest.ts";
 import { DEFAULT_NAMESPACE, WORKLOAD_NAME } from "../operator/names.ts";
 
 export const DNS_NAMESPACES: readonly string[] = ["kube-system", "openshift-dns", DEFAULT_NAMESPACE];
@@ -40,6 +41,10 @@ export function dnsRankOf({ name, namespace = "", labels }: ServiceMetadata): nu
     "name" in mark ? mark.name === name && (isAtHome || !mark.isCommon) : labels?.[mark.label] === mark.value,
   );
   return rank < 0 ? undefined : rank + (isAtHome ? 0 : MARKS.length);
+}
+
+export function dnsRankOfManifest({ name, namespace, object }: Manifest): number | undefined {
+  return dnsRankOf({ name, namespace, labels: fieldAt(object, ["metadata", "labels"]) as Labels | undefined });
 }
 
 /** Whether its name and place alone say so. A label is also on the Services for metrics. */

@@ -1,6 +1,7 @@
 // Finds the cluster's DNS among objects, which may be all those of a namespace.
 import * as v from "valibot";
 import type { Position } from "../corefile/syntax.ts";
+import { dnsRankOfManifest } from "../inspect/usual-dns.ts";
 import { isBuiltIn, type Manifest, validate } from "../manifests/manifest.ts";
 import type { FieldPath } from "../manifests/yaml.ts";
 import { quote } from "../text/printable.ts";
@@ -36,6 +37,14 @@ const SERVICE_SPEC = v.object({
   ),
 });
 
+/** Reasons why a Corefile may not be that of the cluster's DNS, the weightiest first. */
+const DOUBTS: readonly ((installation: Installation) => number)[] = [
+  // NodeLocal DNSCache, for one, has a Corefile that only forwards.
+  ({ source }) => Number(!/^[ \t]*kubernetes\b/m.test(source.text)),
+  ({ services: [first] }) => (first && dnsRankOfManifest(first.manifest)) ?? Infinity,
+  ({ server }) => Number(server === undefined),
+];
+
 export interface Installations {
   /** Those that are equally likely to be the cluster's DNS. There is a clear choice if it is one. */
   readonly likeliest: readonly Installation[];
@@ -49,10 +58,10 @@ export function findInstallations(manifests: readonly Manifest[]): Installations
   const { subjects, unmatched } = findSubjects({ manifests, env: {} });
   const all = subjects.map((subject) => installationOf(subject, manifests)).sort((a, b) => rankOf(a) - rankOf(b));
   const distinct = all.filter(({ configMap }, at) => all.findIndex((each) => each.configMap === configMap) === at);
-  const likeliest = [servesCluster, isBehindKubeDns, ({ server }: Installation) => server !== undefined].reduce(
-    (left, isLikely) => (left.some(isLikely) ? left.filter(isLikely) : left),
-    distinct,
-  );
+  const likeliest = DOUBTS.reduce((left, doubtOf) => {
+    const least = Math.min(...left.map(doubtOf));
+    return left.filter((each) => doubtOf(each) === least);
+  }, distinct);
   return { likeliest, others: distinct.filter((each) => !likeliest.includes(each)), unmatched };
 }
 
@@ -105,13 +114,4 @@ function servicesOf(server: ServerContainer, manifests: readonly Manifest[]): Fr
 function rankOf({ server }: Installation): number {
   const rank = OWNER_KINDS.indexOf(server?.workload.kind ?? "");
   return rank < 0 ? OWNER_KINDS.length : rank;
-}
-
-/** NodeLocal DNSCache, for one, has a Corefile that only forwards. */
-function servesCluster({ source }: Installation): boolean {
-  return /^[ \t]*kubernetes\b/m.test(source.text);
-}
-
-function isBehindKubeDns({ services }: Installation): boolean {
-  return services[0]?.manifest.name === "kube-dns";
 }

@@ -1,6 +1,6 @@
 import { isLinkLocal, parseIp } from "../dns/ip.ts";
 import { DNS_PORT } from "../dns/message.ts";
-import { dnsRankOf, hasDnsName } from "../inspect/usual-dns.ts";
+import { dnsRankOfManifest, hasDnsName } from "../inspect/usual-dns.ts";
 import type { Labels } from "../kube/selector.ts";
 import { fieldAt, type Manifest, manifestOf } from "../manifests/manifest.ts";
 import type { ClusterReader } from "./cluster/reader.ts";
@@ -10,8 +10,7 @@ import { entries, type ResolvValue } from "./settings.ts";
 /** The likeliest first. */
 function likelyDnsServices(services: readonly Manifest[]): Manifest[] {
   const ranked = services.flatMap((service) => {
-    const { name, namespace, object } = service;
-    const rank = dnsRankOf({ name, namespace, labels: fieldAt(object, ["metadata", "labels"]) as Labels | undefined });
+    const rank = dnsRankOfManifest(service);
     return rank !== undefined && (hasDnsName(service) || mayServeDns(service)) ? { service, rank } : [];
   });
   return ranked.sort((a, b) => a.rank - b.rank).map(({ service }) => service);

@@ -68,7 +68,6 @@ test("it runs on the ConfigMap's files, and says which differences come from whe
         "portolan-compare.secret.test. AAAA",
       ].map((question) => [question, "mounted-file"]),
     ),
-    "node-1. AAAA": undefined,
     "cluster.local. NS": "zone-name-servers",
     // We would forward these, but the old server has them itself.
     "planted.test. A": null,
