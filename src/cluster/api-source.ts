@@ -42,6 +42,10 @@ function feedsOf({ labels, namespaceLabels, endpoints, pods, podNames }: Selecti
   return feeds.filter(({ kind }) => (kind === "slice" ? endpoints : kind !== "pod" || pods));
 }
 
+export function watchedResources(selection: Selection): Resource[] {
+  return feedsOf(selection).map(({ resource }) => resource);
+}
+
 /** Every request looks for changed credentials too, so this only hastens what the next watch would find. */
 const CREDENTIALS_CHECK_MS = 10_000;
 

@@ -10,6 +10,8 @@ export interface BlockInfo {
   readonly zones: readonly LowerName[];
   /** @internal For a `parse` that takes turns: aborted when the load is given up. */
   readonly signal?: AbortSignal;
+  /** @internal For `portolan check`: told of each word that is taken for a zone. */
+  readonly onZone?: ((word: Token, zones: readonly LowerName[]) => void) | undefined;
   warn(complaint: Complaint): void;
 }
 
@@ -22,7 +24,9 @@ export function readZones(
   if (tokens.length === 0) return fallback;
   return tokens.flatMap((token) => {
     try {
-      return readZone(token);
+      const zones = readZone(token);
+      block.onZone?.(token, zones);
+      return zones;
     } catch (error) {
       // CoreDNS drops these without a word, so a Corefile in use may hold one.
       for (const complaint of complaintsOf(error)) block.warn(complaint);

@@ -20,7 +20,11 @@ const DIRECTIVES = ["$ORIGIN", "$TTL", "$INCLUDE", "$GENERATE"];
 export class ZoneFileError extends InputError {
   override readonly name = "ZoneFileError";
 
-  constructor(file: string, line: number, problem: string) {
+  constructor(
+    readonly file: string,
+    readonly line: number,
+    readonly problem: string,
+  ) {
     super(printable(`${file}:${line}: ${problem}`));
   }
 }

@@ -61,11 +61,10 @@ export function findSubjects({ conf, manifests, env }: CheckInputs): {
   }
 
   const bare = servers.filter(({ corefile }) => corefile === undefined);
+  // An excerpt of a workload may leave out its volumes.
+  const excerpts = bare.filter(({ container }) => container.volumeMounts.length === 0);
   for (const entry of configMaps.corefiles().filter(({ configMap }) => !claimed.has(configMap))) {
-    // An excerpt of a workload may leave out its volumes.
-    const users = bare.filter(
-      ({ container, workload }) => container.volumeMounts.length === 0 && mayShareNamespace(workload, entry.configMap),
-    );
+    const users = excerpts.filter(({ workload }) => mayShareNamespace(workload, entry.configMap));
     const files = configMaps.mountedAsUsual(entry);
     for (const server of orNone(conf ? [] : users)) addMounted(files, USUAL_COREFILE, entry, server);
   }
@@ -76,7 +75,8 @@ export function findSubjects({ conf, manifests, env }: CheckInputs): {
       subjects.push({ source, mounted: undefined, server });
     }
   }
-  return { subjects, unmatched: bare.filter((server) => !subjects.some((subject) => subject.server === server)) };
+  const matched = new Set(subjects.map(({ server }) => server));
+  return { subjects, unmatched: bare.filter((server) => !matched.has(server)) };
 }
 
 function orNone(servers: readonly ServerContainer[]): readonly (ServerContainer | undefined)[] {

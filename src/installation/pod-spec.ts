@@ -1,58 +1,85 @@
 // The fields of a workload that decide which Corefile a server reads, and how Kubernetes treats the server.
+// To Kubernetes a null is an absent field, and templates often leave one.
 import * as v from "valibot";
 
-const strings = v.optional(v.array(v.string()), []);
-const items = v.optional(v.array(v.object({ key: v.string(), path: v.string() })));
-const configMap = v.optional(v.object({ name: v.optional(v.string(), ""), items }));
+const text = v.nullish(v.string(), "");
+const flag = v.nullish(v.boolean(), false);
+const listOf = <Item extends v.GenericSchema>(item: Item) => v.nullish(v.array(item), []);
+const strings = listOf(v.string());
 
-const probe = v.optional(
+const items = listOf(v.object({ key: v.string(), path: v.string() }));
+const configMap = v.nullish(v.object({ name: text, items, optional: flag }));
+
+const exec = v.nullish(v.object({ command: strings }));
+const hook = v.nullish(v.object({ exec }));
+const probe = v.nullish(
   v.object({
-    httpGet: v.optional(
-      v.object({
-        path: v.optional(v.string(), "/"),
-        port: v.union([v.number(), v.string()]),
-        host: v.optional(v.string()),
-      }),
+    exec,
+    httpGet: v.nullish(
+      v.object({ path: v.nullish(v.string(), "/"), port: v.union([v.number(), v.string()]), host: text }),
     ),
   }),
 );
 
 const variable = v.object({
   name: v.string(),
-  value: v.optional(v.string(), ""),
-  valueFrom: v.optional(v.object({ configMapKeyRef: v.optional(v.object({ name: v.string(), key: v.string() })) })),
+  value: text,
+  valueFrom: v.nullish(
+    v.object({ configMapKeyRef: v.nullish(v.object({ name: text, key: v.string(), optional: flag })) }),
+  ),
+});
+
+const port = v.object({
+  name: text,
+  containerPort: v.number(),
+  hostPort: v.nullish(v.number(), 0),
+  protocol: v.nullish(v.string(), "TCP"),
 });
 
 const container = v.object({
-  name: v.optional(v.string(), ""),
-  image: v.optional(v.string(), ""),
+  name: text,
+  image: text,
   command: strings,
   args: strings,
-  workingDir: v.optional(v.string(), "/"),
-  env: v.optional(v.array(variable), []),
-  envFrom: v.optional(v.array(v.unknown()), []),
-  ports: v.optional(v.array(v.object({ name: v.optional(v.string()), containerPort: v.number() })), []),
-  volumeMounts: v.optional(
-    v.array(v.object({ name: v.string(), mountPath: v.string(), subPath: v.optional(v.string(), "") })),
-    [],
+  workingDir: v.nullish(v.string(), "/"),
+  env: listOf(variable),
+  envFrom: listOf(v.object({ prefix: text, configMapRef: v.nullish(v.object({ name: text })) })),
+  ports: listOf(port),
+  volumeMounts: listOf(
+    v.object({ name: v.string(), mountPath: v.string(), subPath: text, subPathExpr: text, readOnly: flag }),
   ),
   startupProbe: probe,
   livenessProbe: probe,
   readinessProbe: probe,
+  lifecycle: v.nullish(v.object({ postStart: hook, preStop: hook }), {}),
+  securityContext: v.nullish(
+    v.object({
+      privileged: flag,
+      readOnlyRootFilesystem: flag,
+      capabilities: v.nullish(v.object({ add: strings, drop: strings }), {}),
+    }),
+    {},
+  ),
 });
 
 const volume = v.object({
   name: v.string(),
   configMap,
-  projected: v.optional(v.object({ sources: v.optional(v.array(v.object({ configMap })), []) })),
+  projected: v.nullish(v.object({ sources: listOf(v.object({ configMap })) })),
 });
 
 export const POD_SPEC = v.object({
-  initContainers: v.optional(v.array(container), []),
-  containers: v.optional(v.array(container), []),
-  volumes: v.optional(v.array(volume), []),
-  terminationGracePeriodSeconds: v.optional(v.number(), 30),
+  initContainers: listOf(container),
+  containers: listOf(container),
+  volumes: listOf(volume),
+  terminationGracePeriodSeconds: v.nullish(v.number(), 30),
+  serviceAccountName: text,
+  /** The old name of the field above. */
+  serviceAccount: text,
+  automountServiceAccountToken: v.nullish(v.boolean()),
+  securityContext: v.nullish(v.object({ sysctls: listOf(v.object({ name: v.string(), value: v.string() })) }), {}),
 });
 
 export type PodSpec = v.InferOutput<typeof POD_SPEC>;
 export type Container = v.InferOutput<typeof container>;
+export type Volume = v.InferOutput<typeof volume>;

@@ -1,107 +1,102 @@
-import { resolve } from "node:path";
-import * as v from "valibot";
+import { basename, resolve } from "node:path";
 import { type PortRemap, parsePort, parseRemap } from "../corefile/keys.ts";
-import { type Ip, parseIp } from "../dns/ip.ts";
+import type { Ip } from "../dns/ip.ts";
 import { flagValue } from "../manifests/container-flags.ts";
-import { fieldAt, isBuiltIn, type Manifest, podSpecPath, validate } from "../manifests/manifest.ts";
+import { type Manifest, ofKind, podSpecPath, validate } from "../manifests/manifest.ts";
 import type { FieldPath } from "../manifests/yaml.ts";
-import type { Environment } from "../text/environment.ts";
-import { type ConfigMaps, isCorefile, type MountedFiles, mayShareNamespace, textOf } from "./config-maps.ts";
+import { type ConfigMaps, isCorefile, type MountedFiles } from "./config-maps.ts";
+import { type ContainerEnvironment, environmentOf, expand } from "./container-env.ts";
+import { type Front, Fronts } from "./fronts.ts";
 import { type Container, POD_SPEC, type PodSpec } from "./pod-spec.ts";
 
+export { isInFront } from "./fronts.ts";
+
 /** A container that runs CoreDNS or Portolan. */
-export interface ServerContainer {
+export interface ServerContainer extends ContainerEnvironment {
   readonly workload: Manifest;
   readonly pod: PodSpec;
   readonly container: Container;
   readonly containerPath: FieldPath;
+  /** False if all that marks it is a mounted Corefile or the end of its name, which a helper may have too. */
+  readonly isCertain: boolean;
   readonly files: MountedFiles;
   /** Its Corefile among `files`. Undefined if the ConfigMap was not supplied. */
   readonly corefile: string | undefined;
   readonly dnsPort: number | undefined;
   readonly remap: PortRemap | undefined;
-  readonly env: Environment;
-  mayBeSet(variable: string): boolean;
+  readonly fronts: readonly Front[];
   /** Those of the Services in front of it. */
   readonly addresses: readonly Ip[];
 }
 
-const SERVER_NAME = /(^|[/-])(coredns|portolan|node-cache)(:|@|$)/;
+const SERVER_NAMES = ["coredns", "portolan", "node-cache"];
+const SERVER_NAME = new RegExp(`(^|[/-])(${SERVER_NAMES.join("|")})(:|@|$)`);
 /** With one of these on its command line, our image serves no DNS. */
-const TOOLS = ["operator", "handover"];
-
-const SERVICE_SPEC = v.optional(
-  v.object({
-    selector: v.optional(v.record(v.string(), v.unknown()), {}),
-    clusterIP: v.optional(v.string(), ""),
-    clusterIPs: v.optional(v.array(v.string()), []),
-  }),
-  {},
-);
+const TOOLS = [
+  "operator",
+  "handover",
+  "check",
+  "compare",
+  "explain",
+  "env",
+  "resolv-conf",
+  "top",
+  "tail",
+  "cache",
+  "profile",
+];
 
 export function findServers(manifests: readonly Manifest[], configMaps: ConfigMaps): ServerContainer[] {
-  const services = manifests.filter((manifest) => manifest.kind === "Service" && isBuiltIn(manifest));
+  const fronts = new Fronts(ofKind(manifests, "Service"));
   return manifests.flatMap((workload) => {
     const path = podSpecPath(workload);
     if (!path) return [];
     const pod = validate(workload, POD_SPEC, path);
+    const hasCorefile = configMaps.holdCorefile(pod, workload);
     return pod.containers.flatMap((container, index): ServerContainer | [] => {
+      const writtenConf = flagValue(container, "conf");
+      const hasImage = SERVER_NAME.test(container.image);
+      const looksLikeOne = hasImage || SERVER_NAME.test(container.name) || writtenConf?.includes("Corefile");
+      if (!(looksLikeOne || hasCorefile) || isTool(container)) return [];
       const files = configMaps.mountedIn(container, pod, workload);
-      const conf = flagValue(container, "conf");
-      const named = resolve("/", container.workingDir, conf ?? "Corefile");
       // NodeLocal DNSCache mounts a template, and writes the file that `-conf` names from it.
       const mounted = [...files.entries].find(([, entry]) => isCorefile(entry))?.[0];
-      const looksLikeOne = SERVER_NAME.test(container.image) || SERVER_NAME.test(container.name);
-      const isTool = [...container.command, ...container.args].some((word) => TOOLS.includes(word));
-      const isServer = conf?.includes("Corefile") || (mounted && (conf ?? pod.containers.length === 1)) || looksLikeOne;
-      if (!isServer || isTool) return [];
+      if (!looksLikeOne && !(mounted && (writtenConf ?? pod.containers.length === 1))) return [];
+
+      const environment = environmentOf(container, workload, configMaps);
+      const args = [...container.command, ...container.args].map((word) => expand(word, environment) ?? word);
+      const flag = (name: string): string | undefined => flagValue({ args }, name);
+      const inFront = fronts.of(workload, path, pod);
+      const named = resolve("/", container.workingDir, flag("conf") ?? "Corefile");
       return {
         workload,
         pod,
         container,
         containerPath: [...path, "containers", index],
+        isCertain: hasImage || SERVER_NAMES.includes(container.name) || writtenConf !== undefined,
         files,
         corefile: files.entries.has(named) ? named : mounted,
-        dnsPort: parsePort(flagValue(container, "dns.port") ?? flagValue(container, "p") ?? ""),
-        remap: parseRemap(flagValue(container, "dns.remap") ?? ""),
-        ...environmentOf(container, workload, configMaps),
-        addresses: services.flatMap((service) => addressesInFront(service, workload, path)),
+        dnsPort: parsePort(flag("dns.port") ?? flag("p") ?? ""),
+        remap: parseRemap(flag("dns.remap") ?? ""),
+        ...environment,
+        fronts: inFront,
+        addresses: inFront.flatMap(({ addresses }) => addresses),
       };
     });
   });
 }
 
-function environmentOf(
-  container: Container,
-  user: Manifest,
-  configMaps: ConfigMaps,
-): Pick<ServerContainer, "env" | "mayBeSet"> {
-  const values = new Map(
-    container.env.map(({ name, value, valueFrom }) => {
-      if (!valueFrom) return [name, value.includes("$(") ? undefined : value];
-      const source = valueFrom.configMapKeyRef;
-      const entry = source && configMaps.entries(source.name, user)?.find(({ key }) => key === source.key);
-      return [name, entry && textOf(entry)];
-    }),
+/** Such a server ends by itself, and has no clients. */
+export function isTrial({ command, args }: Container): boolean {
+  return (command[1] ?? args[0]) === "trial";
+}
+
+function isTool({ command, args }: Container): boolean {
+  const words = [...command, ...args];
+  const runsOtherScript = basename(command[0] ?? "") === "node" && !words.some((word) => word.includes("portolan"));
+  const afterProgram = words.slice(command.length > 0 ? 1 : 0);
+  return (
+    runsOtherScript ||
+    afterProgram.some((word, at) => TOOLS.includes(word) && !/^-[^=]*$/.test(afterProgram[at - 1] ?? ""))
   );
-  // The kubelet and the container runtime add variables of their own.
-  const isAdded = (name: string): boolean => /^HOSTNAME$|_SERVICE_(HOST|PORT)|_PORT(_|$)/.test(name);
-  return {
-    env: Object.fromEntries(values),
-    mayBeSet: (name) => values.has(name) || container.envFrom.length > 0 || isAdded(name),
-  };
-}
-
-function addressesInFront(service: Manifest, workload: Manifest, specPath: FieldPath): Ip[] {
-  if (!isInFront(service, workload, specPath)) return [];
-  const { clusterIP, clusterIPs } = validate(service, SERVICE_SPEC, ["spec"]);
-  return [clusterIP, ...clusterIPs].flatMap((address) => parseIp(address) ?? []);
-}
-
-export function isInFront(service: Manifest, workload: Manifest, specPath: FieldPath): boolean {
-  if (!mayShareNamespace(service, workload)) return false;
-  const { selector } = validate(service, SERVICE_SPEC, ["spec"]);
-  const labelsPath = [...specPath.slice(0, -1), "metadata", "labels"];
-  const wanted = Object.entries(selector);
-  return wanted.length > 0 && wanted.every(([key, value]) => fieldAt(workload.object, [...labelsPath, key]) === value);
 }

@@ -89,7 +89,7 @@ export interface ClientTlsFiles {
   readonly ca?: string | undefined;
 }
 
-const SERVICE_ACCOUNT_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount";
+export const SERVICE_ACCOUNT_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 /** The credentials that the kubelet gives a Pod. Throws an InputError anywhere else. */
 export function inClusterCredentials(env: Environment = process.env, folder = SERVICE_ACCOUNT_FOLDER): Credentials {
@@ -111,12 +111,17 @@ export function endpointCredentials(
   { cert, key, ca }: ClientTlsFiles = {},
   env: Environment = process.env,
 ): Credentials {
-  const server = parseServer(url.includes("://") ? url : `${cert || ca ? "https" : "http"}://${url}`);
+  const server = parseEndpoint(url, Boolean(cert || ca));
   const parts = {
     ca: ca ? followAuthority({ file: ca }) : undefined,
     keyPair: cert && key ? followKeyPair({ file: cert }, { file: key }) : undefined,
   };
   return new Credentials(followAccess({ server }, parts, env));
+}
+
+/** Throws an InputError. */
+export function parseEndpoint(url: string, hasTls = false): URL {
+  return parseServer(url.includes("://") ? url : `${hasTls ? "https" : "http"}://${url}`);
 }
 
 /** The parts of an Access that rotate, each by itself. */

@@ -131,6 +131,10 @@ export function podSpecPath(manifest: Manifest): FieldPath | undefined {
   return isBuiltIn(manifest) ? POD_SPEC_PATHS.get(manifest.kind) : undefined;
 }
 
+export function ofKind(manifests: readonly Manifest[], kind: string): Manifest[] {
+  return manifests.filter((manifest) => manifest.kind === kind && isBuiltIn(manifest));
+}
+
 /** False for a custom resource, which may borrow a kind's name, as Knative's Service does. */
 export function isBuiltIn({ apiVersion }: Manifest): boolean {
   return !apiVersion.includes(".") || apiVersion.includes(".k8s.io/");

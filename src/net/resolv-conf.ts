@@ -12,7 +12,7 @@ export function readResolvConf(file: string): ResolvConf {
   return parseResolvConf(readText(file, MIB));
 }
 
-function parseResolvConf(text: string): ResolvConf {
+export function parseResolvConf(text: string): ResolvConf {
   const nameservers: ScopedIp[] = [];
   let search: string[] = [];
   for (const line of text.split(/[\r\n]+/)) {

@@ -40,6 +40,7 @@ export interface Plan {
 export interface PlanSettings extends KeyPorts {
   readonly plugins: readonly PluginEntry[];
   readonly host: Host;
+  readonly onZone?: BlockInfo["onZone"];
 }
 
 interface AvailablePlugin {
@@ -84,7 +85,13 @@ class Planner {
 
   async planBlock(source: ServerBlock): Promise<PlannedBlock> {
     const { keys, zones } = await this.readKeys(source);
-    const info: BlockInfo = { keys, zones, signal: this.signal, warn: (complaint) => this.warnings.push(complaint) };
+    const info: BlockInfo = {
+      keys,
+      zones,
+      signal: this.signal,
+      onZone: this.settings.onZone,
+      warn: (complaint) => this.warnings.push(complaint),
+    };
     const plugins: PlannedPlugin[] = [];
     let settings: BlockSettings = {};
     for (const { load, directives } of await this.groupByPlugin(source)) {

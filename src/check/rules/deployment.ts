@@ -1,7 +1,7 @@
 import type { HostPort } from "../../corefile/arguments.ts";
 import type { Complaint } from "../../corefile/syntax.ts";
 import { isLoopback, parseIp } from "../../dns/ip.ts";
-import type { ServerContainer } from "../../installation/servers.ts";
+import { isTrial, type ServerContainer } from "../../installation/servers.ts";
 import type { Plan } from "../../server/plan.ts";
 import { formatDuration } from "../../text/duration.ts";
 import { quote } from "../../text/printable.ts";
@@ -52,7 +52,8 @@ export function* probeUnserved(
   }
 }
 
-export function* lameduckOverGrace(plan: Plan, { workload, pod }: ServerContainer): Iterable<Complaint> {
+export function* lameduckOverGrace(plan: Plan, { workload, pod, container }: ServerContainer): Iterable<Complaint> {
+  if (isTrial(container)) return;
   const lameducks = plan.blocks
     .flatMap((block) => pluginOf(block, "health") ?? [])
     .filter(({ options }) => options.lameduckMs > 0);
@@ -68,7 +69,7 @@ export function* lameduckOverGrace(plan: Plan, { workload, pod }: ServerContaine
 }
 
 /** Unless the probe names a host, the kubelet asks the Pod's own address. */
-function reaches(probed: string | undefined, { host }: HostPort): boolean {
+function reaches(probed: string, { host }: HostPort): boolean {
   const ip = parseIp(host);
-  return probed !== undefined || !(host === "localhost" || (ip && isLoopback(ip)));
+  return probed !== "" || !(host === "localhost" || (ip && isLoopback(ip)));
 }

@@ -1,13 +1,11 @@
-import type { Token } from "../../corefile/syntax.ts";
 import { Rcode, RecordClass, RecordType, TYPES } from "../../dns/codes.ts";
-import { parseIp, unmapIp } from "../../dns/ip.ts";
-import { formatName, type LowerName, lowerName, ROOT, tryParseName } from "../../dns/name.ts";
+import { formatName, type LowerName, ROOT } from "../../dns/name.ts";
 import { addressType } from "../../dns/record.ts";
 import type { TemplateRule } from "../../plugins/template/options.ts";
 import type { Steps } from "../../scheduling/turns.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
 import { quote } from "../../text/printable.ts";
-import { lineOf, type ParsedPlugin, pluginOf, type RuleSearch, where } from "./block.ts";
+import { lineOf, pluginOf, type RuleSearch, where } from "./block.ts";
 import { claimsAfterTemplates, type ZoneClaim } from "./claims.ts";
 import { describeZone, intersect, servedZones, without, ZoneIndex } from "./zones.ts";
 
@@ -64,7 +62,8 @@ export function* templateHidesHosts(block: PlannedBlock): RuleSearch {
       yield;
     }
   }
-  for (const { token, name, type } of inlineEntries(hosts)) {
+  for (const { token, name, address } of hosts.options.inlineNames()) {
+    const type = addressType(address);
     const template = yield* templateFor(name, type, index);
     if (!template) continue;
     yield {
@@ -89,25 +88,17 @@ export function* aaaaNxdomain(block: PlannedBlock): RuleSearch {
   }
 }
 
-function templatesOf(block: PlannedBlock): readonly TemplateRule[] {
+export function templatesOf(block: PlannedBlock): readonly TemplateRule[] {
   return pluginOf(block, "template")?.options ?? [];
 }
 
-/** The options of `hosts` do not say where an entry is written, so this takes the entries from its lines. */
-function* inlineEntries(hosts: ParsedPlugin<"hosts">): Iterable<{ token: Token; name: LowerName; type: number }> {
-  for (const { name: address, args } of hosts.directives[0].options) {
-    const ip = parseIp(address.text.replace(/%.*/s, ""));
-    if (!ip) continue;
-    for (const token of args) {
-      const name = tryParseName(token.text);
-      if (name) yield { token, name: lowerName(name), type: addressType(unmapIp(ip)) };
-    }
-  }
+/** Whether a name can miss the template's patterns and not fall through. */
+function mayRefuse(template: TemplateRule): boolean {
+  return !template.fallthrough.includes(ROOT) && !matchesEverything(template);
 }
 
-/** Whether a name can miss the template's patterns and not fall through. */
-function mayRefuse({ patterns, fallthrough }: TemplateRule): boolean {
-  return !fallthrough.includes(ROOT) && !patterns.some(({ source }) => MATCHES_EVERYTHING.test(source));
+export function matchesEverything({ patterns }: TemplateRule): boolean {
+  return patterns.some(({ source }) => MATCHES_EVERYTHING.test(source));
 }
 
 /** The first of the `later` claims that shares with `template` a zone in which it does not fall through. */

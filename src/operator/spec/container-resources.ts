@@ -1,12 +1,12 @@
 import { parseQuantity } from "../../kube/quantity.ts";
+import { LEAST_MEMORY_MIB } from "../../memory/needs.ts";
 import { quote } from "../../text/printable.ts";
 import type { ContainerResources } from "../resources.ts";
 import { type Spec, SpecError } from "./shape.ts";
 
 const DEFAULT_REQUESTS = { cpu: "50m", memory: "70Mi" };
 const RESOURCES = ["cpu", "memory", "ephemeral-storage"];
-/** A server at rest in an empty cluster needs about this much. */
-const LEAST_MEMORY = "64Mi";
+const LEAST_MEMORY = `${LEAST_MEMORY_MIB}Mi`;
 
 /** A request that is not given is the default one, or the limit if that is lower. */
 export function readResources(spec: Spec["resources"], field: string): ContainerResources {

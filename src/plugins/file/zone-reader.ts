@@ -1,10 +1,11 @@
 // Reading one zone's file, for `file` and `auto`.
+import { formatComplaint } from "../../corefile/config-error.ts";
+import type { Complaint } from "../../corefile/syntax.ts";
 import { RecordType } from "../../dns/codes.ts";
 import { formatName, type LowerName, lowerName, type Name } from "../../dns/name.ts";
 import { type ResourceRecord, record, serialOf, splitFields } from "../../dns/record.ts";
 import { MAX_ZONE_BYTES, parseZoneFile, ZoneFileError } from "../../dns/zone-file.ts";
 import { type Inputs, loadIfChanged, newProblem } from "../../files/inputs.ts";
-import { readBytes } from "../../files/read.ts";
 import type { Logger } from "../../log/logger.ts";
 import type { Steps } from "../../scheduling/turns.ts";
 import type { Occasion } from "../../server/followed.ts";
@@ -37,7 +38,9 @@ export async function loadZone(
   log: Logger,
 ): Promise<ZoneReading> {
   const known = last.isBehind ? undefined : last.inputs;
-  const { inputs, isNew, result } = await loadIfChanged(known, occasion, (files) => parseZone(file, files, log));
+  const { inputs, isNew, result } = await loadIfChanged(known, occasion, (files) =>
+    parseZone(file, files, warnTo(log)),
+  );
   return isNew ? { bytes: isChange(result, last) ? result : last.bytes, inputs } : last;
 }
 
@@ -49,7 +52,9 @@ export async function refreshZone(
   log: Logger,
   needsNewSerial: () => boolean,
 ): Promise<ZoneReading> {
-  const { inputs, isNew, result } = await loadIfChanged(last.inputs, occasion, (files) => parseZone(file, files, log));
+  const { inputs, isNew, result } = await loadIfChanged(last.inputs, occasion, (files) =>
+    parseZone(file, files, warnTo(log)),
+  );
   if (!isNew) return last;
   const { bytes } = last;
   const label = `zone "${formatName(file.origin)}" in "${file.path}"`;
@@ -70,17 +75,25 @@ function isChange(result: TableBytes | undefined, { bytes }: ZoneReading): resul
   return result !== undefined && !(bytes && isSameTable(result, bytes));
 }
 
-function* parseZone({ path, origin }: ZoneFile, inputs: Inputs, log: Logger): Steps<TableBytes> {
+function warnTo(log: Logger): (complaint: Complaint) => void {
+  return (complaint) => log.warning(formatComplaint(complaint));
+}
+
+export function* parseZone(
+  { path, origin }: ZoneFile,
+  inputs: Pick<Inputs, "read">,
+  warn: (complaint: Complaint) => void,
+): Steps<TableBytes> {
   const zone = new ZoneBuilder(origin);
   yield* parseZoneFile(path, origin, {
-    read: (file) => inputs.read(file, MAX_ZONE_BYTES, readBytes),
+    read: (file) => inputs.read(file, MAX_ZONE_BYTES),
     take(record, file, line) {
       if (record.type === RecordType.NSEC3 || record.type === RecordType.NSEC3PARAM) {
         throw new ZoneFileError(file, line, "NSEC3 is not supported; sign the zone with NSEC");
       }
       if (record.type === SOA && !zone.hasSoa && lowerName(record.name) !== origin) {
         const problem = `the SOA is that of ${formatName(record.name)}, but the file is served as ${formatName(origin)}`;
-        log.warning(`${file}:${line}: ${problem}; is a final dot missing?`);
+        warn({ at: { file, line }, problem, suggestion: "is a final dot missing?" });
       }
       zone.add(inLowerCase(record));
     },

@@ -128,6 +128,7 @@ function readFrom(token: Token, block: BlockInfo): LowerName {
     const problem = `${quote(token.text)} spans ${others.length + 1} zones, and only ${formatName(first)} is forwarded`;
     block.warn({ at: token, problem, suggestion: 'make it the key of a block, with "forward ." inside' });
   }
+  block.onZone?.(token, [first]);
   return first;
 }
 

@@ -46,9 +46,12 @@ export function readUpstream(token: Token): UpstreamArgument {
   const [, host, digits] = HOST_AND_PORT.exec(place) ?? [];
   const port = digits === undefined ? DEFAULT_PORTS[scheme] : parsePort(digits);
   if (host && port) return { kind: "host", token, scheme, serverName, host, port };
-  throw refuse(
-    "is not an address, a file or a host name",
+  throw new ConfigError(
+    token,
+    `the upstream ${quote(token.text)} is not an address, a file or a host name`,
     'write one like "192.0.2.1", "[2001:db8::1]:53" or "/etc/resolv.conf"',
+    // A variable that is not set leaves an empty word.
+    token.text === "" ? "syntax" : "forward-target",
   );
 }
 

@@ -30,6 +30,11 @@ export function nameAt(table: Table, value: number): LowerName {
   return table.keyAt(readUint32(table.valueAt(value), 0)) as LowerName;
 }
 
+export function readHostAddress(word: string): Ip | undefined {
+  const address = parseIp(word.replace(/%.*/s, ""));
+  return address && unmapIp(address);
+}
+
 export function readHostName(word: string): LowerName | undefined {
   const name = tryParseName(word);
   return name && lowerName(name);
@@ -52,9 +57,8 @@ export class EntriesBuilder {
   /** Returns false if the line has no address, so that the word is skipped. */
   word(word: string): boolean {
     if (this.firstWord === undefined) {
-      const address = parseIp(word.replace(/%.*/s, ""));
       this.firstWord = word;
-      this.address = address && unmapIp(address);
+      this.address = readHostAddress(word);
     } else if (this.address) {
       const name = readHostName(word);
       if (name) this.add(name, this.address);

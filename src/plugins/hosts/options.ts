@@ -4,17 +4,28 @@ import { ConfigError } from "../../corefile/config-error.ts";
 import { firstArgument, splitOptions } from "../../corefile/leniency.ts";
 import type { Directive, Line, Token } from "../../corefile/syntax.ts";
 import { type BlockInfo, readFallthrough, readZones } from "../../corefile/zones.ts";
-import { parseScopedIp } from "../../dns/ip.ts";
+import { type Ip, parseScopedIp } from "../../dns/ip.ts";
 import type { LowerName } from "../../dns/name.ts";
 import type { Steps } from "../../scheduling/turns.ts";
 import { quote } from "../../text/printable.ts";
 import { closest } from "../../text/suggest.ts";
-import { EntriesBuilder, type HostEntries } from "./entries.ts";
+import { EntriesBuilder, type HostEntries, readHostAddress, readHostName } from "./entries.ts";
+
+/** One name of an entry in the braces. */
+export interface InlineName {
+  readonly token: Token;
+  readonly name: LowerName;
+  readonly address: Ip;
+  /** The entry's first word. */
+  readonly entry: Token;
+}
 
 export interface HostsOptions {
   readonly file: string;
   readonly zones: readonly LowerName[];
   readonly inline: HostEntries;
+  /** The same with their places, for `portolan check`. */
+  inlineNames(): Iterable<InlineName>;
   /** Equal only if the inline entries are written the same. */
   readonly inlineDigest: string;
   ttl: number;
@@ -28,7 +39,7 @@ export interface HostsOptions {
 export function* parseHostsOptions(directives: readonly Directive[], block: BlockInfo): Steps<HostsOptions> {
   const directive = onlyOne(directives);
   const [file, ...zones] = directive.args;
-  const options: Omit<HostsOptions, "inline" | "inlineDigest"> = {
+  const options: Omit<HostsOptions, "inline" | "inlineNames" | "inlineDigest"> = {
     file: file?.text ?? "/etc/hosts",
     zones: readZones(zones, block),
     ttl: 3600,
@@ -61,7 +72,19 @@ export function* parseHostsOptions(directives: readonly Directive[], block: Bloc
   if (otherTypesAt && !options.fallthrough) {
     throw new ConfigError(otherTypesAt, "fallthrough_unsupported needs fallthrough", 'add a line "fallthrough"');
   }
-  return { ...options, inline: inline.finish(), inlineDigest: digest.digest("base64") };
+  const inlineNames = namesIn.bind(undefined, directive);
+  return { ...options, inline: inline.finish(), inlineNames, inlineDigest: digest.digest("base64") };
+}
+
+function* namesIn({ options }: Directive): Iterable<InlineName> {
+  for (const { name: entry, args } of options) {
+    const address = readHostAddress(entry.text);
+    if (!address) continue;
+    for (const token of args) {
+      const name = readHostName(token.text);
+      if (name) yield { token, name, address, entry };
+    }
+  }
 }
 
 function* linesOf(directive: Directive, block: BlockInfo): Generator<Line> {

@@ -48,7 +48,7 @@ export async function followWeights(
   };
 }
 
-function* parseWeights(text: Buffer, file: string): Steps<TableBytes> {
+export function* parseWeights(text: Buffer, file: string): Steps<TableBytes> {
   const weights = new TableBuilder();
   const words: Token[] = [];
   let name: LowerName | undefined;

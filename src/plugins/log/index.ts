@@ -2,7 +2,7 @@ import { readArguments, readChoice, readOptions } from "../../corefile/arguments
 import { readEach } from "../../corefile/config-error.ts";
 import type { Directive } from "../../corefile/syntax.ts";
 import { type BlockInfo, readZones } from "../../corefile/zones.ts";
-import { ROOT } from "../../dns/name.ts";
+import { type LowerName, ROOT } from "../../dns/name.ts";
 import { ZoneSet } from "../../dns/zone-map.ts";
 import { LineLogger } from "../../log/logger.ts";
 import type { BuiltInContext } from "../../server/context.ts";
@@ -15,9 +15,11 @@ import { compileFormat, type Format } from "./format.ts";
 import { LineWriter, writeRepeats } from "./writer.ts";
 
 interface Rule {
-  readonly names: ZoneSet;
+  readonly zones: readonly LowerName[];
   readonly classes: ReadonlySet<ResponseClass | "all">;
   readonly format: Format;
+  /** Undefined for the default. */
+  readonly formatText: string | undefined;
 }
 
 export const log: Plugin<readonly Rule[]> = {
@@ -26,7 +28,7 @@ export const log: Plugin<readonly Rule[]> = {
   parse: (directives, block) => readEach(directives, (directive) => readRule(directive, block)),
   async create(rules, context) {
     const writerFor = await writerMaker(context);
-    const writers = rules.map((rule) => ({ ...rule, writer: writerFor(rule.format) }));
+    const writers = rules.map((rule) => ({ ...rule, names: new ZoneSet(rule.zones), writer: writerFor(rule.format) }));
     context.onStop(tap.subscribe(writeRepeats));
     return observe((query, outcome) => {
       // The line would name a client that never asked.
@@ -63,8 +65,9 @@ function readRule(directive: Directive, block: BlockInfo): Rule {
     block.warn({ at: format, problem, suggestion: 'put "." before the format' });
   }
   return {
-    names: new ZoneSet(format ? readZones(args.slice(0, -1), block, []) : readZones(args, block, [ROOT])),
+    zones: format ? readZones(args.slice(0, -1), block, []) : readZones(args, block, [ROOT]),
     classes: new Set(classes.length > 0 ? classes : ["all"]),
     format: compileFormat(format?.text),
+    formatText: format?.text,
   };
 }

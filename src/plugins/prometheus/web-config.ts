@@ -74,7 +74,7 @@ export function webConfigReader(file: string): DataReader<WebConfig, WebConfig, 
   };
 }
 
-function readWebConfig(file: string, read: (path: string) => string): WebConfig {
+export function readWebConfig(file: string, read: (path: string) => string): WebConfig {
   const excerpt = { file, text: read(file), firstLine: 1 };
   const source = { ...manifestOf(parseYaml(excerpt) ?? {}, file), locate: positionsIn(excerpt) };
   const within = <Value>(section: string, work: () => Value): Value => {

@@ -35,7 +35,11 @@ export const readNameRule: RuleReader = async (line, scope) => {
     const edit = movesBack ? editRecords([...edits, everywhere(move(name, query.name))]) : fixedEdit;
     return { query: query.withName(name), edit };
   };
-  return { rule, match: { kind, pattern: from }, restoresOwners: movesBack || swapsSuffix || renamesOwners };
+  return {
+    rule,
+    match: { kind, pattern: from, replacement: to },
+    restoresOwners: movesBack || swapsSuffix || renamesOwners,
+  };
 };
 
 interface AnswerChanges {

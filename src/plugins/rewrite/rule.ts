@@ -28,6 +28,8 @@ export interface RuleScope {
 export interface NameMatch {
   readonly kind: MatchKind;
   readonly pattern: Token;
+  /** For a `name` rule: what takes the pattern's place. */
+  readonly replacement?: Token;
 }
 
 export const MATCH_KINDS = ["exact", "prefix", "suffix", "substring", "regex"] as const;

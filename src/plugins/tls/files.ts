@@ -114,7 +114,8 @@ function readPems(files: TlsFiles, { resolvePath }: BuiltInContext, serving: Pem
   return { certificate: read("certificate"), key: read("key"), authorities: read("authorities") };
 }
 
-function checkPems(files: TlsFiles, pems: Pems): void {
+/** Throws a ConfigError that names the file at fault. */
+export function checkPems(files: TlsFiles, pems: Pems): void {
   const parse = <Value>(part: keyof TlsFiles, kind: string, work: (pem: string) => Value): Value | undefined => {
     const token = files[part];
     if (!token) return undefined;

@@ -1,0 +1,88 @@
+// The Services in front of a workload, and where their ports lead.
+import * as v from "valibot";
+import { type Ip, parseIp } from "../dns/ip.ts";
+import { fieldAt, type Manifest, validate } from "../manifests/manifest.ts";
+import type { FieldPath } from "../manifests/yaml.ts";
+import { mayShareNamespace } from "./config-maps.ts";
+import type { PodSpec } from "./pod-spec.ts";
+
+export interface Front {
+  readonly service: Manifest;
+  readonly addresses: readonly Ip[];
+  readonly ports: readonly FrontPort[];
+}
+
+export interface FrontPort {
+  readonly port: number;
+  readonly protocol: string;
+  /** As written: a number, or the name of a container's port. */
+  readonly targetPort: number | string;
+  /** Undefined for a name that no container gives to a port of this protocol. */
+  readonly target: number | undefined;
+}
+
+const SELECTOR = v.nullish(v.record(v.string(), v.unknown()), {});
+const PORT = v.object({
+  port: v.number(),
+  protocol: v.nullish(v.string(), "TCP"),
+  targetPort: v.nullish(v.union([v.number(), v.string()])),
+});
+const SPEC = v.object({
+  clusterIP: v.nullish(v.string(), ""),
+  clusterIPs: v.nullish(v.array(v.string()), []),
+  ports: v.nullish(v.array(PORT), []),
+});
+
+export class Fronts {
+  /** Each Service is filed under its selector's rarest label, so that a workload meets few that do not select it. */
+  private readonly byLabel = new Map<string, Manifest[]>();
+
+  constructor(services: readonly Manifest[]) {
+    const labelsOf = (service: Manifest): string[] => labelTexts(fieldAt(service.object, ["spec", "selector"]));
+    const uses = new Map<string, number>();
+    for (const label of services.flatMap(labelsOf)) uses.set(label, (uses.get(label) ?? 0) + 1);
+    for (const service of services) {
+      const [rarest] = labelsOf(service).sort((a, b) => (uses.get(a) as number) - (uses.get(b) as number));
+      if (rarest && !this.byLabel.get(rarest)?.push(service)) this.byLabel.set(rarest, [service]);
+    }
+  }
+
+  selecting(workload: Manifest, specPath: FieldPath): Manifest[] {
+    return labelTexts(podLabelsOf(workload, specPath))
+      .flatMap((label) => this.byLabel.get(label) ?? [])
+      .filter((service) => isInFront(service, workload, specPath));
+  }
+
+  of(workload: Manifest, specPath: FieldPath, pod: PodSpec): Front[] {
+    return this.selecting(workload, specPath).map((service) => frontOf(service, pod));
+  }
+}
+
+export function isInFront(service: Manifest, workload: Manifest, specPath: FieldPath): boolean {
+  if (!mayShareNamespace(service, workload)) return false;
+  const wanted = Object.entries(validate(service, SELECTOR, ["spec", "selector"]));
+  const labels = podLabelsOf(workload, specPath);
+  return wanted.length > 0 && wanted.every(([key, value]) => fieldAt(labels, [key]) === value);
+}
+
+export function podLabelsOf({ object }: Manifest, specPath: FieldPath): unknown {
+  return fieldAt(object, [...specPath.slice(0, -1), "metadata", "labels"]);
+}
+
+function labelTexts(labels: unknown): string[] {
+  return Object.entries(labels ?? {}).map((label) => JSON.stringify(label));
+}
+
+function frontOf(service: Manifest, { containers, initContainers }: PodSpec): Front {
+  const { clusterIP, clusterIPs, ports } = validate(service, SPEC, ["spec"]);
+  const declared = [...containers, ...initContainers].flatMap((container) => container.ports);
+  return {
+    service,
+    addresses: [clusterIP, ...clusterIPs].flatMap((address) => parseIp(address) ?? []),
+    ports: ports.map(({ port, protocol, targetPort: written }) => {
+      const targetPort = written || port;
+      const named = declared.find((each) => each.name === targetPort && each.protocol === protocol);
+      return { port, protocol, targetPort, target: typeof targetPort === "number" ? targetPort : named?.containerPort };
+    }),
+  };
+}
