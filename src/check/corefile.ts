@@ -1,17 +1,32 @@
+import { isGlob } from "../corefile/files.ts";
 import type { KeyPorts } from "../corefile/keys.ts";
-import type { Complaint } from "../corefile/syntax.ts";
+import type { Complaint, Position, Token } from "../corefile/syntax.ts";
 import { type OfflineCorefile, parseOffline } from "../installation/offline-parse.ts";
 import { podHost } from "../installation/pod-host.ts";
 import { BUILT_IN_PLUGINS } from "../plugins/index.ts";
 import { type Plan, planCorefile } from "../server/plan.ts";
 import type { PluginEntry } from "../server/plugin.ts";
+import { quote } from "../text/printable.ts";
 import { lint } from "./advise.ts";
+import { errorsWithCauses } from "./causes.ts";
 import { type Finding, findingOf } from "./finding.ts";
-import type { Network } from "./rules/loops.ts";
+import { where } from "./rules/block.ts";
+import { forwardTarget } from "./rules/forward-target.ts";
+import { withoutEffect } from "./rules/no-effect/index.ts";
+import { plaintextListener, portConflict } from "./rules/ports.ts";
+import { rewriteUnreachable } from "./rules/rewrite-unreachable.ts";
+import { externalWithoutCluster, invalidEndpoint } from "./rules/start.ts";
+import { type PodNetwork, Survey } from "./rules/survey.ts";
+import { zoneTypo } from "./rules/zone-typo.ts";
+import type { Zones } from "./rules/zones.ts";
 import { salvage } from "./salvage.ts";
+import { slipBetween } from "./slips.ts";
 
-export interface CheckSettings extends Partial<Network>, Partial<KeyPorts> {
+/** `nameservers` is absent if the server's resolv.conf is not known. */
+export interface CheckSettings extends Partial<Omit<PodNetwork, "lacksNameserver">>, Partial<KeyPorts> {
   readonly plugins?: readonly PluginEntry[];
+  /** What the server's `-load` names, and `plugins` may lack. */
+  readonly unloadedModules?: readonly string[];
 }
 
 export interface Examination {
@@ -20,36 +35,105 @@ export interface Examination {
   readonly plan: Plan | undefined;
   /** What could not be judged from here. */
   readonly skipped: readonly string[];
+  /** False for a line with a variable whose value only the Pod knows. */
+  isCertain(at: Position): boolean;
 }
 
 export async function examineCorefile(source: OfflineCorefile, settings: CheckSettings): Promise<Examination> {
-  const { plugins = BUILT_IN_PLUGINS, dnsPort = 53, remap, nameservers = [], addresses = [] } = settings;
+  const { plugins = BUILT_IN_PLUGINS, dnsPort = 53, remap, unloadedModules = [] } = settings;
   const { corefile, errors, unseenFiles, unknownVariableAt } = parseOffline(source);
-  const planned = corefile && (await planCorefile(corefile, { plugins, dnsPort, remap, host: podHost(source) }));
+  const zonesByWord = new Map<Token, Zones>();
+  const onZone = (word: Token, zones: Zones): unknown => zonesByWord.set(word, zones);
+  const planned =
+    corefile && (await planCorefile(corefile, { plugins, dnsPort, remap, host: podHost(source), onZone }));
   const plan = planned && (await salvage(planned, plugins));
-  const warnings = plan ? [...pluginWarnings(plan), ...lint(plan, { nameservers, addresses })] : [];
+  const isCertain = (at: Position): boolean => unknownVariableAt(at) === undefined;
 
   if (plan?.blocks.length === 0 && unseenFiles.length + plan.warnings.length === 0) {
-    return { findings: [findingOf("error", emptiness(source.file))], plan: undefined, skipped: [] };
+    return { findings: [findingOf("error", emptiness(source.file))], plan: undefined, skipped: [], isCertain };
   }
 
-  const skipped = new Set(unseenFiles.map((file) => `the imported file ${file}, which is not here`));
-  const isCertain = ({ at }: Complaint): boolean => {
-    const variable = unknownVariableAt(at);
+  const isWhole = unseenFiles.length === 0;
+  const unjudged = plan ? directivesOfModules(plan, plugins, unloadedModules) : [];
+  const unjudgedLines = new Set(unjudged.map(where));
+  const skipped = new Set([
+    ...unseenFiles.map((file) => `the imported file ${file}, which is not here`),
+    ...unjudged.map(({ text }) => `the directive ${quote(text)}, which may be that of a plugin from -load`),
+  ]);
+  const isJudged = (finding: Finding): boolean => {
+    const variable = unknownVariableAt(finding);
     if (variable) skipped.add(`what depends on {$${variable}}, which is not set here`);
-    return variable === undefined;
+    return variable === undefined && !unjudgedLines.has(where(finding));
   };
   const findings = [
-    ...[...errors, ...(plan?.errors ?? [])].filter(isCertain).map((error) => findingOf("error", error)),
-    ...warnings.filter(isCertain).map((warning) => findingOf("warning", warning)),
-  ];
-  return { findings, plan: unseenFiles.length === 0 ? plan : undefined, skipped: [...skipped] };
+    ...errors.map((error) => findingOf("error", error)),
+    ...(planned && plan ? applyRules({ planned, salvaged: plan, zonesByWord, isWhole }, settings) : []),
+  ].filter(isJudged);
+  return { findings, plan: isWhole ? plan : undefined, skipped: [...skipped], isCertain };
 }
 
-/** Those of the parser are left out: an import that matches no file, for one, is how k3s and AKS ship. */
-function pluginWarnings({ corefile, warnings }: Plan): Complaint[] {
-  const parsers = new Set(corefile.warnings);
-  return warnings.filter((warning) => !parsers.has(warning));
+interface Reading {
+  readonly planned: Plan;
+  readonly salvaged: Plan;
+  readonly zonesByWord: ReadonlyMap<Token, Zones>;
+  /** False if an imported file is unseen. It may hold whatever a block seems to lack. */
+  readonly isWhole: boolean;
+}
+
+function applyRules({ planned, salvaged, zonesByWord, isWhole }: Reading, settings: CheckSettings): Finding[] {
+  const {
+    plugins = BUILT_IN_PLUGINS,
+    nameservers,
+    addresses = [],
+    servicePorts = [],
+    asksClusterDns = false,
+  } = settings;
+  const network = {
+    nameservers: nameservers ?? [],
+    addresses,
+    servicePorts,
+    lacksNameserver: nameservers?.length === 0,
+    asksClusterDns,
+  };
+  const survey = new Survey(salvaged.blocks, network, zonesByWord);
+  const errors = [
+    ...errorsWithCauses(salvaged, plugins),
+    ...salvaged.blocks.flatMap((block) => [
+      ...invalidEndpoint(block),
+      ...(isWhole ? externalWithoutCluster(block) : []),
+    ]),
+  ];
+  const warnings = [
+    ...loggedWarnings(salvaged),
+    ...lint(salvaged, network),
+    ...forwardTarget(survey),
+    ...zoneTypo(survey),
+    ...portConflict(survey),
+    ...(isWhole ? [...rewriteUnreachable(survey), ...plaintextListener(survey)] : []),
+  ];
+  // A line's other fault is often why it has no effect. So is a line that salvaged options lack.
+  const faulty = new Set([...errors, ...warnings].map(({ at }) => where(at)));
+  const idle = withoutEffect(planned === salvaged ? survey : new Survey(planned.blocks, network, zonesByWord), isWhole);
+  return [
+    ...errors.map((error) => findingOf("error", error)),
+    ...[...warnings, ...idle.filter(({ at }) => !faulty.has(where(at)))].map((each) => findingOf("warning", each)),
+  ];
+}
+
+/** The unknown directives that one of `modules` may supply: all but the slips of known ones. */
+function directivesOfModules({ blocks }: Plan, plugins: readonly PluginEntry[], modules: readonly string[]): Token[] {
+  if (modules.length === 0) return [];
+  const known = plugins.flatMap(({ name, load, retired }) => (load || retired ? name : []));
+  const isNamed = (text: string): boolean => modules.some((module) => module.includes(text));
+  return blocks
+    .flatMap(({ source }) => source.directives.map(({ name }) => name))
+    .filter(({ text }) => !known.includes(text) && (isNamed(text) || !known.some((name) => slipBetween(text, name))));
+}
+
+/** But for an import that matches no file, which is how k3s and AKS ship. */
+function loggedWarnings({ corefile, warnings }: Plan): Complaint[] {
+  const ofPatterns = new Set(corefile.warnings.filter(({ at }) => isGlob((at as Partial<Token>).text ?? "")));
+  return warnings.filter((warning) => !ofPatterns.has(warning));
 }
 
 function emptiness(file: string): Complaint {

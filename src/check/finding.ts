@@ -1,4 +1,6 @@
 import type { Complaint } from "../corefile/syntax.ts";
+import type { Manifest } from "../manifests/manifest.ts";
+import type { FieldPath } from "../manifests/yaml.ts";
 
 export type Severity = "error" | "warning";
 
@@ -15,6 +17,11 @@ export interface Finding {
 
 export function findingOf(severity: Severity, { at, rule = "syntax", problem, suggestion }: Complaint): Finding {
   return { severity, rule, file: at.file, line: at.line, problem, fix: suggestion };
+}
+
+export function findingIn(manifest: Manifest, path: FieldPath, what: Omit<Finding, "file" | "line">): Finding {
+  const { severity, rule, problem, fix } = what;
+  return { severity, rule, file: manifest.file, line: manifest.locate(path)?.line ?? 1, problem, fix };
 }
 
 /** By file, then line. A snippet that several blocks import has its faults told once. */

@@ -1,20 +1,18 @@
-import type { ScopedIp } from "../dns/ip.ts";
+import { parseScopedIp } from "../dns/ip.ts";
+import { ConfigMaps } from "../installation/config-maps.ts";
 import { type CheckInputs, findSubjects } from "../installation/corefiles.ts";
-import { podSpecPath } from "../manifests/manifest.ts";
-import type { PluginEntry } from "../server/plugin.ts";
+import { Fronts } from "../installation/fronts.ts";
+import { type Manifest, ofKind, podSpecPath } from "../manifests/manifest.ts";
+import { dnsServiceAddress } from "../pod/dns-service.ts";
 import { quote } from "../text/printable.ts";
-import { examineCorefile } from "./corefile.ts";
-import { type Finding, findingOf, inReadingOrder } from "./finding.ts";
-import { lameduckOverGrace, probeUnserved } from "./rules/deployment.ts";
+import { type Finding, inReadingOrder } from "./finding.ts";
+import { Rbac } from "./rbac.ts";
 import { podFindings } from "./rules/pods.ts";
+import { externalNameAddress, missingService, specField } from "./rules/services.ts";
 import { invalidFields } from "./rules/validity.ts";
+import { type CommandSettings, checkContainer, checkSubject, type Surroundings } from "./server.ts";
 
-export interface CheckRequest extends CheckInputs {
-  readonly plugins: readonly PluginEntry[];
-  readonly dnsPort: number;
-  /** Those of `--resolv-conf`. */
-  readonly nameservers: readonly ScopedIp[];
-}
+export type CheckRequest = CheckInputs & CommandSettings;
 
 export interface CheckReport {
   readonly findings: readonly Finding[];
@@ -22,37 +20,47 @@ export interface CheckReport {
   readonly skipped: readonly string[];
   readonly corefiles: number;
   readonly workloads: number;
+  readonly services: number;
 }
 
 export async function checkAll(request: CheckRequest): Promise<CheckReport> {
-  const { plugins, nameservers } = request;
   const findings = request.manifests.map(invalidFields);
   const manifests = request.manifests.filter((_, at) => findings[at]?.length === 0);
-  const { subjects, unmatched } = findSubjects({ ...request, manifests });
-  const skipped = unmatched.map(
-    ({ workload }) => `the Corefile of ${workload.kind} ${quote(workload.name)}, whose ConfigMap was not supplied`,
-  );
-
-  for (const { source, mounted, server } of subjects) {
-    const ports = { dnsPort: server?.dnsPort ?? request.dnsPort, remap: server?.remap };
-    const examination = await examineCorefile(source, { ...ports, plugins, nameservers, addresses: server?.addresses });
-    const { plan } = examination;
-    const found = [...examination.findings];
-    if (plan && server) {
-      for (const complaint of probeUnserved(plan, server)) found.push(findingOf("error", complaint));
-      for (const complaint of lameduckOverGrace(plan, server)) found.push(findingOf("warning", complaint));
-    }
-    findings.push(found.map((finding) => mounted?.relocate(finding) ?? finding));
-    skipped.push(...examination.skipped);
-  }
-
-  findings.push(podFindings(manifests, nameservers));
+  const services = ofKind(manifests, "Service");
   const workloads = request.manifests.filter(podSpecPath);
+  const skipped = new Set<string>();
+  const around: Surroundings = {
+    ...request,
+    configMaps: new ConfigMaps(manifests),
+    rbac: new Rbac(manifests),
+    clusterDns: dnsServiceAddress(services)?.flatMap(({ value }) => parseScopedIp(value) ?? []),
+    strayServices: strayServices(services, workloads),
+    skip: (what) => void skipped.add(what),
+  };
+
+  const { subjects, unmatched } = findSubjects({ ...request, manifests });
+  for (const server of unmatched) {
+    skipped.add(
+      `the Corefile of ${server.workload.kind} ${quote(server.workload.name)}, whose ConfigMap was not supplied`,
+    );
+    findings.push(checkContainer(server, undefined, around));
+  }
+  for (const subject of subjects) findings.push(await checkSubject(subject, around));
+  findings.push(podFindings(manifests, around.configMaps, request.nameservers ?? []));
+  findings.push([...externalNameAddress(manifests), ...missingService(manifests)]);
 
   return {
     findings: inReadingOrder(findings.flat()),
-    skipped: [...new Set(skipped)],
+    skipped: [...skipped],
     corefiles: new Set(subjects.map(({ source, mounted }) => mounted?.entries.get(source.file)?.configMap)).size,
     workloads: workloads.length,
+    services: services.length,
   };
+}
+
+function strayServices(services: readonly Manifest[], workloads: readonly Manifest[]): Manifest[] {
+  const named = services.filter((service) => service.name === "kube-dns" && specField(service, "selector"));
+  const fronts = new Fronts(named);
+  const selecting = new Set(workloads.flatMap((workload) => fronts.selecting(workload, podSpecPath(workload) ?? [])));
+  return named.filter((service) => !selecting.has(service));
 }

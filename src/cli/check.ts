@@ -10,6 +10,7 @@ import { readResolvConf } from "../net/resolv-conf.ts";
 import { withUserPlugins } from "../plugins/load.ts";
 import { InputError } from "../text/input-error.ts";
 import { printable } from "../text/printable.ts";
+import { readFlags } from "./flags.ts";
 import { collect, readPort } from "./option-values.ts";
 import { type OutputFormat, outputOption, paint, printJson, printLines } from "./output.ts";
 import { ServerFlagsCommand } from "./server-flags-command.ts";
@@ -40,7 +41,7 @@ export function command(): Command {
     .option("--conf <file>", 'a Corefile, or "stdin"; also written -conf (default: ./Corefile, unless -f is given)')
     .option(
       "-f, --filename <manifests...>",
-      'files or folders of ConfigMaps, workloads and Services; "-" is standard input',
+      'files or folders of ConfigMaps, workloads, Services and roles; "-" is standard input',
     )
     .option("--resolv-conf <file>", "the resolv.conf of the nodes, which the server inherits")
     .option("--load <module>", "a plugin of your own; repeatable; also written -load", collect)
@@ -62,12 +63,16 @@ async function run(options: CheckOptions): Promise<void> {
     manifests: readManifests(filename ?? []),
     env: process.env,
     plugins: await withUserPlugins(load, process.cwd()),
+    modules: load,
+    readFlags,
     dnsPort: options["dns.port"] ?? 53,
-    nameservers: resolvConf === undefined ? [] : readResolvConf(resolvConf).nameservers,
+    nameservers: resolvConf === undefined ? undefined : readResolvConf(resolvConf).nameservers,
   });
   // A pipeline whose kubectl failed must not pass for a clean result.
-  if (report.corefiles + report.workloads === 0) {
-    throw new InputError('nothing to check: the manifests hold no workload, and no ConfigMap with the key "Corefile"');
+  if (report.corefiles + report.workloads + report.services === 0) {
+    throw new InputError(
+      'nothing to check: the manifests hold no workload, no Service, and no ConfigMap with the key "Corefile"',
+    );
   }
 
   const { findings, skipped } = report;
@@ -96,10 +101,10 @@ function describeSkipped(what: string): string {
   return paint("dim", `not checked: ${printable(what)}`);
 }
 
-function summary({ findings, corefiles, workloads }: CheckReport): string {
+function summary({ findings, corefiles, workloads, services }: CheckReport): string {
   const errors = findings.filter(({ severity }) => severity === "error").length;
   const found = counts({ error: errors, warning: findings.length - errors }) || "no problems";
-  return `Checked ${counts({ Corefile: corefiles, workload: workloads })}: ${found}.`;
+  return `Checked ${counts({ Corefile: corefiles, workload: workloads }) || counts({ Service: services })}: ${found}.`;
 }
 
 function counts(byNoun: Readonly<Record<string, number>>): string {

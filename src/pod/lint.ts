@@ -12,7 +12,8 @@ export interface LintedPod {
   readonly pod: Pod;
   /** Where the Pod's spec lies in its manifest. */
   readonly specPath: FieldPath;
-  readonly mentions: readonly Mention[];
+  /** As `MentionFinder.mentionsIn` gives them. */
+  readonly mentions: (ndots?: number) => Iterable<Mention>;
   readonly kubelet: Kubelet;
   /** How many Services of the Pod's namespace have a cluster IP. */
   readonly linkableServices: number;
@@ -28,9 +29,10 @@ type PodRule = (subject: LintedPod) => Fault[];
 
 const MANY_SERVICES = 1000;
 
-const noClusterDns: PodRule = ({ pod, mentions: [first] }) => {
-  if (!first || baseOf(pod) !== "node") return [];
-  const problem = `under ${describePolicy(pod)} the Pod asks the node's resolver, which does not know ${first.name}`;
+const noClusterDns: PodRule = ({ pod, mentions }) => {
+  const [first] = baseOf(pod) === "node" ? mentions() : [];
+  if (!first) return [];
+  const problem = `under ${describePolicy(pod)} the Pod asks the node's resolver, which does not know ${describe(first)}`;
   return [{ path: first.path, problem, fix: `set dnsPolicy: ${clusterPolicyFor(pod)}` }];
 };
 
@@ -74,16 +76,18 @@ const ndotsTooLow: PodRule = ({ pod, mentions, kubelet }) => {
   if (baseOf(pod) === "node") return [];
   const { options } = kubeletSettings(pod, kubelet, new Notes());
   const { ndots } = musl.read(formatResolvConf({ ...NO_SETTINGS, options }).join("\n"));
-  return mentions
-    .filter(({ name }) => /\.svc$/i.test(name) && countDots(name) >= ndots)
-    .map(({ name, path }) => ({
-      path,
-      problem:
-        `${name} needs the search list, but has ${countDots(name)} dots and ndots is ${ndots}: ` +
-        "musl fails to resolve it, and glibc asks upstream first",
-      fix: `write ${name}.${kubelet.clusterDomain}, or raise ndots to ${countDots(name) + 1}`,
-    }));
+  return Array.from(mentions(ndots), ({ name, path, origin }) => ({
+    path,
+    problem:
+      `${describe({ name, origin })} needs the search list, but has ${countDots(name)} dots and ndots is ${ndots}: ` +
+      "musl fails to resolve it, and glibc asks upstream first",
+    fix: `write ${name}.${kubelet.clusterDomain}, or raise ndots to ${countDots(name) + 1}`,
+  }));
 };
+
+function describe({ name, origin }: Omit<Mention, "path">): string {
+  return origin ? `${name} (from ${origin})` : name;
+}
 
 const serviceLinks: PodRule = ({ pod, specPath, linkableServices }) => {
   if (!pod.enableServiceLinks || linkableServices < MANY_SERVICES) return [];

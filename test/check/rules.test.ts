@@ -108,6 +108,7 @@ const RULES = {
     quiet: [
       block("forward example.org 192.0.2.2;forward . 192.0.2.1"),
       block(`forward . 192.0.2.1 {;except ${[..."abcdefghijklmnopqrstuvwxyz"].join(" ")};};forward a.z 192.0.2.2`),
+      block("rewrite name a.example.org b.test;forward example.org 192.0.2.1;forward . 192.0.2.2", "example.org"),
       block("forward ample.org 192.0.2.2;forward example.org 192.0.2.1"),
       ...["next NXDOMAIN", "next_on_nodata", "except org", "except a.example.org"].map((option) =>
         block(`forward . 192.0.2.1 {;${option};};forward example.org 192.0.2.2`),
@@ -256,9 +257,10 @@ test("tells of a snippet's fault once", async () => {
 
 test.for([
   ["reload;reload 10s", 3, "only the last reload counts"],
+  ["whoami;};{;whoami", 4, "this block has no zone"],
   ["rewrite name a..b c", 2, "this rule cannot work"],
   ["view a {;expr name();}", 3, "is never true"],
-])("reports the plugin's own warning about %s", async ([body, line, mention]) => {
+])("reports the server's own warning about %s", async ([body, line, mention]) => {
   expect(await checkCorefile(corefile(block(body)))).toMatchObject([
     { severity: "warning", rule: "syntax", line, problem: expect.stringContaining(mention) },
   ]);

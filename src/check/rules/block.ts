@@ -1,5 +1,6 @@
 // What rules know of a block. Plugins are imported as types alone, so a server loads none that its Corefile lacks.
 import type { Complaint, Directive, Line, Position } from "../../corefile/syntax.ts";
+import type { acl } from "../../plugins/acl/index.ts";
 import type { auto } from "../../plugins/auto/index.ts";
 import type { autopath } from "../../plugins/autopath/index.ts";
 import type { cache } from "../../plugins/cache/index.ts";
@@ -9,9 +10,16 @@ import type { health } from "../../plugins/health/index.ts";
 import type { hosts } from "../../plugins/hosts/index.ts";
 import type { k8sExternal } from "../../plugins/k8s-external/index.ts";
 import type { kubernetes } from "../../plugins/kubernetes/index.ts";
+import type { loadbalance } from "../../plugins/loadbalance/index.ts";
+import type { log } from "../../plugins/log/index.ts";
+import type { multisocket } from "../../plugins/multisocket/index.ts";
+import type { pprof } from "../../plugins/pprof/index.ts";
+import type { prometheus } from "../../plugins/prometheus/index.ts";
 import type { ready } from "../../plugins/ready/index.ts";
 import type { rewrite } from "../../plugins/rewrite/index.ts";
 import type { template } from "../../plugins/template/index.ts";
+import type { tls } from "../../plugins/tls/index.ts";
+import type { transfer } from "../../plugins/transfer/index.ts";
 import type { whoami } from "../../plugins/whoami/index.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
 
@@ -20,6 +28,7 @@ import type { PlannedBlock } from "../../server/plan.ts";
 export type RuleSearch = Generator<Complaint | void, void, void>;
 
 interface Plugins {
+  acl: typeof acl;
   auto: typeof auto;
   autopath: typeof autopath;
   cache: typeof cache;
@@ -29,9 +38,16 @@ interface Plugins {
   hosts: typeof hosts;
   k8s_external: typeof k8sExternal;
   kubernetes: typeof kubernetes;
+  loadbalance: typeof loadbalance;
+  log: typeof log;
+  multisocket: typeof multisocket;
+  pprof: typeof pprof;
+  prometheus: typeof prometheus;
   ready: typeof ready;
   rewrite: typeof rewrite;
   template: typeof template;
+  tls: typeof tls;
+  transfer: typeof transfer;
   whoami: typeof whoami;
 }
 

@@ -4,7 +4,8 @@ import type { Steps } from "../../scheduling/turns.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
 import { quote } from "../../text/printable.ts";
 import { pluginOf, type RuleSearch, where } from "./block.ts";
-import { intersect, servedZones, ZoneIndex, type Zones } from "./zones.ts";
+import { mayRewriteNames } from "./rewriting.ts";
+import { intersect, servedZones, without, ZoneIndex, type Zones } from "./zones.ts";
 
 export function forwardsOf(block: PlannedBlock): readonly ForwardRule[] {
   return pluginOf(block, "forward")?.options ?? [];
@@ -18,8 +19,10 @@ export function* forwardShadowed(block: PlannedBlock): RuleSearch {
   const plugin = pluginOf(block, "forward");
   if (!plugin || plugin.options.length === 1) return;
   const earlier = new ZoneIndex<ForwardRule>();
+  // A new name may lie outside the block's zones.
+  const isAnyNameAsked = mayRewriteNames(block);
   for (const [index, forward] of plugin.options.entries()) {
-    const zones = yield* forwardedZones(forward, block);
+    const zones = yield* isAnyNameAsked ? without([forward.from], forward.except) : forwardedZones(forward, block);
     const taker = yield* takerOfAll(zones, earlier);
     if (taker) {
       const from = plugin.directives[index]?.args[0]?.text ?? ".";

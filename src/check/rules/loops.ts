@@ -27,9 +27,17 @@ export interface Network {
   readonly nameservers: readonly ScopedIp[];
   /** Its addresses, besides the loopback ones. */
   readonly addresses: readonly Ip[];
+  /** Where the Services in front of it lead. */
+  readonly servicePorts?: readonly ServicePort[];
 }
 
-interface UpstreamTarget extends SocketAddress {
+export interface ServicePort {
+  readonly address: Ip;
+  readonly port: number;
+  readonly target: number;
+}
+
+export interface UpstreamTarget extends SocketAddress {
   readonly token: Token;
   readonly scheme: string;
 }
@@ -42,7 +50,7 @@ export function* forwardLoop(blocks: readonly PlannedBlock[], network: Network):
   for (const block of blocks) {
     for (const forward of forwardsOf(block)) {
       const target = yield* routes.targetLeadingBack(forward, block);
-      yield target && loopThrough(target);
+      yield target && loopThrough(target, network);
     }
   }
 }
@@ -101,6 +109,8 @@ class OwnRoutes {
 
   private listenerAt(target: UpstreamTarget): ReadonlyMap<LowerName, PlannedBlock> | undefined {
     const { scheme, address, port } = target;
+    const behindService = servicePortAt(target, this.network)?.target;
+    if (behindService) return this.listeners.get(listenerKey(scheme, behindService));
     const isOwn = isLoopback(address) || isWildcard(address) || this.network.addresses.includes(address);
     const bound = this.listeners.get(listenerKey(scheme, port, target));
     return bound ?? (isOwn ? this.listeners.get(listenerKey(scheme, port)) : undefined);
@@ -140,19 +150,24 @@ function* firstToTake(
   return forwards[first];
 }
 
-function loopThrough(target: UpstreamTarget): Complaint {
+function servicePortAt({ address, port }: UpstreamTarget, { servicePorts }: Network): ServicePort | undefined {
+  return servicePorts?.find((each) => each.address === address && each.port === port);
+}
+
+function loopThrough(target: UpstreamTarget, network: Network): Complaint {
+  const otherFile = servicePortAt(target, network)
+    ? "give the Pod the node's resolv.conf with dnsPolicy: Default"
+    : "point the kubelet's resolvConf past the local stub, as at /run/systemd/resolve/resolv.conf";
   const isFromFile = target.token.text === SYSTEM_RESOLV_CONF;
   return {
     at: target.token,
     rule: "forward-loop",
     problem: `${formatSocketAddress(target)}${isFromFile ? `, from ${SYSTEM_RESOLV_CONF},` : ""} leads back to this block, so queries circle, and with "loop" the server exits`,
-    suggestion: isFromFile
-      ? "name a real upstream, or point the kubelet's resolvConf past the local stub, as at /run/systemd/resolve/resolv.conf"
-      : "name a real upstream",
+    suggestion: isFromFile ? `name a real upstream, or ${otherFile}` : "name a real upstream",
   };
 }
 
-function targetsOf({ to }: ForwardRule, { nameservers }: Network): UpstreamTarget[] {
+export function targetsOf({ to }: ForwardRule, { nameservers }: Network): UpstreamTarget[] {
   return to.flatMap((upstream) => {
     const { token } = upstream;
     if (token.text === SYSTEM_RESOLV_CONF)

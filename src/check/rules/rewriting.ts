@@ -33,6 +33,6 @@ export function mayRewriteNames(block: PlannedBlock): boolean {
   return isRefused(block, "rewrite") || stepsOf(block).some(({ field }) => field === "name");
 }
 
-function stepsOf(block: PlannedBlock): OptionsOf<"rewrite">["steps"] {
+export function stepsOf(block: PlannedBlock): OptionsOf<"rewrite">["steps"] {
   return pluginOf(block, "rewrite")?.options.steps ?? [];
 }

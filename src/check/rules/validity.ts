@@ -2,7 +2,7 @@ import { POD_SPEC } from "../../installation/pod-spec.ts";
 import { FieldError, formatFieldPath, type Manifest, podSpecPath, validate } from "../../manifests/manifest.ts";
 import { readPod } from "../../pod/pod.ts";
 import { quote } from "../../text/printable.ts";
-import type { Finding } from "../finding.ts";
+import { type Finding, findingIn } from "../finding.ts";
 
 /** What Kubernetes would refuse among those fields of a workload that the other rules read. */
 export function invalidFields(manifest: Manifest): Finding[] {
@@ -11,14 +11,12 @@ export function invalidFields(manifest: Manifest): Finding[] {
   const readers = [() => readPod(manifest, "default"), () => validate(manifest, POD_SPEC, specPath)];
   return readers.flatMap(faultsOf).map(({ path, problem: text }) => {
     const [, problem = text, fix = "correct it"] = /^(.*); (.*)$/s.exec(text) ?? [];
-    return {
+    return findingIn(manifest, path, {
       severity: "error",
       rule: "invalid-workload",
-      file: manifest.file,
-      line: manifest.locate(path)?.line ?? 1,
       problem: `Kubernetes would refuse ${manifest.kind} ${quote(manifest.name)}: ${formatFieldPath(path)}: ${problem}`,
       fix,
-    };
+    });
   });
 }
 

@@ -1,0 +1,41 @@
+// For telling a word that has strayed out of its braces. `to`, `net` and `type` are left out: they are likely names.
+
+const words = (text: string): readonly string[] => text.split(/\s+/);
+
+export const OPTION_NAMES: ReadonlyMap<string, readonly string[]> = new Map(
+  Object.entries({
+    acl: words("allow block filter drop"),
+    auto: words("directory reload"),
+    bind: words("except"),
+    cache: words("success denial servfail keepttl prefetch serve_stale serve_stale_policy disable"),
+    dns64: words("prefix translate_all allow_ipv4"),
+    errors: words("consolidate stacktrace"),
+    file: words("reload reload_by_mtime fallthrough"),
+    forward: words(`except policy force_tcp prefer_udp max_concurrent max_fails health_check max_connect_attempts
+      failfast_all_unhealthy_upstreams read_timeout expire max_age max_idle_conns failover next next_on_nodata tls
+      tls_servername doh_method source_address resolver`),
+    health: words("lameduck"),
+    hosts: words("ttl reload no_reverse fallthrough fallthrough_unsupported"),
+    k8s_external: words("apex ttl headless fallthrough"),
+    kubernetes: words(`kubeconfig endpoint tls snapshot manifests apiserver_qps apiserver_burst apiserver_max_inflight
+      startup_timeout ttl pods namespaces namespace_labels labels noendpoints endpoint_pod_names ignore zonal
+      fallthrough`),
+    loadbalance: words("prefer reload"),
+    log: words("class"),
+    prometheus: words("runtime_metrics tls"),
+    ready: words("monitor"),
+    template: words("match answer authority additional rcode ederror fallthrough"),
+    timeouts: words("read write idle maxtcpqueries"),
+    tls: words("client_auth keylog"),
+    transfer: words("source"),
+    view: words("expr"),
+  }),
+);
+
+export function isOptionOf(plugin: string, word: string): boolean {
+  return OPTION_NAMES.get(plugin)?.includes(word) ?? false;
+}
+
+export function moveIntoBraces(plugin: string, option: string): string {
+  return `"${option}" is an option: give it a line of its own in the braces of ${plugin}`;
+}

@@ -1,0 +1,143 @@
+// What the supplied roles and bindings let a ServiceAccount do.
+import * as v from "valibot";
+import { NamespacedObjects } from "../installation/namespaced.ts";
+import type { ServerContainer } from "../installation/servers.ts";
+import type { Resource } from "../kube/resources.ts";
+import { type Manifest, ofKind, validate } from "../manifests/manifest.ts";
+
+const STRINGS = v.nullish(v.array(v.string()), []);
+const RULE = v.object({ apiGroups: STRINGS, resources: STRINGS, verbs: STRINGS, resourceNames: STRINGS });
+const RULES = v.nullish(v.array(RULE), []);
+const BINDING = v.object({
+  roleRef: v.object({ kind: v.string(), name: v.string() }),
+  subjects: v.nullish(v.array(v.object({ kind: v.string(), name: v.string(), namespace: v.nullish(v.string()) })), []),
+});
+
+type PolicyRule = v.InferOutput<typeof RULE>;
+
+const EVERYTHING = { apiGroups: ["*"], resources: ["*"], verbs: ["*"], resourceNames: [] };
+/** Roles that every cluster has, with those of their rules that bear on a DNS server. */
+const DEFAULT_ROLES = new Map<string, readonly PolicyRule[]>([
+  ["cluster-admin", [EVERYTHING]],
+  ["system:basic-user", []],
+  ["system:discovery", []],
+  ["system:public-info-viewer", []],
+  ["system:service-account-issuer-discovery", []],
+]);
+
+export interface Grant {
+  readonly binding: Manifest;
+  readonly roleName: string;
+  readonly role: Manifest | undefined;
+  readonly rules: readonly PolicyRule[];
+  /** False if the role was not supplied, or is yet to be filled from others. */
+  readonly isWhole: boolean;
+  /** False if the binding names only a group. */
+  readonly isByName: boolean;
+}
+
+interface Subject {
+  readonly binding: Manifest;
+  readonly namespace: string | undefined;
+}
+
+export class Rbac {
+  readonly accounts: NamespacedObjects;
+  private readonly roles: Readonly<Record<"Role" | "ClusterRole", NamespacedObjects>>;
+  private readonly byAccount = new Map<string, Subject[]>();
+  private readonly byGroup = new Map<string, Manifest[]>();
+  /** ClusterRoleBindings, by the last part of their names. */
+  private readonly byName = new Map<string, Manifest[]>();
+  /** ClusterRoleBindings, by the Namespaces of their accounts. */
+  private readonly byNamespace = new Map<string, Manifest[]>();
+  private readonly listers = new Map<string, Manifest | undefined>();
+  private readonly grants = new Map<Manifest, Omit<Grant, "isByName">>();
+
+  constructor(manifests: readonly Manifest[]) {
+    const named = (kind: string): NamespacedObjects => new NamespacedObjects(ofKind(manifests, kind));
+    this.accounts = named("ServiceAccount");
+    this.roles = { Role: named("Role"), ClusterRole: named("ClusterRole") };
+    for (const binding of [...ofKind(manifests, "ClusterRoleBinding"), ...ofKind(manifests, "RoleBinding")]) {
+      const isLocal = binding.kind === "RoleBinding";
+      if (!isLocal) append(this.byName, binding.name.split(":").at(-1) as string, binding);
+      for (const { kind, name, namespace } of validate(binding, BINDING.entries.subjects, ["subjects"])) {
+        const [, userNamespace, user] = /^system:serviceaccount:(.+):(.+)$/.exec(name) ?? [];
+        if (!isLocal && namespace) append(this.byNamespace, namespace, binding);
+        if (kind === "Group") append(this.byGroup, name, binding);
+        else if (kind === "User" && user) append(this.byAccount, user, { binding, namespace: userNamespace });
+        else if (kind === "ServiceAccount")
+          append(this.byAccount, name, { binding, namespace: namespace ?? binding.namespace });
+      }
+    }
+  }
+
+  grantsTo(account: string, { namespace }: Manifest): Grant[] {
+    const mayBeOwn = (subject: Subject): boolean => !namespace || !subject.namespace || subject.namespace === namespace;
+    const ownGroups = namespace
+      ? [`system:serviceaccounts:${namespace}`]
+      : [...this.byGroup.keys()].filter((name) => name.startsWith("system:serviceaccounts:"));
+    const groups = ["system:authenticated", "system:serviceaccounts", ...ownGroups];
+    return [
+      ...(this.byAccount.get(account) ?? []).filter(mayBeOwn).map(({ binding }) => this.grantOf(binding, true)),
+      ...groups.flatMap((group) => this.byGroup.get(group) ?? []).map((binding) => this.grantOf(binding, false)),
+    ];
+  }
+
+  /** ClusterRoleBindings that have the name of the workload or of its account, or name that account in any Namespace. */
+  grantsMeantFor(account: string, workload: Manifest): Grant[] {
+    const namesakes = account === "default" ? [] : (this.byAccount.get(account) ?? []).map(({ binding }) => binding);
+    return [...[workload.name, account].flatMap((name) => this.byName.get(name) ?? []), ...namesakes]
+      .filter(({ kind }) => kind === "ClusterRoleBinding")
+      .map((binding) => this.grantOf(binding, false));
+  }
+
+  /** A ClusterRoleBinding that lets any account of the workload's Namespace list all of `resources`. */
+  listerBeside({ namespace = "" }: Manifest, resources: readonly Resource[]): Manifest | undefined {
+    const key = [namespace, ...resources.map(({ plural }) => plural)].join(" ");
+    const suffices = (binding: Manifest): boolean =>
+      resources.every((resource) => allows(this.grantOf(binding, false).rules, "list", resource));
+    if (!this.listers.has(key)) this.listers.set(key, this.byNamespace.get(namespace)?.find(suffices));
+    return this.listers.get(key);
+  }
+
+  private grantOf(binding: Manifest, isByName: boolean): Grant {
+    const grant = this.grants.get(binding) ?? this.read(binding);
+    this.grants.set(binding, grant);
+    return { ...grant, isByName };
+  }
+
+  private read(binding: Manifest): Omit<Grant, "isByName"> {
+    const { kind, name } = validate(binding, BINDING).roleRef;
+    const role =
+      kind === "Role"
+        ? this.roles.Role.find(name, binding)
+        : this.roles.ClusterRole.find(name, { namespace: undefined });
+    const rules = role ? validate(role, RULES, ["rules"]) : DEFAULT_ROLES.get(name);
+    const isWhole = rules !== undefined && !(role?.object.aggregationRule && rules.length === 0);
+    return { binding, roleName: name, role, rules: rules ?? [], isWhole };
+  }
+}
+
+export function accountOf({ pod }: ServerContainer): string {
+  return pod.serviceAccountName || pod.serviceAccount || "default";
+}
+
+/** For all objects of the resource, so a rule with `resourceNames` does not count. */
+export function allows(rules: readonly PolicyRule[], verb: string, resource: Resource): boolean {
+  const has = (list: readonly string[], wanted: string): boolean => list.includes(wanted) || list.includes("*");
+  return rules.some(
+    ({ apiGroups, resources, verbs, resourceNames }) =>
+      resourceNames.length === 0 &&
+      has(verbs, verb) &&
+      has(apiGroups, groupOf(resource)) &&
+      has(resources, resource.plural),
+  );
+}
+
+export function groupOf({ apiVersion }: Resource): string {
+  return apiVersion.includes("/") ? (apiVersion.split("/")[0] as string) : "";
+}
+
+function append<Value>(lists: Map<string, Value[]>, key: string, value: Value): void {
+  if (!lists.get(key)?.push(value)) lists.set(key, [value]);
+}

@@ -1,0 +1,92 @@
+// What the rules that only the command runs know of a Corefile. A server loads none of them, so they need not pause.
+import type { Directive, Line, Token } from "../../corefile/syntax.ts";
+import { type LowerName, parseLowerName, ROOT } from "../../dns/name.ts";
+import { BUILT_IN_PLUGINS } from "../../plugins/index.ts";
+import { runAtOnce } from "../../scheduling/turns.ts";
+import { listenAddressesOf } from "../../server/block-settings.ts";
+import type { PlannedBlock } from "../../server/plan.ts";
+import { directiveOf, pluginOf } from "./block.ts";
+import type { Network } from "./loops.ts";
+import { mayRewriteNames } from "./rewriting.ts";
+import { covers, intersect, isForwardZone, type Zones } from "./zones.ts";
+
+export const USUAL_CLUSTER_ZONE = parseLowerName("cluster.local");
+const BUILT_IN = new Set(BUILT_IN_PLUGINS.flatMap(({ name, load }) => (load ? name : [])));
+
+export interface PodNetwork extends Network {
+  /** Whether the resolv.conf was supplied, and names no server. */
+  readonly lacksNameserver: boolean;
+  /** Whether the server's own lookups are known to go to another server, which is the cluster's DNS. */
+  readonly asksClusterDns: boolean;
+}
+
+/** A word that a plugin has taken for a zone. */
+export interface ZoneWord {
+  readonly token: Token;
+  readonly zones: Zones;
+}
+
+export class Survey {
+  /** Those that `kubernetes` serves in any block, but for reverse zones and the root. */
+  readonly clusterZones: Zones;
+  /** The blocks of each listener, by its label, in the order of the file. */
+  readonly listeners = new Map<string, Set<PlannedBlock>>();
+  /** For each zone and listener of a block, the key of an earlier block that has them too, and no view. */
+  readonly earlierTakers = new Map<PlannedBlock, readonly (Token | undefined)[]>();
+
+  constructor(
+    readonly blocks: readonly PlannedBlock[],
+    readonly network: PodNetwork,
+    private readonly zonesByWord: ReadonlyMap<Token, Zones>,
+  ) {
+    const served = blocks.flatMap((block) => pluginOf(block, "kubernetes")?.options.zones ?? []);
+    this.clusterZones = [...new Set(served)].filter((zone) => zone !== ROOT && isForwardZone(zone));
+    const viewless = new Map<string, Token>();
+    for (const block of blocks) {
+      const takers: (Token | undefined)[] = [];
+      for (const key of block.keys) {
+        for (const { label } of listenAddressesOf(key, block.settings)) {
+          this.listeners.set(label, (this.listeners.get(label) ?? new Set()).add(block));
+          takers.push(viewless.get(label + key.zone));
+          if (!directiveOf(block, "view")) viewless.set(label + key.zone, key.token);
+        }
+      }
+      this.earlierTakers.set(block, takers);
+    }
+  }
+
+  zoneWordsIn({ args }: Line): ZoneWord[] {
+    return args.flatMap((token) => {
+      const zones = this.zonesByWord.get(token);
+      return zones ? { token, zones } : [];
+    });
+  }
+}
+
+export function listenersOf({ keys, settings }: PlannedBlock): string[] {
+  return [...new Set(keys.flatMap((key) => listenAddressesOf(key, settings).map(({ label }) => label)))];
+}
+
+/** Of the built-in plugins that took their directives. */
+export function builtInDirectives({ plugins }: PlannedBlock): Directive[] {
+  return plugins.flatMap(({ plugin, directives }) => (BUILT_IN.has(plugin.name) ? directives : []));
+}
+
+/** Such a plugin may do anything, so nothing follows from what the block lacks. */
+export function hasOtherPlugin({ source }: PlannedBlock): boolean {
+  return source.directives.some(({ name }) => !BUILT_IN.has(name.text));
+}
+
+/** Whether the block's later plugins may be asked for names outside its zones. */
+export function mayChangeNames(block: PlannedBlock): boolean {
+  return mayRewriteNames(block) || directiveOf(block, "autopath") !== undefined || hasOtherPlugin(block);
+}
+
+export function holds(zones: Zones, name: LowerName): boolean {
+  return runAtOnce(covers(zones, name));
+}
+
+/** Whether some name lies in both. `others` may be long at no cost. */
+export function meet(some: Zones, others: Zones): boolean {
+  return runAtOnce(intersect(some, others)).length > 0;
+}
