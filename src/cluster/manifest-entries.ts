@@ -4,6 +4,7 @@ import { parseIp } from "../dns/ip.ts";
 import { tryParseName } from "../dns/name.ts";
 import { type Labels, matchesSelector, parseSelector } from "../kube/selector.ts";
 import type { Paced } from "../manifests/documents.ts";
+import { missingKind, mistakenKind } from "../manifests/identity.ts";
 import { fieldError, isBuiltIn, type Manifest, validate } from "../manifests/manifest.ts";
 import type { Steps } from "../scheduling/turns.ts";
 import { quote } from "../text/printable.ts";
@@ -21,6 +22,9 @@ import {
 import { itemAt } from "./packed.ts";
 import type { Tables } from "./replacement.ts";
 import type { Selection } from "./source.ts";
+
+/** The kinds from which names are made. */
+export const NAMED_KINDS = ["Namespace", "Service", "EndpointSlice"];
 
 function text(isValid: (input: string) => boolean, what: string, advice: string) {
   return v.pipe(
@@ -178,12 +182,9 @@ function* checkSlice(manifest: Manifest, podNames: boolean, warn: Warn): Steps<C
 /** To pass over such an object would be to deny its names. */
 function refuseMistakenKind(manifest: Manifest): void {
   const { kind, apiVersion, name, object } = manifest;
-  if (!kind && apiVersion && (name || "items" in object)) {
-    // kubectl writes a list's kind last.
-    throw fieldError(manifest, ["kind"], `is missing; ${name ? "add it" : "was the list cut short? Export it again"}`);
-  }
-  const meant = closest(kind, ["Namespace", "Service", "EndpointSlice"]);
-  if (meant && meant !== kind) throw fieldError(manifest, ["kind"], `is not a known kind; did you mean "${meant}"?`);
+  if (!kind && apiVersion && (name || "items" in object)) throw missingKind(manifest);
+  const meant = closest(kind, NAMED_KINDS);
+  if (meant && meant !== kind) throw mistakenKind(manifest, meant);
 }
 
 function namespaceObject({ name, labels }: { name: string; labels?: Labels | null }): CheckedObject {

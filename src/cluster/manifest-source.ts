@@ -1,13 +1,14 @@
 import { fileVersion } from "../files/version.ts";
 import type { Logger } from "../log/logger.ts";
 import type { Manifest } from "../manifests/manifest.ts";
-import { manifestFiles, manifestsIn, readManifestBytes } from "../manifests/read.ts";
+import { kustomizationIn, manifestFiles, readManifestBytes } from "../manifests/read.ts";
 import { guardMemory } from "../memory/guard.ts";
 import { runAtOnce, runInTurns, type Steps } from "../scheduling/turns.ts";
 import { InputError } from "../text/input-error.ts";
 import { messageOf, printable } from "../text/printable.ts";
 import { ClusterIndex } from "./cluster-index.ts";
 import { type Candidate, candidatesOf, selectEntries } from "./manifest-entries.ts";
+import { candidatesInFile } from "./manifest-file.ts";
 import { applyReplacement, type Batch, planReplacement } from "./replacement.ts";
 import type { ClusterSource, Selection } from "./source.ts";
 
@@ -49,6 +50,9 @@ export class ManifestSource implements ClusterSource {
   ): Promise<ManifestSource> {
     const source = new ManifestSource(path, selection, log);
     const listing = await runInTurns(listFiles(path));
+    const kustomization = kustomizationIn(path);
+    if (kustomization)
+      log.warning(`${path} has a ${kustomization}, which is ignored; serve what kubectl kustomize prints`);
     source.readVersion = source.polledVersion = versionOf(listing);
     await source.read(
       listing,
@@ -130,6 +134,7 @@ export class ManifestSource implements ClusterSource {
   private *plan(listing: ManifestListing, serving: readonly ManifestSource[]): Steps<Batch[] | undefined> {
     const { files, index, selection, log } = this;
     const fresh: typeof files = new Map();
+    const reader = { selection, isServing: index.isComplete, warn: (text: string) => log.warning(text) };
     for (const [file, version] of listing) {
       const known = files.get(file);
       if (known && known.version === version) continue;
@@ -140,8 +145,7 @@ export class ManifestSource implements ClusterSource {
       if (bytes.length === 0 && serving.some((source) => source.files.get(file)?.candidates.length)) {
         throw new InputError(`${file} has become empty; to remove its objects, leave a comment in it`);
       }
-      const candidates = yield* candidatesOf(manifestsIn(bytes, file), selection, (text) => log.warning(text));
-      fresh.set(file, { version, candidates });
+      fresh.set(file, { version, candidates: yield* candidatesInFile(bytes, file, reader) });
     }
     const all = Array.from(listing.keys(), (file) => (fresh.get(file) ?? files.get(file))?.candidates ?? []);
     if (all.every(({ length }) => length === 0)) log.warning(`${this.path} has no Namespace, Service or EndpointSlice`);

@@ -2,7 +2,7 @@ import { collectDropped } from "../memory/collector.ts";
 import { MemoryShortage } from "../memory/guard.ts";
 import { runInTurns, type Steps } from "../scheduling/turns.ts";
 import { InputError } from "../text/input-error.ts";
-import { readTextBytes } from "./read.ts";
+import { readUtf8 } from "./read.ts";
 import { fileVersion } from "./version.ts";
 
 /** Memory may have been short only for a while, as during a reload. */
@@ -16,11 +16,16 @@ export class Inputs {
   private readonly versions = new Map<string, string | undefined>();
   private retryAtMs = Number.POSITIVE_INFINITY;
 
-  *read(path: string, maxBytes: number): Steps<Buffer> {
+  /** Gives text as UTF-8, unless `reader` is another. */
+  *read(
+    path: string,
+    maxBytes: number,
+    reader: (path: string, maxBytes: number) => Steps<Buffer> = readUtf8,
+  ): Steps<Buffer> {
     const version = fileVersion(path);
     if (!this.versions.has(path)) this.versions.set(path, version);
     try {
-      return yield* readTextBytes(path, maxBytes);
+      return yield* reader(path, maxBytes);
     } catch (error) {
       // A file that is there but fails, say for want of descriptors, is worth another try.
       if (version && (error as Error).cause) this.versions.set(path, UNREAD);

@@ -1,5 +1,6 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { getSystemErrorMap } from "node:util";
+import { getBOMEncoding, legacyHookDecode, TextDecoder } from "@exodus/bytes/encoding-lite.js";
 import { Arena } from "../memory/arena.ts";
 import { runAtOnce, type Steps } from "../scheduling/turns.ts";
 import { InputError } from "../text/input-error.ts";
@@ -7,17 +8,49 @@ import { messageOf, printable } from "../text/printable.ts";
 
 export const MIB = 1024 * 1024;
 export const STANDARD_INPUT = 0;
+const DECODED_BYTES_PER_STEP = 64 * 1024;
 
 type File = string | typeof STANDARD_INPUT;
 
-/** Reads UTF-8 and drops a BOM. Throws an InputError whose cause is the system's error, if there was one. */
+/**
+ * Reads UTF-8, or what a byte order mark says: Windows PowerShell writes UTF-16.
+ * Throws an InputError whose cause is the system's error, if there was one.
+ */
 export function readText(file: File, maxBytes: number): string {
-  return new TextDecoder().decode(runAtOnce(readTextBytes(file, maxBytes)));
+  return withoutNul(file, legacyHookDecode(runAtOnce(readBytes(file, maxBytes))));
 }
 
-/** Like `readText`, for a file that may be large: it is read in steps, and kept outside the heap. */
-export function* readTextBytes(file: File, maxBytes: number): Steps<Buffer> {
-  const label = file === STANDARD_INPUT ? "standard input" : printable(file);
+/** Like `readText`, for a file that may be large: it is read in steps, and kept outside the heap as UTF-8. */
+export function* readUtf8(file: File, maxBytes: number): Steps<Buffer> {
+  const bytes = yield* readBytes(file, maxBytes);
+  const encoding = getBOMEncoding(bytes) ?? "utf-8";
+  if (encoding === "utf-8") return withoutNul(file, bytes);
+  const decoder = new TextDecoder(encoding);
+  const text = new Arena(bytes.length >> 1);
+  for (let at = 0; at < bytes.length; at += DECODED_BYTES_PER_STEP) {
+    const end = at + DECODED_BYTES_PER_STEP;
+    const part = decoder.decode(bytes.subarray(at, end), { stream: end < bytes.length });
+    const start = text.extend(Buffer.byteLength(part));
+    text.bytes.write(part, start);
+    yield;
+  }
+  return withoutNul(file, text.bytes.subarray(0, text.length));
+}
+
+function withoutNul<Text extends string | Buffer>(file: File, text: Text): Text {
+  if (!text.includes("\0")) return text;
+  throw new InputError(
+    `${printable(labelOf(file))} is not text (is it UTF-16 without a byte order mark?); save it as UTF-8`,
+  );
+}
+
+export function labelOf(file: File): string {
+  return file === STANDARD_INPUT ? "standard input" : file;
+}
+
+/** The file as it is, read in steps and kept outside the heap. */
+export function* readBytes(file: File, maxBytes: number): Steps<Buffer> {
+  const label = printable(labelOf(file));
   const checkSize = (bytes: number): void => {
     if (bytes > maxBytes) throw new InputError(`${label} is larger than the limit of ${maxBytes / MIB} MiB`);
   };
@@ -36,9 +69,7 @@ export function* readTextBytes(file: File, maxBytes: number): Steps<Buffer> {
       checkSize(text.length);
       yield;
     }
-    const bytes = text.bytes.subarray(0, text.length);
-    if (bytes.includes(0)) throw new InputError(`${label} is not UTF-8 text (is it UTF-16?); save it as UTF-8`);
-    return bytes;
+    return text.bytes.subarray(0, text.length);
   } catch (cause) {
     if (cause instanceof InputError) throw cause;
     throw new InputError(`cannot read ${label}: ${describeSystemError(cause)}`, { cause });

@@ -3,8 +3,7 @@ import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import { MIB, readText } from "../files/read.ts";
 import type { Environment } from "../text/environment.ts";
-import { InputError } from "../text/input-error.ts";
-import { messageOf, printable, quote } from "../text/printable.ts";
+import { printable, quote } from "../text/printable.ts";
 import { suggest } from "../text/suggest.ts";
 import { followAuthority, followFiles, type Latest } from "./credential-files.ts";
 import { type Access, Credentials, followAccess, parseServer } from "./credentials.ts";
@@ -33,9 +32,13 @@ const MAX_KUBECONFIG_BYTES = 16 * MIB;
 export async function kubeconfigCredentials(choice: KubeconfigChoice = {}): Promise<Credentials> {
   const { file, context, env = process.env } = choice;
   const files = file === undefined ? defaultFiles(env) : [file];
-  const { default: yaml } = await import("yaml");
+  const { parseYaml } = await import("../manifests/yaml.ts");
+  const readConfig = (path: string): Section => {
+    const source = readText(path, MAX_KUBECONFIG_BYTES);
+    return { file: path, fields: fieldsOf(parseYaml({ file: path, text: source, firstLine: 1 })) };
+  };
   const latest = followFiles<Profile>(files, (last) => {
-    const configs = files.map((each) => readConfig(each, yaml));
+    const configs = files.map(readConfig);
     const profile = profileOf(configs, context, env);
     // kubectl writes the users last, so a file that is cut short there is still valid.
     if (profile.isAnonymous && last?.isAnonymous === false && profile.server === last.server) {
@@ -80,24 +83,6 @@ function defaultFiles({ KUBECONFIG = "", HOME }: Environment): string[] {
   // Missing files are skipped, unless that leaves none: then reading the first gives the error.
   const present = listed.filter((file) => existsSync(file));
   return present.length > 0 ? present : listed.slice(0, 1);
-}
-
-function readConfig(file: string, yaml: typeof import("yaml")): Section {
-  const source = readText(file, MAX_KUBECONFIG_BYTES);
-  const lineCounter = new yaml.LineCounter();
-  // Pretty errors would quote the faulty line, and it may hold a token.
-  const options = { version: "1.1", uniqueKeys: false, prettyErrors: false, lineCounter } as const;
-  const [document] = yaml.parseAllDocuments(source, options);
-  const [error] = document?.errors ?? [];
-  if (error) {
-    const { line } = lineCounter.linePos(error.pos[0]);
-    throw new InputError(printable(`${file}:${line}: ${error.message}; a kubeconfig is YAML or JSON`));
-  }
-  try {
-    return { file, fields: fieldsOf(document?.toJS()) };
-  } catch (cause) {
-    throw mistake({ file }, messageOf(cause));
-  }
 }
 
 function named(configs: readonly Section[], kind: "context" | "cluster" | "user", name: string | undefined): Section {

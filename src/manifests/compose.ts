@@ -1,23 +1,13 @@
-// The library turns tokens into nodes, and nodes into values, in one call each, which for a document of 4 MiB takes
-// seconds. So it is given large collections in parts.
-import {
-  Composer,
-  type CST,
-  type Document,
-  isCollection,
-  isMap,
-  isNode,
-  isPair,
-  isScalar,
-  type Tags,
-  type YAMLError,
-} from "yaml";
+// The library turns tokens into nodes in one call, which for a document of 4 MiB takes seconds. So it is given large
+// collections in parts.
+import { Composer, type CST, type Document, isCollection, isPair, type YAMLError } from "yaml";
 import type { Steps } from "../scheduling/turns.ts";
 
 type Collection = CST.BlockMap | CST.BlockSequence | CST.FlowCollection;
 
 const BATCH_ITEMS = 250;
-const SMALL_NODE_BYTES = 8192;
+/** Scalars stay text, for `ValueBuilder` to resolve. The library's check for repeated keys takes quadratic time. */
+const OPTIONS = { schema: "failsafe", resolveKnownTags: false, uniqueKeys: false, logLevel: "error" } as const;
 /** Heads each batch of a flow collection, whose other items begin with a comma. */
 const FILLER: CST.CollectionItem = { start: [], key: { type: "scalar", offset: 0, indent: 0, source: "x" }, sep: [] };
 
@@ -28,25 +18,6 @@ export function* composeInSteps(tokens: readonly CST.Token[], length: number): S
   const document = batches.compose(tokens, length);
   document.errors = batches.firstError ? [batches.firstError] : [];
   return document;
-}
-
-/** Only for a document without aliases, merge keys and tags, by which a node's value depends on other nodes. */
-export function* valueInSteps(node: unknown, document: Document): Steps<unknown> {
-  yield;
-  if (!isNode(node)) return null;
-  const [start = 0, end = 0] = node.range ?? [];
-  if (!isCollection(node) || end - start < SMALL_NODE_BYTES) return node.toJS(document);
-  if (!isMap(node)) {
-    const items: unknown[] = [];
-    for (const item of node.items) items.push(yield* valueInSteps(item, document));
-    return items;
-  }
-  // Without a prototype, `__proto__` is a key like any other.
-  const fields: Record<string, unknown> = Object.create(null);
-  for (const { key, value } of node.items) {
-    fields[String(isScalar(key) ? (key.value ?? "") : key)] = yield* valueInSteps(value, document);
-  }
-  return Object.setPrototypeOf(fields, Object.prototype);
 }
 
 /** Takes items out of large collections, composes them, and puts their nodes back among those of the rest. */
@@ -86,9 +57,7 @@ class Batches {
 
   compose(tokens: readonly CST.Token[], length?: number): Document.Parsed {
     const keepSourceTokens = this.takenOut.size > 0;
-    // The library's check for repeated keys takes quadratic time.
-    const options = { customTags: asGoReads, uniqueKeys: false, keepSourceTokens };
-    const [first] = new Composer({ ...options, version: "1.1", logLevel: "error" }).compose(tokens, true, length);
+    const [first] = new Composer({ ...OPTIONS, keepSourceTokens }).compose(tokens, true, length);
     const document = first as Document.Parsed;
     const [error] = document.errors;
     if (error && error.pos[0] < (this.firstError?.pos[0] ?? Infinity)) this.firstError = error;
@@ -123,13 +92,4 @@ function markStart(item: CST.CollectionItem | undefined): void {
 
 function isCollectionToken(token: CST.Token | null | undefined): token is Collection {
   return token != null && "items" in token;
-}
-
-/** Go's YAML leaves dates, `1:30`, `.` and `e2` as strings, where the letter of YAML 1.1 does not. */
-function asGoReads(tags: Tags): Tags {
-  return tags.flatMap((tag): Tags => {
-    if (typeof tag === "string" || !tag.test) return [tag];
-    if (tag.format === "TIME" || tag.tag.endsWith(":timestamp")) return [];
-    return [tag.tag.endsWith(":float") ? { ...tag, test: new RegExp(`(?=^[-+]?\\.?\\d)${tag.test.source}`) } : tag];
-  });
 }

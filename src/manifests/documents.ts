@@ -1,113 +1,133 @@
 // A dump of a whole cluster is cut up, and parsed one object at a time: the YAML library is slow and needs much memory.
+import { isMap, isScalar } from "yaml";
 import { MIB } from "../files/read.ts";
 import type { Steps } from "../scheduling/turns.ts";
-import { jsonList, jsonObjects, type ListSpans } from "./json-spans.ts";
-import type { SourceFile, Span } from "./source-file.ts";
-import { checkDocumentSize, type Excerpt, type FieldPath, faultAt, MAX_NESTING, tooDeep, yamlSteps } from "./yaml.ts";
-import { yamlDocuments, yamlList } from "./yaml-spans.ts";
+import { type Excerpt, faultAt, MAX_NESTING, type OnRefusal, tooDeep } from "./excerpt.ts";
+import { jsonList, jsonObjects } from "./json-spans.ts";
+import type { ListSpans, SourceFile, Span } from "./source-file.ts";
+import { type FieldPath, MAX_DOCUMENT_BYTES, syntaxTree } from "./yaml.ts";
+import { yamlDocuments } from "./yaml-documents.ts";
+import { yamlList } from "./yaml-list.ts";
+import { Anchors, ValueBuilder } from "./yaml-values.ts";
 
 /** Gives items, and undefined wherever the work may be paused. */
 // biome-ignore lint/suspicious/noConfusingVoidType: it is what `Steps` yield
 export type Paced<Item> = Generator<Item | void, void, void>;
 
 /** A value, and where to look for its lines: at `path` within `excerpt`. */
-export interface Located {
+export interface ParsedDocument {
   readonly value: unknown;
   readonly excerpt: Excerpt;
   readonly path: FieldPath;
-}
-
-export interface ParsedDocument extends Located {
   /** The members of `items`, if they were cut out. Read them before the next document. */
-  readonly items?: Paced<Located>;
+  readonly items?: Paced<ParsedDocument>;
 }
 
-/** Smaller YAML lists are parsed whole, so that their items can share anchors. */
-const LARGE_LIST_BYTES = MIB;
+/** A larger list is cut into its items. */
+export const SMALL_DOCUMENT_BYTES = 32 * 1024;
 /** It is parsed in one step. The API server itself stops at 3 MiB an object. */
 const MAX_JSON_OBJECT_BYTES = 16 * MIB;
 const VALUES_PER_STEP = 2000;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are the characters that YAML forbids
+const FORBIDDEN_CHARACTER = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]/;
 
 /** Fields that are `null` are left out, as the API server treats them as absent. */
-export function* parseDocuments(file: SourceFile): Paced<ParsedDocument> {
+export function* parseDocuments(file: SourceFile, onRefusal: OnRefusal): Paced<ParsedDocument> {
   yield* file.mendLineEnds();
-  for (const document of yield* yamlDocuments(file)) {
-    const objects = yield* jsonObjects(file, document);
-    if (!objects) yield yield* parseYamlDocument(file, document);
-    else for (const object of objects) yield yield* parseJsonDocument(file, object);
+  for (const document of yield* yamlDocuments(file, onRefusal)) {
+    for (const span of (yield* jsonObjects(file, document)) ?? [document]) {
+      yield yield* new DocumentParser(file, onRefusal).parse(span);
+    }
   }
 }
 
-function* parseJsonDocument(file: SourceFile, span: Span): Steps<ParsedDocument> {
-  const list = yield* jsonList(file, span);
-  const frame = list && frameOf(file, span, list);
-  const value = frame && parseJson(frame);
-  if (!frame || !value || !(isList(value) || isLarge(span))) return yield* parseJsonObject(file, span);
-  return { ...(yield* located(value, frame)), items: eachParsed(file, list, parseJsonObject) };
-}
+class DocumentParser {
+  private readonly anchors = new Anchors();
 
-function* parseJsonObject(file: SourceFile, span: Span): Steps<Located> {
-  if (span.end - span.start > MAX_JSON_OBJECT_BYTES) {
-    const limit = `the limit of ${MAX_JSON_OBJECT_BYTES / MIB} MiB`;
-    throw faultAt(file.excerpt(span, ""), 0, `one object is larger than ${limit}; if it is a list, check its "items"`);
+  constructor(
+    private readonly file: SourceFile,
+    private readonly onRefusal: OnRefusal,
+  ) {}
+
+  *parse(span: Span): Steps<ParsedDocument> {
+    const { file } = this;
+    const size = span.end - span.start;
+    const list = size > SMALL_DOCUMENT_BYTES && ((yield* jsonList(file, span)) ?? (yield* yamlList(file, span)));
+    // What follows the items is read before them, which would muddle its anchors and aliases with theirs.
+    if (list && !this.mayHaveAnchors({ start: list.body.end, end: span.end })) {
+      this.checkSize(span, size - (list.body.end - list.body.start));
+      const frame = yield* this.parseExcerpt(yield* file.excerptAround(span, list.body));
+      const { items = [] } = frame.value as { items?: unknown };
+      // Anything else under the key is a line with the wrong indentation, or a second `items`.
+      if (Array.isArray(items) && items.length === 0) {
+        return { ...frame, value: { ...(frame.value as object), items }, items: this.parseItems(list) };
+      }
+    }
+    this.checkSize(span, size);
+    return yield* this.parseExcerpt(file.excerpt(span));
   }
-  const excerpt = file.excerpt(span);
-  return yield* located(parseJson(excerpt) ?? (yield* yamlSteps(excerpt)), excerpt);
+
+  private *parseItems({ items, dashColumn }: ListSpans): Paced<ParsedDocument> {
+    for (const item of items) {
+      // Without its dash, an item is a document like any other.
+      if (dashColumn !== undefined) this.file.bytes.write(" ", item.start + dashColumn);
+      yield yield* this.parse(item);
+    }
+  }
+
+  private mayHaveAnchors({ start, end }: Span): boolean {
+    return /[\s[{,][*&][\w-]/.test(this.file.text({ start, end: Math.min(end, start + MAX_DOCUMENT_BYTES) }));
+  }
+
+  /** Before the bytes are made text, which may not fit in memory. */
+  private checkSize(span: Span, size: number): void {
+    if (size > MAX_JSON_OBJECT_BYTES) {
+      const isJson = this.file.has("{", span.start);
+      throw tooLarge(this.file.excerpt(span, ""), isJson ? MAX_JSON_OBJECT_BYTES : MAX_DOCUMENT_BYTES);
+    }
+  }
+
+  private *parseExcerpt(excerpt: Excerpt): Steps<ParsedDocument> {
+    const value = parseJson(excerpt) ?? (yield* this.parseYaml(excerpt));
+    yield* dropNullFields(value, excerpt);
+    return { value, excerpt, path: [] };
+  }
+
+  private *parseYaml(excerpt: Excerpt): Steps<unknown> {
+    if (excerpt.text.length > MAX_DOCUMENT_BYTES) throw tooLarge(excerpt, MAX_DOCUMENT_BYTES);
+    const forbiddenAt = excerpt.text.search(FORBIDDEN_CHARACTER);
+    if (forbiddenAt >= 0) {
+      this.onRefusal(faultAt(excerpt, forbiddenAt, "kubectl cannot read a control character; remove or escape it"));
+    }
+    const { contents } = yield* syntaxTree(excerpt);
+    // kubectl lets a repeated key win, and charts rely on that; but a second `kind` would hide a whole object.
+    const pairs = isMap(contents) ? contents.items : [];
+    const [, second] = pairs.filter(({ key }) => isScalar(key) && key.value === "kind");
+    if (second) throw faultAt(excerpt, second.key.range[0], 'a second "kind"; put a line with --- between objects');
+    return yield* new ValueBuilder(excerpt, this.anchors, this.onRefusal).valueOf(contents);
+  }
 }
 
-/** Undefined if it is not JSON. It may still be YAML in flow style. */
+function tooLarge(excerpt: Excerpt, maxBytes: number) {
+  const advice = 'split it up or, if it is a list, check its "items"';
+  return faultAt(excerpt, 0, `one object is larger than the limit of ${maxBytes / MIB} MiB; ${advice}`);
+}
+
+/** Undefined if it is not a JSON object. It may still be YAML in flow style. */
 function parseJson({ text }: Excerpt): object | undefined {
   try {
-    return JSON.parse(text);
+    return text.startsWith("{") ? JSON.parse(text) : undefined;
   } catch (error) {
     if (error instanceof SyntaxError) return undefined;
     throw error;
   }
 }
 
-function* parseYamlDocument(file: SourceFile, span: Span): Steps<ParsedDocument> {
-  const list = isLarge(span) ? yield* yamlList(file, span) : undefined;
-  if (!list) return yield* parseYamlValue(file, span);
-  const frame = frameOf(file, span, list);
-  return { ...(yield* located(yield* yamlSteps(frame), frame)), items: eachParsed(file, list, parseYamlItem) };
-}
-
-function* parseYamlValue(file: SourceFile, span: Span): Steps<Located> {
-  // Before it is made text, which may not fit in memory. A character takes up to three bytes.
-  checkDocumentSize(file.excerpt(span, ""), (span.end - span.start) / 3);
-  const excerpt = file.excerpt(span);
-  return yield* located(yield* yamlSteps(excerpt), excerpt);
-}
-
-function* parseYamlItem(file: SourceFile, span: Span): Steps<Located> {
-  const { value, excerpt } = yield* parseYamlValue(file, span);
-  return { value: (value as unknown[])[0], excerpt, path: [0] };
-}
-
-function* eachParsed(file: SourceFile, { items }: ListSpans, parse: typeof parseYamlItem): Paced<Located> {
-  for (const item of items) yield yield* parse(file, item);
-}
-
-/** A list without its items. */
-function frameOf(file: SourceFile, { start, end }: Span, { body }: ListSpans): Excerpt {
-  return file.excerpt({ start, end }, file.text({ start, end: body.start }) + file.text({ start: body.end, end }));
-}
-
-function isLarge({ start, end }: Span): boolean {
-  return end - start > LARGE_LIST_BYTES;
-}
-
-function isList({ kind }: { kind?: unknown }): boolean {
-  return typeof kind === "string" && kind.endsWith("List");
-}
-
-/** Drops the null fields. */
-function* located(value: unknown, excerpt: Excerpt): Steps<Located> {
+function* dropNullFields(value: unknown, excerpt: Excerpt): Steps {
   const pending = [{ parent: value, depth: 0 }];
   for (let next = pending.pop(), count = 1; next; next = pending.pop(), count++) {
     const { parent, depth } = next;
     if (typeof parent !== "object" || parent === null) continue;
-    // An alias inside its own anchor nests without end.
     if (depth > MAX_NESTING) throw tooDeep(excerpt);
     for (const key in parent) {
       const child = parent[key as keyof object] as unknown;
@@ -116,5 +136,4 @@ function* located(value: unknown, excerpt: Excerpt): Steps<Located> {
     }
     if (count % VALUES_PER_STEP === 0) yield;
   }
-  return { value, excerpt, path: [] };
 }

@@ -1,13 +1,7 @@
 // Cuts JSON into its objects. Whatever does not look as expected is left to YAML, whose errors have lines.
 import type { Steps } from "../scheduling/turns.ts";
 import { JsonScanner } from "../text/json-scanner.ts";
-import { type SourceFile, type Span, STEP_BYTES } from "./source-file.ts";
-
-/** The items of a list, and all that lies between its brackets or under its key. */
-export interface ListSpans {
-  readonly body: Span;
-  readonly items: readonly Span[];
-}
+import { type ListSpans, type SourceFile, type Span, STEP_BYTES } from "./source-file.ts";
 
 /** One JSON object, or several in a row as jq writes them. */
 export function* jsonObjects(file: SourceFile, { start, end }: Span): Steps<Span[] | undefined> {
@@ -21,8 +15,9 @@ export function* jsonObjects(file: SourceFile, { start, end }: Span): Steps<Span
   return objects;
 }
 
-/** The objects under the key `items` of this object. */
+/** The objects under the key `items`, as kubectl writes them. `yamlList` finds any others, but is much slower. */
 export function* jsonList(file: SourceFile, { start, end }: Span): Steps<ListSpans | undefined> {
+  if (!file.has("{", start)) return undefined;
   const head = file.bytes.toString("latin1", start, Math.min(end, start + STEP_BYTES));
   const opening = /"items"\s*:\s*\[/.exec(head);
   if (!opening) return undefined;

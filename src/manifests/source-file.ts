@@ -1,10 +1,18 @@
 import type { Steps } from "../scheduling/turns.ts";
-import type { Excerpt } from "./yaml.ts";
+import type { Excerpt } from "./excerpt.ts";
 
 /** Offsets in a file. */
 export interface Span {
   readonly start: number;
   readonly end: number;
+}
+
+/** The items of a list, and all that lies between its brackets or under its key. */
+export interface ListSpans {
+  readonly body: Span;
+  readonly items: readonly Span[];
+  /** How far into its span each item has a dash, if the list is in block style. */
+  readonly dashColumn?: number;
 }
 
 /** The most that one step looks at. */
@@ -34,14 +42,18 @@ export class SourceFile {
     }
   }
 
-  /** Gives `see` the offset of each line, and that of its text, until it returns true. */
-  *eachLine({ start, end }: Span, see: (lineAt: number, textAt: number) => unknown): Steps {
-    for (let at = start, pausedAt = start; at < end; at = this.bytes.indexOf(LF, at) + 1 || end) {
-      if (see(at, this.has(BOM, at) ? at + BOM.length : at) === true) return;
+  /** Gives `see` the offset of each line, and that of its text, which is after any byte order mark. */
+  *eachLine({ start, end }: Span, see: (lineAt: number, textAt: number) => void): Steps {
+    for (let at = start, pausedAt = start; at < end; at = this.nextLine(at)) {
+      see(at, this.has(BOM, at) ? at + BOM.length : at);
       if (at - pausedAt < STEP_BYTES) continue;
       pausedAt = at;
       yield;
     }
+  }
+
+  nextLine(at: number): number {
+    return this.bytes.indexOf(LF, at) + 1 || this.bytes.length;
   }
 
   has(ascii: string, at: number): boolean {
@@ -73,5 +85,16 @@ export class SourceFile {
     for (let at = passed.indexOf(LF); at >= 0; at = passed.indexOf(LF, at + 1)) this.line++;
     this.countedTo = span.start;
     return { file: this.name, text, firstLine: this.line };
+  }
+
+  /** The span without `hole`. */
+  *excerptAround(span: Span, hole: Span): Steps<Excerpt> {
+    const head = this.text({ start: span.start, end: hole.start });
+    let lines = 0;
+    yield* this.eachLine(hole, (lineAt) => {
+      if (this.nextLine(lineAt) <= hole.end) lines++;
+    });
+    const text = head + this.text({ start: hole.end, end: span.end });
+    return { ...this.excerpt(span, text), gap: { at: head.length, lines } };
   }
 }

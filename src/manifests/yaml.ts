@@ -1,18 +1,13 @@
-import { type CST, type Document, isAlias, isMap, isNode, isScalar, isSeq, Lexer, Parser } from "yaml";
+import { type CST, type Document, isAlias, isMap, isNode, isScalar, isSeq, type Pair, Parser } from "yaml";
 import { MIB } from "../files/read.ts";
 import { runAtOnce, type Steps } from "../scheduling/turns.ts";
-import { InputError } from "../text/input-error.ts";
-import { messageOf, printable } from "../text/printable.ts";
-import { composeInSteps, valueInSteps } from "./compose.ts";
+import { printable } from "../text/printable.ts";
+import { composeInSteps } from "./compose.ts";
+import { countLines, type Excerpt, faultAt, lineAt, MAX_NESTING, tooDeep } from "./excerpt.ts";
+import { LEXEMES_PER_STEP, lexemesOf } from "./yaml-lexer.ts";
+import { Anchors, isMergeKey, ValueBuilder } from "./yaml-values.ts";
 
 export type FieldPath = readonly (string | number)[];
-
-/** A stretch of a file that holds one value. */
-export interface Excerpt {
-  readonly file: string;
-  readonly text: string;
-  readonly firstLine: number;
-}
 
 export interface YamlPosition {
   /** The line of the field or, if it is absent, of the nearest field around it. */
@@ -23,47 +18,26 @@ export interface YamlPosition {
   readonly isFolded: boolean;
 }
 
-export const MAX_NESTING = 200;
 /** The library needs about a hundred times this much memory. The API server itself stops at 3 MiB an object. */
-const MAX_DOCUMENT_BYTES = 4 * MIB;
-const MAX_ALIAS_USES = 1000;
-const LEXEMES_PER_STEP = 200;
-
-interface Composed {
-  readonly excerpt: Excerpt;
-  readonly document: Document.Parsed;
-  /** Whether it is free of aliases, merge keys and tags. */
-  readonly isPlain: boolean;
-}
+export const MAX_DOCUMENT_BYTES = 4 * MIB;
 
 /** A syntax tree is too large to keep for each object, and messages are mostly about the one that was read last. */
-let latest: Composed | undefined;
+let latest: { readonly excerpt: Excerpt; readonly document: Document.Parsed } | undefined;
 
-/** Reads one document as kubectl does. */
+/** Reads the first document of a configuration file as kubectl does, but lets pass what only kubectl would refuse. */
 export function parseYaml(excerpt: Excerpt): unknown {
-  return runAtOnce(yamlSteps(excerpt));
+  const { contents } = runAtOnce(syntaxTree(excerpt));
+  dropSyntaxTree();
+  return runAtOnce(new ValueBuilder(excerpt, new Anchors(), () => {}).valueOf(contents));
 }
 
-export function* yamlSteps(excerpt: Excerpt): Steps<unknown> {
-  const { document, isPlain } = yield* compose(excerpt);
+/** Throws an InputError if the text is not YAML. The message does not quote the line, which may hold a secret. */
+export function* syntaxTree(excerpt: Excerpt): Steps<Document.Parsed> {
+  const document = yield* compose(excerpt);
   const [error] = document.errors;
-  if (error) {
-    const hint = excerpt.text.includes("{{")
-      ? "if this is a template, render it first"
-      : "check indentation and quotes";
-    throw faultAt(excerpt, error.pos[0], `not valid YAML or JSON (${printable(error.message)}); ${hint}`);
-  }
-  // kubectl lets a repeated key win, and charts rely on that; but a second `kind` would hide a whole object.
-  const pairs = isMap(document.contents) ? document.contents.items : [];
-  const [, second] = pairs.filter(({ key }) => isScalar(key) && key.value === "kind");
-  if (second) throw faultAt(excerpt, second.key.range[0], 'a second "kind"; put a line with --- between objects');
-  if (isPlain) return yield* valueInSteps(document.contents, document);
-  try {
-    return document.toJS({ maxAliasCount: MAX_ALIAS_USES });
-  } catch (cause) {
-    const rule = `define each anchor first, and use it at most ${MAX_ALIAS_USES} times`;
-    throw faultAt(excerpt, 0, `cannot expand the aliases (${printable(messageOf(cause))}); ${rule}`);
-  }
+  if (!error) return document;
+  const hint = excerpt.text.includes("{{") ? "if this is a template, render it first" : "check indentation and quotes";
+  throw faultAt(excerpt, error.pos[0], `not valid YAML or JSON (${printable(error.message)}); ${hint}`);
 }
 
 export function dropSyntaxTree(): void {
@@ -75,19 +49,10 @@ export function positionsIn(excerpt: Excerpt, maxBytes = Infinity): (path: Field
   const { text, firstLine } = excerpt;
   if (latest?.excerpt !== excerpt && text.length > maxBytes)
     return () => ({ line: firstLine, textLine: firstLine, isFolded: false });
-  const { document } = latest?.excerpt === excerpt ? latest : runAtOnce(compose(excerpt));
+  const document = latest?.excerpt === excerpt ? latest.document : runAtOnce(compose(excerpt));
   return (path) => {
-    let node: unknown = document.contents;
-    let offset = document.contents?.range[0] ?? 0;
-    for (const step of path) {
-      if (isAlias(node)) node = node.resolve(document);
-      const pair = isMap(node) ? node.items.findLast(({ key }) => isScalar(key) && key.source === step) : undefined;
-      node = isSeq(node) ? node.items[Number(step)] : pair?.value;
-      const marker = pair?.key ?? node;
-      if (isNode(marker) && marker.range) offset = marker.range[0];
-    }
+    const { node, offset } = nodeAt(document, path);
     const line = lineAt(excerpt, offset);
-    if (isAlias(node)) node = node.resolve(document);
     if (!isScalar(node) || !node.range) return { line, textLine: line, isFolded: false };
     const headerLines = node.type?.startsWith("BLOCK") ? 1 : 0;
     const breaks = countLines(text.slice(node.range[0], node.range[1]).trimEnd());
@@ -96,44 +61,44 @@ export function positionsIn(excerpt: Excerpt, maxBytes = Infinity): (path: Field
   };
 }
 
-export function checkDocumentSize(excerpt: Excerpt, length = excerpt.text.length): void {
-  if (length <= MAX_DOCUMENT_BYTES) return;
-  throw faultAt(excerpt, 0, `one object is larger than the limit of ${MAX_DOCUMENT_BYTES / MIB} MiB; split it up`);
+/** Follows aliases and merges. `offset` is that of the field or, if it is absent, of the nearest field around it. */
+export function nodeAt(document: Document.Parsed, path: FieldPath): { node: unknown; offset: number } {
+  const resolve = (node: unknown): unknown => (isAlias(node) ? node.resolve(document) : node);
+  const pairIn = (node: unknown, name: string | number): Pair | undefined => {
+    for (const pair of isMap(node) ? node.items.toReversed() : []) {
+      if (isScalar(pair.key) && pair.key.source === name) return pair;
+      const merged = isMergeKey(pair.key) && resolve(pair.value);
+      for (const source of isSeq(merged) ? merged.items : [merged]) {
+        const found = pairIn(resolve(source), name);
+        if (found) return found;
+      }
+    }
+    return undefined;
+  };
+  let node: unknown = document.contents;
+  let offset = document.contents?.range[0] ?? 0;
+  for (const step of path) {
+    const pair = pairIn(node, step);
+    const child = isSeq(node) ? node.items[Number(step)] : pair?.value;
+    const marker = pair?.key ?? child;
+    if (isNode(marker) && marker.range) offset = marker.range[0];
+    node = resolve(child);
+  }
+  return { node, offset };
 }
 
-function* compose(excerpt: Excerpt): Steps<Composed> {
-  checkDocumentSize(excerpt);
+function* compose(excerpt: Excerpt): Steps<Document.Parsed> {
   dropSyntaxTree();
   const parser = new Parser();
   const tokens: CST.Token[] = [];
   let lexemes = 0;
-  let isPlain = true;
-  for (const lexeme of new Lexer().lex(excerpt.text)) {
+  for (const lexeme of lexemesOf(excerpt.text)) {
     tokens.push(...parser.next(lexeme));
     if (parser.stack.length > MAX_NESTING) throw tooDeep(excerpt, parser.offset);
-    if (lexeme[0] === "*" || lexeme[0] === "!" || lexeme === "<<") isPlain = false;
     if (++lexemes % LEXEMES_PER_STEP === 0) yield;
   }
   tokens.push(...parser.end());
   const document = yield* composeInSteps(tokens, excerpt.text.length);
-  latest = { excerpt, document, isPlain };
-  return latest;
-}
-
-function countLines(text: string): number {
-  let count = 0;
-  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) count++;
-  return count;
-}
-
-function lineAt({ text, firstLine }: Excerpt, offset: number): number {
-  return firstLine + countLines(text.slice(0, offset));
-}
-
-export function faultAt(excerpt: Excerpt, offset: number, message: string): InputError {
-  return new InputError(`${printable(excerpt.file)}:${lineAt(excerpt, offset)}: ${message}`);
-}
-
-export function tooDeep(excerpt: Excerpt, offset = 0): InputError {
-  return faultAt(excerpt, offset, `nested deeper than the limit of ${MAX_NESTING} levels`);
+  latest = { excerpt, document };
+  return document;
 }

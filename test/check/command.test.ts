@@ -165,7 +165,7 @@ describe("manifests", () => {
     ["dns", ["cm.yaml:9 forward-loop"]],
     ["other", []],
   ])("knows whether a Service that selects %s leads back", ([app, expected]) => {
-    const service = `{apiVersion: v1, kind: Service, spec: {clusterIP: 10.96.0.10, selector: {app: ${app}}}}`;
+    const service = `{apiVersion: v1, kind: Service, metadata: {name: dns}, spec: {clusterIP: 10.96.0.10, selector: {app: ${app}}}}`;
     expect(inCluster(corefile("health", "ready", "forward . 10.96.0.10"), {}, { "s.yaml": service }).places).toEqual(
       expected,
     );

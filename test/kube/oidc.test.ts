@@ -104,6 +104,23 @@ test.for([
   expect(parseBack(read())).toEqual(parse(sourceWith({ "id-token": issuer.issued[0], "refresh-token": "secret-1" })));
 });
 
+test("a file in UTF-16 stays so", async () => {
+  const print = (config) => Buffer.from(`\ufeff# Café\n${stringify(config)}`, "utf16le");
+  const { connect, file, source } = await start({ fields: { "id-token": undefined }, print });
+  const token = await (await connect())();
+  const saved = source
+    .toString("utf16le")
+    .replace(/( +)refresh-token: secret-0/, `$1id-token: "${token}"\n$1refresh-token: "secret-1"`);
+  expect(readFileSync(file, "utf16le")).toBe(saved);
+});
+
+test("a file is left alone if the edit would change another field", async () => {
+  const print = (config) => `${stringify(config).replace("secret-0", "&token secret-0")}copy: *token\n`;
+  const { issuer, connect, read, source, warnings } = await start({ print });
+  expect(await (await connect())()).toBe(issuer.issued[0]);
+  expect([read(), warnings.length]).toEqual([source, 1]);
+});
+
 test("tokens that cannot be saved are used from memory, until the file has others", async () => {
   const { issuer, connect, write, source, sourceWith, warnings, read } = await start();
   const request = await connect();

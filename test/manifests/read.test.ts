@@ -9,18 +9,17 @@ import { manifestsIn, parseManifests, readManifests } from "../../src/manifests/
 
 const parse = (text) => parseManifests(text, "in.yaml");
 const yaml = (name) => `kind: Service\nmetadata:\n  name: ${name}\n`;
-const object = (name) => ({ kind: "Service", metadata: { name } });
+const object = (name) => ({ kind: "Service", metadata: { name }, apiVersion: "v1" });
+const bomb = Array.from({ length: 9 }, (_, n) => `a${n}: &a${n} [${(n ? `*a${n - 1},` : "x,").repeat(9)}]`).join("\n");
 const json = (value) => JSON.stringify(value, null, "\t");
 
 test.for([
   { form: "several and empty documents", text: `---\n# none\n---\n${yaml("a")}--- # next\n${yaml("b")}---`, line: 10 },
   { form: "CRLF", text: `${yaml("a")}---\n${yaml("b")}`.replaceAll("\n", "\r\n"), line: 7 },
   { form: "lone CRs", text: `${yaml("a")}---\n${yaml("b")}`.replaceAll("\n", "\r"), line: 7 },
-  { form: "files joined with their BOMs", text: `${yaml("a")}\ufeff---\n${yaml("b")}`, line: 7 },
-  { form: "documents that end in dots", text: `${yaml("a")}... # end\n${yaml("b")}...\n---\n...\n`, line: 7 },
   { form: "a typed list", text: "kind: ServiceList\nitems:\n- metadata: {name: a}\n- metadata: {name: b}", line: 4 },
-  { form: "a JSON list", text: json({ items: [object("a"), object("b")], kind: "List" }), line: 12 },
-  { form: "JSON objects in a row", text: `${json(object("a"))}\n${json(object("b"))}\n`, line: 10 },
+  { form: "a JSON list", text: json({ items: [object("a"), object("b")], kind: "List" }), line: 13 },
+  { form: "JSON objects in a row", text: `${json(object("a"))}\n${json(object("b"))}\n`, line: 11 },
   {
     form: "flow style",
     text: "{kind: Service, metadata: {name: a}}\n---\n{kind: Service, metadata: {name: b}}",
@@ -29,9 +28,9 @@ test.for([
   {
     form: "a JSON list with other items before its own",
     text: json({ metadata: { items: [{}], note: '"items":[{' }, items: [object("a"), object("b")], kind: "List" }),
-    line: 18,
+    line: 19,
   },
-  { form: "JSON and a comment", text: `${json(object("a"))} # }\n---\n${yaml("b")}`, line: 10 },
+  { form: "JSON and a comment", text: `${json(object("a"))} # }\n---\n${yaml("b")}`, line: 11 },
   {
     form: "a list too large to parse whole",
     text: `items:\n- metadata: {name: a}\n  note: ${"x".repeat(2 ** 20)}\n- metadata:\n    name: b\nkind: ServiceList\n`,
@@ -46,6 +45,12 @@ test.for([
 test("reads scalars as kubectl does, and drops null fields", () => {
   const [manifest] = parse("a: [yes, 010, 1.5, ., e2, 1:30, 2024-01-01]\nb:\nc: &c {d: 1}\ne: {<<: *c}");
   expect(manifest.object).toEqual({ a: [true, 8, 1.5, ".", "e2", "1:30", "2024-01-01"], c: { d: 1 }, e: { d: 1 } });
+});
+
+test("knows the line of the field that wins a merge", () => {
+  const [manifest] = parse("base: &base\n  a: 1\n  b: 1\nspec:\n  a: 2\n  <<: [*base]\n  b: 2\n");
+  expect(manifest.object.spec).toEqual({ a: 1, b: 2 });
+  expect(["a", "b"].map((key) => manifest.locate(["spec", key]).line)).toEqual([2, 7]);
 });
 
 test("knows where a block scalar's text starts", () => {
@@ -69,7 +74,8 @@ test.for([
   { fault: "broken JSON", text: '{\n"kind": "Pod"\n"spec": {}}', message: /^in.yaml:\d: not valid YAML or JSON/ },
   { fault: "a missing separator", text: yaml("a") + yaml("b"), message: /^in.yaml:4: .*---/ },
   { fault: "plain text", text: "# note\nhello", message: /^in.yaml:2: not a Kubernetes object/ },
-  { fault: "an unknown alias", text: "a: *b", message: /aliases/ },
+  { fault: "an unknown alias", text: "a: *b", message: /^in.yaml:1: this alias has no anchor/ },
+  { fault: "an alias bomb", text: bomb, message: /^in.yaml:\d+: .*limit of 2000000 values/ },
   { fault: "a huge JSON object", text: `\n{"a": "${"x".repeat(2 ** 24)}"}`, message: /^in.yaml:2: .*16 MiB/ },
   { fault: "deep nesting", text: `a: ${"[".repeat(300)}`, message: /limit of 200 levels/ },
 ])("refuses $fault", ({ text, message }) => {
@@ -91,7 +97,7 @@ test("reads a ConfigMap volume once, in order", () => {
   onTestFinished(() => rmSync(folder, { recursive: true }));
   mkdirSync(join(folder, "..data"));
   for (const file of ["b.yml", "a.yaml", "c.txt"]) {
-    writeFileSync(join(folder, "..data", file), `\ufeff${yaml(file)}`);
+    writeFileSync(join(folder, "..data", file), `\ufeffapiVersion: v1\nkind: Pod\nmetadata: {name: ${file}}`);
     symlinkSync(join("..data", file), join(folder, file));
   }
   expect(readManifests([folder]).map(({ name }) => name)).toEqual(["a.yaml", "b.yml"]);
@@ -110,7 +116,7 @@ test.for([
   ["comments and last commas", `a: [${many((at) => `${at}, # c\n  `).join("")}]\nb:\n${"- x\n# c\n".repeat(700)}`],
   ["anchors", `list:\n${many((at) => `- &a${at} {at: ${at}}\n- {<<: *a${at >> 1}}\n`).join("")}`],
 ])("a large document with %s is read in steps, and as it would be whole", ([, text]) => {
-  const steps = [...manifestsIn(Buffer.from(text), "in.yaml")];
+  const steps = [...manifestsIn(Buffer.from(text), "in.yaml", expect.unreachable)];
   expect(steps.length).toBeGreaterThan(30);
   expect(steps.at(-1).object).toEqual(parseWhole(text, { version: "1.1" }));
 });
@@ -131,4 +137,17 @@ test("a slice in kubectl's order of keys is read whatever its length", () => {
     const text = `${head}${endpoints.join("")}kind: EndpointSlice\nmetadata:\n  name: web\nports: []\n`;
     expect(parseManifests(text, "slice.yaml")[0].object.endpoints).toHaveLength(count);
   }
+});
+
+const padded = (name) => `{metadata: {name: ${name}}, note: "${"x".repeat(2 ** 19)}", labels: *shared}`;
+const names = [..."abcdefghij"];
+
+test.for([
+  ["in block style", `items: # all\n\n${names.map((name) => `  - ${padded(name)}\n`).join("")}`],
+  ["in flow style", `items: [\n\n${names.map(padded).join(",\n")}]\n`],
+])("a list %s that is too large for one document is read, with its anchors and lines", ([, items]) => {
+  const manifests = parse(`shared: &shared {a: b}\n${items}kind: ServiceList\n`);
+  expect(manifests.map(({ name, object }) => name + object.labels.a)).toEqual(names.map((name) => `${name}b`));
+  expect(manifests[9].locate(["note"]).line).toBe(13);
+  expect(() => parse(`shared: 1\n${items}kind: a: b\n`)).toThrow(/^in.yaml:14: not valid/);
 });

@@ -58,7 +58,7 @@ test.for([
   [["-f", "-"], "", /^nothing to import/],
   [["-f", "-", "-n", "other"], asYaml(...OBJECTS), /^nothing to import/],
   [["-f", "-"], "a: [", /^standard input:1/],
-  [["-f", "-"], Buffer.from("\uFEFFkind: List", "utf16le"), /UTF-16/],
+  [["-f", "-"], Buffer.from("kind: List", "utf16le"), /UTF-16/],
   [["-f", "Corefile"], "", /kubectl create configmap/],
   [["-f", "-", "--context", "a"], "", /cannot be used with/],
 ])("import %j refuses bad input in one line", async ([args, input, pattern]) => {

@@ -63,7 +63,9 @@ export function frontService(name = "kube-dns", spec = {}) {
 
 /** In the first of these, the Corefile's line N is the file's line N + 7. */
 export function asYaml(...objects) {
-  return objects.map((object) => stringify(object, { lineWidth: 0, aliasDuplicateObjects: false })).join("---\n");
+  const text = objects.map((object) => stringify(object, { lineWidth: 0, aliasDuplicateObjects: false })).join("---\n");
+  // The library quotes this control character, and kubectl also needs it escaped.
+  return text.replaceAll("\x9b", "\\x9b");
 }
 
 /** `corefile` is text, or the keys of the ConfigMap. The spec is read back from the YAML, as kubectl would. */

@@ -125,7 +125,7 @@ describe("loading", () => {
     ["file db", zoneWith("a A 1"), /db:4: "1" is not an IPv4 address/],
     ["file db", "a A 192.0.2.1", /db:1: the zone has no SOA/],
     ["file db", zoneWith("@ NSEC3PARAM 1 0 0 -"), /db:4: NSEC3 is not supported/],
-    ["file db", Buffer.from("a", "utf16le"), /Corefile:2: .*UTF-8/],
+    ["file db", Buffer.from("a", "utf16le"), /db:1: .*UTF-8/],
     ["file gone {\nreload 0\n}", "", /Corefile:2: cannot read .*gone/],
     ["file", "", /at least 1 argument/],
     ["file db {\ntransfer to *\n}", "", /no option "transfer"/],

@@ -29,6 +29,7 @@ options ndots:2
 test.for(["Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob"])("a %s stands for its Pod", async (kind) => {
   const template = { spec: { template: { spec: pod(ndots(3)).spec } } };
   const workload = {
+    apiVersion: kind.endsWith("Job") ? "batch/v1" : "apps/v1",
     kind,
     metadata: { name: "app" },
     ...(kind === "CronJob" ? { spec: { jobTemplate: template } } : template),
@@ -79,7 +80,7 @@ test.for(["resolv-conf", "env", "explain", "check"])("%s --help has examples", a
 test.for([
   ["resolv-conf", "no Pod is named"],
   ["resolv-conf -f absent.yaml", "cannot read absent.yaml"],
-  ["resolv-conf -f lower.yaml", 'only the kinds "pod"'],
+  ["resolv-conf -f lower.yaml", 'did you mean "Pod"'],
   ["resolv-conf -f pods.yaml", "--pod pod/app -n shop, --pod pod/job -n default"],
   ["resolv-conf -f pods.yaml --pod job --cluster-dns dns.example", "Give an IP address"],
   ["env -f pods.yaml --pod app", 'no Pod "app" in namespace "default"; try -n shop'],

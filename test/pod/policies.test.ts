@@ -190,7 +190,7 @@ test.for([
 test.for([
   { apiVersion: "projectcalico.org/v3" },
   { apiVersion: "cilium.io/v2", kind: "CiliumNetworkPolicy" },
-  { kind: "Networkpolicy" },
+  { kind: "NetworkPolicies" },
 ])("warns of a policy that it does not read: %j", async (other) => {
   const { warnings } = await lookUp([{ ...networkPolicy("out", "shop", { policyTypes: ["Egress"] }), ...other }]);
   expect(warnings).toEqual([expect.stringContaining("is not read, and may close the way to DNS")]);

@@ -11,7 +11,8 @@ const fresh = (spec) => service("db", "shop", undefined, { selector: labels, por
 function workload(kind, spec = {}, podSpec = {}) {
   const containers = [{ name: "main", ports: [{ name: "wire", containerPort: 6432 }] }];
   const template = { metadata: { labels }, spec: { containers, ...podSpec } };
-  return { apiVersion: "apps/v1", kind, metadata: { name: "pg", namespace: "shop" }, spec: { template, ...spec } };
+  const apiVersion = kind === "Job" ? "batch/v1" : "apps/v1";
+  return { apiVersion, kind, metadata: { name: "pg", namespace: "shop" }, spec: { template, ...spec } };
 }
 const statefulSet = (spec) => workload("StatefulSet", { serviceName: "pg", ...spec });
 

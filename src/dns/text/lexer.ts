@@ -33,7 +33,7 @@ export interface Statement {
 /** The most that a record can need is one word for each of 65,536 types in a bitmap. */
 const MAX_STATEMENT_BYTES = 1 << 20;
 const MAX_WORDS = 1 << 17;
-const [QUOTE, BACKSLASH, COMMENT, OPEN, CLOSE] = Buffer.from('"\\;()');
+const [NUL, QUOTE, BACKSLASH, COMMENT, OPEN, CLOSE] = Buffer.from('\0"\\;()');
 
 /** Gives undefined now and then, where the caller may pause. */
 export function* lexStatements(source: Buffer): Generator<Statement | undefined> {
@@ -42,6 +42,7 @@ export function* lexStatements(source: Buffer): Generator<Statement | undefined>
   let wordBytes = 0;
   let indented = false;
   let isComment = false;
+  let endsBareWord = endsWord;
   let line = 1;
   let lineStart = 0;
   let wordEnd = -1;
@@ -59,10 +60,13 @@ export function* lexStatements(source: Buffer): Generator<Statement | undefined>
         yield { words: words as [Word, ...Word[]], indented };
         words = [];
         wordBytes = 0;
+        endsBareWord = endsWord;
       }
       line++;
       lineStart = ++at;
       isComment = false;
+    } else if (byte === NUL) {
+      throw new RecordTextError("a NUL byte stands outside quotes (is the file UTF-16?); save it as UTF-8", line);
     } else if (isComment || byte === COMMENT) {
       isComment = true;
       at++;
@@ -76,7 +80,7 @@ export function* lexStatements(source: Buffer): Generator<Statement | undefined>
       const quoted = byte === QUOTE;
       const start = quoted ? at + 1 : at;
       // A forgotten quotation mark must not swallow the records below it, so only parentheses let text span lines.
-      const end = scan(text, start, !quoted ? endsWord : depth > 0 ? isQuote : isQuoteOrLineEnd);
+      const end = scan(text, start, !quoted ? endsBareWord : depth > 0 ? isQuote : isQuoteOrLineEnd);
       wordBytes += end - start;
       if (wordBytes > MAX_STATEMENT_BYTES) throw new RecordTextError("a record has more than 1 MiB of text", line);
       if (quoted && text[end] !== QUOTE) throw new RecordTextError("this quotation mark is never closed", line);
@@ -85,6 +89,7 @@ export function* lexStatements(source: Buffer): Generator<Statement | undefined>
       const lines = quoted ? written.split(/\r\n?|\n/) : undefined;
       const word = { text: lines?.join("\n") ?? written, line, quoted, joined: at === wordEnd };
       if (words.push(word) > MAX_WORDS) throw new RecordTextError(`a record has more than ${MAX_WORDS} words`, line);
+      if (/^(TXT|SPF)$/i.test(written) && isAscii(text, end)) endsBareWord = endsText;
       if (lines) line += lines.length - 1;
       at = wordEnd = quoted ? end + 1 : end;
     }
@@ -94,7 +99,16 @@ export function* lexStatements(source: Buffer): Generator<Statement | undefined>
 
 function endsWord(text: Buffer, at: number): boolean {
   const byte = text[at];
-  return byte === COMMENT || byte === OPEN || byte === CLOSE || byte === QUOTE || spaceAt(text, at) > 0;
+  return byte === NUL || byte === COMMENT || byte === OPEN || byte === CLOSE || byte === QUOTE || spaceAt(text, at) > 0;
+}
+
+/** In a record that is typed with ordinary spaces, a no-break space within a word of text is data. */
+function endsText(text: Buffer, at: number): boolean {
+  return isAscii(text, at) && endsWord(text, at);
+}
+
+function isAscii(text: Buffer, at: number): boolean {
+  return (text[at] ?? 0) < 0x80;
 }
 
 function isQuote(text: Buffer, at: number): boolean {

@@ -6,6 +6,7 @@ import { formatName, type LowerName, lowerName, type Name } from "../../dns/name
 import { type ResourceRecord, record, serialOf, splitFields } from "../../dns/record.ts";
 import { MAX_ZONE_BYTES, parseZoneFile, ZoneFileError } from "../../dns/zone-file.ts";
 import { type Inputs, loadIfChanged, newProblem } from "../../files/inputs.ts";
+import { readBytes } from "../../files/read.ts";
 import type { Logger } from "../../log/logger.ts";
 import type { Steps } from "../../scheduling/turns.ts";
 import type { Occasion } from "../../server/followed.ts";
@@ -86,7 +87,7 @@ export function* parseZone(
 ): Steps<TableBytes> {
   const zone = new ZoneBuilder(origin);
   yield* parseZoneFile(path, origin, {
-    read: (file) => inputs.read(file, MAX_ZONE_BYTES),
+    read: (file) => inputs.read(file, MAX_ZONE_BYTES, readBytes),
     take(record, file, line) {
       if (record.type === RecordType.NSEC3 || record.type === RecordType.NSEC3PARAM) {
         throw new ZoneFileError(file, line, "NSEC3 is not supported; sign the zone with NSEC");
