@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { DISK, MAX_COREFILE_BYTES } from "../corefile/files.ts";
 import { DNS_PORT } from "../dns/message.ts";
 import { MAX_ZONE_BYTES } from "../dns/zone-file.ts";
-import { readText, readTextBytes } from "../files/read.ts";
+import { readBytes, readText } from "../files/read.ts";
 import type { CheckedCorefile } from "../installation/corefiles.ts";
 import { describe, findInstallations, type Installation, whyNoChoice } from "../installation/installation.ts";
 import { parseOffline } from "../installation/offline-parse.ts";
@@ -30,7 +30,7 @@ export function corefileOnDisk(file: string): ComparedCorefile {
   const read = (path: string): Buffer => {
     // This machine's says nothing of a Pod's.
     if (path === "/etc/hosts") throw new InputError(`only the Pod has ${path}`);
-    return runAtOnce(readTextBytes(path, MAX_ZONE_BYTES));
+    return runAtOnce(readBytes(path, MAX_ZONE_BYTES));
   };
   return {
     corefile: { source, mounted: undefined, server: undefined },
