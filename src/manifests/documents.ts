@@ -104,7 +104,7 @@ class DocumentParser {
     const pairs = isMap(contents) ? contents.items : [];
     const [, second] = pairs.filter(({ key }) => isScalar(key) && key.value === "kind");
     if (second) throw faultAt(excerpt, second.key.range[0], 'a second "kind"; put a line with --- between objects');
-    return yield* new ValueBuilder(excerpt, this.anchors, this.onRefusal).valueOf(contents);
+    return yield* new ValueBuilder(excerpt, this.anchors, this.onRefusal).build(contents);
   }
 }
 

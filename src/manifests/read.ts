@@ -112,6 +112,8 @@ function* flatten(document: ParsedDocument, reading: Reading, list?: Manifest): 
   const manifest: Manifest = { ...manifestOf(value, excerpt.file, itemType), locate };
   if (!isList(manifest)) {
     if (list) checkItemType(manifest, reading);
+    // An item that leaves a bracket open swallows the list's `kind`, and is the fault to report.
+    for (const _ of document.items ?? []) yield;
     return yield manifest;
   }
   const { items = [] } = manifest.object;

@@ -64,7 +64,7 @@ class LooseLexer extends (Lexer as unknown as typeof OpenLexer) {
 /** Lexemes for the library's parser. Those that it would refuse are respelt at the same length, so offsets hold. */
 export function* lexemesOf(text: string): Lexing<void> {
   let previous = "\n";
-  for (const lexeme of new LooseLexer().lex(text)) {
+  for (const lexeme of new LooseLexer().lex(text.replace(/\r(?!\n)/g, "\n"))) {
     if (previous === CST.SCALAR) yield lexeme;
     else if (lexeme[0] === "#" && previous.trim() !== "") yield " ".repeat(lexeme.length);
     else if (lexeme[0] === '"' && lexeme.includes("\\'")) yield* withBareApostrophes(lexeme);

@@ -37,7 +37,7 @@ export class ValueBuilder {
   ) {}
 
   /** Each alias gives a copy of its own. */
-  *valueOf(node: ParsedNode | null): Steps<unknown> {
+  *build(node: ParsedNode | null): Steps<unknown> {
     if (++this.count % VALUES_PER_STEP === 0) yield;
     if (!node) return null;
     if (isAlias(node)) return yield* this.expand(node);
@@ -53,7 +53,7 @@ export class ValueBuilder {
 
   private *itemsOf(nodes: readonly ParsedNode[]): Steps<unknown[]> {
     const items: unknown[] = [];
-    for (const node of nodes) items.push(yield* this.valueOf(node));
+    for (const node of nodes) items.push(yield* this.build(node));
     return items;
   }
 
@@ -62,13 +62,13 @@ export class ValueBuilder {
     const fields: Fields = {};
     for (const { key, value } of items) {
       if (isMergeKey(key)) yield* this.merge(fields, key, value);
-      else setField(fields, yield* this.keyOf(key), yield* this.valueOf(value));
+      else setField(fields, yield* this.keyOf(key), yield* this.build(value));
     }
     return fields;
   }
 
   private *merge(fields: Fields, key: ParsedNode, node: ParsedNode | null): Steps {
-    const value = yield* this.valueOf(node);
+    const value = yield* this.build(node);
     if (Array.isArray(value) && !isSeq(node)) this.refuse(key, "merge an alias of a list; write the list out");
     // In a list of merges the first wins.
     for (const source of Array.isArray(value) ? value.reverse() : [value]) {
@@ -87,14 +87,14 @@ export class ValueBuilder {
     if (text !== undefined) return text;
     const advice = isScalar(node) ? "put it in quotes" : "if this is a template, render it first";
     this.refuse(key, `take this as a key; ${advice}`);
-    return isScalar(node) ? node.source : JSON.stringify(yield* this.valueOf(key));
+    return isScalar(node) ? node.source : JSON.stringify(yield* this.build(key));
   }
 
   private *expand(alias: Alias.Parsed): Steps<unknown> {
     const target = this.targetOf(alias);
     const outer = this.alias;
     this.alias ??= alias;
-    const value = yield* this.valueOf(target);
+    const value = yield* this.build(target);
     this.alias = outer;
     return value;
   }

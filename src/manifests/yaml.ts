@@ -28,7 +28,7 @@ let latest: { readonly excerpt: Excerpt; readonly document: Document.Parsed } | 
 export function parseYaml(excerpt: Excerpt): unknown {
   const { contents } = runAtOnce(syntaxTree(excerpt));
   dropSyntaxTree();
-  return runAtOnce(new ValueBuilder(excerpt, new Anchors(), () => {}).valueOf(contents));
+  return runAtOnce(new ValueBuilder(excerpt, new Anchors(), () => {}).build(contents));
 }
 
 /** Throws an InputError if the text is not YAML. The message does not quote the line, which may hold a secret. */

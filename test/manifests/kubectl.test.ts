@@ -73,6 +73,7 @@ describeWithKubectl("beside kubectl", () => {
 
   test.for([
     ["a commit id", "{cluster: c, namespace: 12e4567}"],
+    ["a lone CR", "\r    cluster: c\r    namespace: shop"],
     ["a date", "{cluster: c, namespace: 2001-01-01}"],
     ["a merge below a key", "{namespace: own, <<: [{namespace: merged, cluster: c}, {namespace: last}]}"],
     ["a repeated key and loose indentation", '{namespace: a,\nnamespace: "b",# c\ncluster: c}'],

@@ -151,3 +151,8 @@ test.for([
   expect(manifests[9].locate(["note"]).line).toBe(13);
   expect(() => parse(`shared: 1\n${items}kind: a: b\n`)).toThrow(/^in.yaml:14: not valid/);
 });
+
+test("a bracket left open in a large list is not taken for a missing kind", () => {
+  const text = `apiVersion: v1\nitems:\n${"- a: b\n".repeat(5000)}- a: [b\n- a: c\nkind: List\n`;
+  expect(() => parse(text)).toThrow(/^in.yaml:500[34]: not valid YAML/);
+});
