@@ -21,7 +21,7 @@ function runCi(steps, files = {}) {
     ...files,
   };
   for (const [name, content] of Object.entries(all)) chmodSync(write(`project/${name}`, content), 0o755);
-  for (const name of [".ci/run", ".ci/left-out-reporter.js", "scripts/bases.sh"]) {
+  for (const name of [".ci/run", ".ci/summary-reporter.js", "scripts/bases.sh"]) {
     cpSync(join(ROOT, name), join(project, name));
   }
   symlinkSync(join(ROOT, "node_modules"), join(project, "node_modules"));
@@ -44,6 +44,20 @@ test("a suite with a skipped test has not passed", { timeout: 60_000 }, () => {
     status: 2,
     summary: `Left out: ${SUITE}: skipped the test "needs > a program"`,
   });
+});
+
+test("the summary names what failed in a suite", { timeout: 60_000 }, () => {
+  const files = {
+    "a.test.js": 'describe("sums", () => test("add up", () => expect(1).toBe(2)));',
+    "b.test.js": 'throw new Error("cannot load\\nat all");',
+  };
+  const { status, summary } = runCi([SUITE], files);
+  expect(status).toBe(1);
+  expect(summary.split("\n").sort()).toEqual([
+    `Failed: ${SUITE}`,
+    expect.stringContaining(`Failure: ${SUITE}: a.test.js > sums > add up: expected 1 to be 2`),
+    `Failure: ${SUITE}: b.test.js: cannot load`,
+  ]);
 });
 
 test("the suite runs once for each release of Node, the image's among them", () => {
