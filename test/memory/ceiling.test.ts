@@ -1,3 +1,5 @@
+import { renameSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { comesToAnswer, dataOf, PATIENCE, zoneWith } from "../plugins/zone-fixtures.ts";
 import { describeWithMemoryLimit, memoryOf, withMemoryLimit } from "../support/container.ts";
@@ -68,6 +70,20 @@ describeWithMemoryLimit("under a container's limit", () => {
     server.write("zones/db.z", zone(3, 10_000));
     await comesToAnswer(server, "a.z TXT", ['"3"']);
     expect(memoryOf(server).peak).toBeLessThan(135);
+  });
+
+  test("auto takes a folder that cannot fit as a whole, once it has shrunk", async () => {
+    const server = await startPortolan(FOLLOWING[1][1], {
+      files: { "zones/db.a": zone(1, 1) },
+      prefix: withMemoryLimit(135),
+    });
+    for (let at = 0; at < 2000; at++) server.write(`new/db.z${at}`, zone(1, 40));
+    const [zones, added] = ["zones/added", "new"].map((path) => join(server.directory, path));
+    renameSync(added, zones);
+    await server.logged(/Failed to reload \S*zones, so the last good data stays/);
+    renameSync(zones, added);
+    server.write("zones/db.a", zone(2, 1));
+    await comesToAnswer(server, "a.a TXT", ['"2"']);
   });
 
   test("at the start, what cannot fit is a plain error", async () => {

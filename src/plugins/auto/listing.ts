@@ -11,6 +11,8 @@ export class Listing {
   /** In sorted order. */
   readonly files: string[] = [];
   readonly problems = new Set<string>();
+  /** The sum of the times of change, which is another once anything is written, added or removed. */
+  version = 0n;
   private readonly unreadable = new Set<string>();
   private readonly visited = new Set<string>();
   private entries = 0;
@@ -30,6 +32,7 @@ export class Listing {
   private *visit(path: string, isRoot = false): Steps {
     try {
       const stats = statSync(path, { bigint: true, throwIfNoEntry: isRoot });
+      this.version += stats?.ctimeNs ?? 0n;
       if (stats?.isFile()) this.files.push(path);
       yield;
       if (!stats?.isDirectory() || this.visited.has(`${stats.dev} ${stats.ino}`)) return;

@@ -27,11 +27,14 @@ export type KnownZones = ReadonlyMap<LowerName, KnownZone>;
 export interface FolderNotes {
   readonly zones: KnownZones;
   readonly problems: ReadonlySet<string>;
-  /** After a scan that ran out of memory, when the next may begin. */
-  readonly pausedUntilMs?: number;
+  /** After a scan that ran out of memory, the next waits for this time, or for another version of the listing. */
+  readonly pause?: { readonly untilMs: number; readonly version: bigint | undefined };
 }
 
 type FolderReading = Reading<PackedFolder, FolderNotes>;
+
+/** Changed zones of this size in all cannot be why memory is short. */
+const BLAMELESS_BYTES = 2 ** 20;
 
 let lastId = 0;
 
@@ -41,6 +44,7 @@ export class FolderScan {
   /** For the log, if the result comes to serve. */
   private readonly news: string[] = [];
   private hasChanged = false;
+  private newBytes = 0;
 
   constructor(
     private readonly directory: Directory,
@@ -50,28 +54,38 @@ export class FolderScan {
   ) {}
 
   async run(last: FolderReading | undefined): Promise<FolderReading> {
-    const { isLoad } = this.occasion;
-    if (last && !isLoad && performance.now() < (last.notes.pausedUntilMs ?? 0)) return last;
+    const { isLoad, signal } = this.occasion;
+    const pause = !isLoad && last?.notes.pause;
+    const isPaused = pause && performance.now() < pause.untilMs;
+    // Without a version, it was the listing that did not fit.
+    if (last && isPaused && pause.version === undefined) return last;
+    let listing: Listing | undefined;
     try {
-      return await this.scan(last);
+      listing = await runInTurns(Listing.of(this.directory.path), signal);
+      if (last && isPaused && pause.version === listing.version) return last;
+      return await this.scan(listing, last);
     } catch (error) {
       if (!last || isLoad || !(error instanceof MemoryShortage)) throw error;
       this.log.error(`Failed to reload ${this.directory.path}, so the last good data stays: ${error.message}`);
-      return { data: last.data, notes: { ...last.notes, pausedUntilMs: performance.now() + RETRY_AFTER_SHORTAGE_MS } };
+      const untilMs = performance.now() + RETRY_AFTER_SHORTAGE_MS;
+      return { data: last.data, notes: { ...last.notes, pause: { untilMs, version: listing?.version } } };
     }
   }
 
-  private async scan(last: FolderReading | undefined): Promise<FolderReading> {
+  private async scan(listing: Listing, last: FolderReading | undefined): Promise<FolderReading> {
     const { directory, known, zones, news, log, occasion } = this;
     const { signal } = occasion;
-    const listing = await runInTurns(Listing.of(directory.path), signal);
     const { problems } = listing;
     await eachInTurns(problems, (problem) => last?.notes.problems.has(problem) || log.warning(problem), signal);
     await eachInTurns(known, ([origin, zone]) => listing.hides(zone.path) && zones.set(origin, zone), signal);
     for (const path of listing.files) {
       const name = tryParseName(directory.zoneOf(basename(path)) ?? "");
       const origin = name && lowerName(name);
-      if (origin && !zones.has(origin)) zones.set(origin, await this.read(path, origin));
+      if (origin && !zones.has(origin)) {
+        const zone = await this.read(path, origin);
+        if (last && signal.aborted) return this.passOver(origin, zone, last);
+        zones.set(origin, zone);
+      }
       if (isTurnOver()) await nextTurn(signal);
     }
     await eachInTurns(known, ([origin, { bytes }]) => bytes && !zones.has(origin) && this.drop(origin), signal);
@@ -95,8 +109,19 @@ export class FolderScan {
       if (problem) log.warning(`Cannot load zone \`${formatName(origin)}': ${problem}`);
       else this.news.push(`Inserting zone \`${formatName(origin)}' from: ${path}`);
     }
-    this.hasChanged ||= reading.bytes !== known?.bytes;
+    if (reading.bytes !== known?.bytes) {
+      this.hasChanged = true;
+      this.newBytes += reading.bytes?.length ?? 0;
+    }
     return { ...reading, path, id: known && reading.bytes === known.bytes ? known.id : ++lastId };
+  }
+
+  /** Memory ran short within this zone. If it alone is to blame, the next scan takes the others without it. */
+  private async passOver(origin: LowerName, zone: KnownZone, last: FolderReading): Promise<FolderReading> {
+    if (this.newBytes > BLAMELESS_BYTES) throw this.occasion.signal.reason;
+    const zones = new Map<LowerName, KnownZone>();
+    await eachInTurns(this.known, (entry) => zones.set(...entry));
+    return { data: last.data, notes: { zones: zones.set(origin, zone), problems: last.notes.problems } };
   }
 
   private drop(origin: LowerName): void {
