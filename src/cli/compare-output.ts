@@ -1,9 +1,10 @@
 import type { AnswerText } from "../compare/answer.ts";
-import type { Comparison, Difference } from "../compare/comparison.ts";
+import type { Comparison } from "../compare/comparison.ts";
 import type { CompareOptions } from "../compare/index.ts";
 import { meaningOfKnown } from "../compare/known.ts";
 import { PLACEMENT_MEANINGS } from "../compare/placement.ts";
 import type { ComparedServer } from "../compare/server.ts";
+import type { Difference } from "../compare/suspect.ts";
 import { formatCount } from "../text/numbers.ts";
 import { printable } from "../text/printable.ts";
 import { formatElapsed } from "./explain-table.ts";
@@ -15,29 +16,30 @@ const MAX_UNEXPECTED_SHOWN = 20;
 const MAX_RECORDS_SHOWN = 4;
 const MAX_EXAMPLES = 3;
 
-export function hasPassed(comparison: Comparison): boolean {
-  return unaskedOf(comparison) === 0 && comparison.differences.every(({ known }) => known !== null);
-}
-
 export function asJson(comparison: Comparison): object {
-  const { same, differences, servers } = comparison;
-  const [old, now] = servers.map((server) => ({
+  const { same, settled, differences, servers } = comparison;
+  const [old, candidate] = servers.map((server) => ({
     ...timesOf(server),
     unanswered: server.unanswered,
     silent: server.silence ?? null,
   }));
-  return { asked: same + differences.length, same, differences: inOrder(differences), servers: { old, new: now } };
+  return {
+    asked: same + differences.length,
+    same,
+    settled,
+    differences: inOrder(differences),
+    servers: { old, new: candidate },
+  };
 }
 
 /** What makes the result say less than it seems to. */
 export function troublesOf(comparison: Comparison): string[] {
-  const { servers, questions, lacksCluster } = comparison;
+  const { servers, questions, open, lacksCluster } = comparison;
   const silences = servers.flatMap(({ link, silence }, side) =>
     silence === undefined ? [] : `The ${SIDES[side]} server is silent: ${link.label}: ${silence}.`,
   );
-  const unasked = unaskedOf(comparison);
-  if (unasked > 0)
-    return [...silences, `Stopped with ${formatCount(unasked)} of ${formatCount(questions.size)} questions open.`];
+  if (open > 0)
+    return [...silences, `Stopped with ${formatCount(open)} of ${formatCount(questions.size)} questions open.`];
   return lacksCluster
     ? [
         "The old server gave no record of any Service, so this proves little. Is it the right cluster, and --cluster-domain?",
@@ -53,6 +55,7 @@ export function asText(comparison: Comparison, options: CompareOptions): string[
   const labelled = [...groups].flatMap(([label, members]) => (label === null ? [] : { label, members }));
   const paragraphs = [
     labelled.flatMap(({ label, members }) => describeGroup(label, members)),
+    describeSuspects(comparison),
     describeUnexpected(groups.get(null) ?? []),
     describeServers(comparison),
     verdict(comparison, options),
@@ -62,7 +65,17 @@ export function asText(comparison: Comparison, options: CompareOptions): string[
 
 function describeGroup(label: string, members: readonly Difference[]): string[] {
   const placement = PLACEMENT_MEANINGS[label];
-  const title = `${placement ? "Not compared" : "Known"}: ${label} (${formatCount(members.length)})`;
+  const title = `${placement ? "Not compared" : "Known"}: ${label}`;
+  return describeExamples(title, placement ?? meaningOfKnown(label) ?? "", members);
+}
+
+function describeSuspects({ suspects }: Comparison): string[] {
+  const members = inOrder(Array.from(suspects, ({ difference }) => difference));
+  const meaning = "These differed, and the comparison ended before it could tell whether they stay so.";
+  return members.length > 0 ? describeExamples("Unconfirmed", meaning, members) : [];
+}
+
+function describeExamples(title: string, meaning: string, members: readonly Difference[]): string[] {
   const examples = members
     .slice(0, MAX_EXAMPLES)
     .map((each) => [
@@ -70,8 +83,8 @@ function describeGroup(label: string, members: readonly Difference[]): string[] 
       `${outcomeOf(each.old)} → ${outcomeOf(each.new)}`,
     ]);
   return [
-    paint("yellow", title),
-    ...wrap(placement ?? meaningOfKnown(label) ?? "", "  "),
+    paint("yellow", `${title} (${formatCount(members.length)})`),
+    ...wrap(meaning, "  "),
     ...table(examples).map((line) => paint("dim", `  ${line}`)),
   ];
 }
@@ -106,10 +119,7 @@ function describeAnswer(side: string, answer: AnswerText, other: AnswerText, nam
 
 /** Without the TTL, and an SOA record without its serial. */
 function comparable(record: string): string {
-  return record
-    .replace(/ \d+ /, " ")
-    .replace(/( SOA \S+ \S+) \d+/, "$1")
-    .toLowerCase();
+  return record.replace(/^(\S+) \d+/, (_, owner) => owner.toLowerCase()).replace(/( SOA \S+ \S+) \d+/, "$1");
 }
 
 function shortened(record: string, name: string): string {
@@ -155,9 +165,13 @@ function verdict(comparison: Comparison, options: CompareOptions): string[] {
     const finding = `${formatCount(unexpected)} unexpected difference${unexpected === 1 ? "" : "s"}.`;
     return [...wrap(tally), ...troubles, `${paint("red", finding)} Do not switch before you know why.`];
   }
-  if (!hasPassed(comparison))
+  if (!comparison.hasPassed)
     return [...wrap(tally), ...troubles, paint("red", "No verdict: the comparison is incomplete.")];
-  return [...wrap(tally), ...troubles, ...nextSteps(comparison, options), paint("green", "No unexpected difference.")];
+  const passed =
+    uncompared > 0 || comparison.lacksCluster
+      ? paint("yellow", "No unexpected difference in what could be compared.")
+      : paint("green", "No unexpected difference.");
+  return [...wrap(tally), ...troubles, ...nextSteps(comparison, options), passed];
 }
 
 function nextSteps({ differences }: Comparison, { replay }: CompareOptions): string[] {
@@ -178,10 +192,6 @@ function timesOf({ timesMs }: ComparedServer): { medianMs: number | null; p99Ms:
     return ms === undefined ? null : Math.round(ms * 1000) / 1000;
   };
   return { medianMs: at(0.5), p99Ms: at(0.99) };
-}
-
-function unaskedOf({ questions, same, differences }: Comparison): number {
-  return questions.size - same - differences.length;
 }
 
 /** They come in the order in which they were confirmed, which changes from run to run. */

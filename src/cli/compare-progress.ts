@@ -33,7 +33,7 @@ export function showProgress(comparison: Comparison, rate: number): () => void {
   };
 }
 
-function describe({ begun, suspected, questions: { size } }: Comparison, msEach: number): string {
+function describe({ begun, suspects: { size: suspected }, questions: { size } }: Comparison, msEach: number): string {
   if (begun === size) return `Asking ${formatCount(suspected)} again, once caches have let go of them`;
   const left = formatDuration(1000 * Math.ceil(((size - begun) * msEach) / 1000));
   const doubts = suspected > 0 ? `, ${formatCount(suspected)} to ask again` : "";

@@ -1,11 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { type CompareOptions, type ServerChoice, withComparison } from "../compare/index.ts";
+import { type CompareOptions, readInputs, type ServerChoice, withComparison } from "../compare/index.ts";
 import { parseSocketAddress } from "../dns/ip.ts";
 import { DNS_PORT } from "../dns/message.ts";
 import { parseLowerName } from "../dns/name.ts";
 import { InputError } from "../text/input-error.ts";
 import { formatCount } from "../text/numbers.ts";
-import { asJson, asText, hasPassed, troublesOf } from "./compare-output.ts";
+import { asJson, asText, troublesOf } from "./compare-output.ts";
 import { showProgress } from "./compare-progress.ts";
 import { collect, readCount, readName, readNamespace, readPort } from "./option-values.ts";
 import { type OutputFormat, outputOption, printJson, printLines, printWarnings } from "./output.ts";
@@ -56,28 +56,25 @@ export function command(): Command {
 async function run(options: CompareOptions & { readonly output: OutputFormat }): Promise<void> {
   const piped = [...(options.filename ?? []), ...(options.replay ?? [])].filter((path) => path === "-");
   if (piped.length > 1) throw new InputError("standard input can be read only once; save one of them to a file");
+  const inputs = await readInputs(options, (warning) => printWarnings([warning]));
   // Ending by `exit` removes the copies of the Pod's files.
   let onSignal = (): void => process.exit(1);
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => onSignal());
 
-  await withComparison(
-    options,
-    (warning) => printWarnings([warning]),
-    async (comparison) => {
-      const giveUp = onSignal;
-      onSignal = () => {
-        onSignal = giveUp;
-        comparison.stop();
-      };
-      const hideProgress = showProgress(comparison, options.rate);
-      await comparison.run().finally(hideProgress);
-      if (options.output === "json") {
-        printWarnings(troublesOf(comparison));
-        printJson(asJson(comparison));
-      } else printLines(asText(comparison, options));
-      if (!hasPassed(comparison)) process.exitCode = 1;
-    },
-  );
+  await withComparison(inputs, async (comparison) => {
+    const giveUp = onSignal;
+    onSignal = () => {
+      onSignal = giveUp;
+      comparison.stop();
+    };
+    const hideProgress = showProgress(comparison, options.rate);
+    await comparison.run().finally(hideProgress);
+    if (options.output === "json") {
+      printWarnings(troublesOf(comparison));
+      printJson(asJson(comparison));
+    } else printLines(asText(comparison, options));
+    if (!comparison.hasPassed) process.exitCode = 1;
+  });
 }
 
 function readServer(text: string): ServerChoice {

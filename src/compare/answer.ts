@@ -3,8 +3,8 @@ import { createHash } from "node:crypto";
 import { uint16 } from "../dns/bytes.ts";
 import { Flag, RCODES, RecordType } from "../dns/codes.ts";
 import type { Message } from "../dns/message.ts";
-import { lowerName, type Name } from "../dns/name.ts";
-import { type ResourceRecord, splitFields } from "../dns/record.ts";
+import { isWithin, type LowerName, lowerName, type Name } from "../dns/name.ts";
+import { type ResourceRecord, splitFields, targetOf } from "../dns/record.ts";
 import { formatRecord } from "../dns/record-text.ts";
 import { NO_REPLY, type TraceStep } from "../server/trace-steps.ts";
 
@@ -16,6 +16,8 @@ export interface Answer {
   /** Only from the server in this process. */
   readonly steps?: readonly TraceStep[];
 }
+
+export type Answers = readonly [old: Answer, candidate: Answer];
 
 /** `compare -o json` prints these as they are. */
 export interface AnswerText {
@@ -50,6 +52,18 @@ function identityOf(record: ResourceRecord): string {
     return field === "name" ? lowerName(bytes as Name) : bytes;
   });
   return lowerName(record.name) + uint16(record.type) + uint16(record.class) + fields.join("");
+}
+
+/** The cluster's records in a reply. A denial has one too: its SOA record. */
+export function clusterPart({ reply }: Answer, zones: readonly LowerName[]): string {
+  const records = reply ? [...reply.answer, ...reply.authority, ...reply.additional] : [];
+  return JSON.stringify(recordSet(records.filter((record) => isOfZones(record, zones))));
+}
+
+/** Whether the record's name, or for a PTR record its target, lies in one of the zones. */
+export function isOfZones(record: ResourceRecord, zones: readonly LowerName[]): boolean {
+  const name = lowerName((record.type === RecordType.PTR && targetOf(record)) || record.name);
+  return zones.some((zone) => isWithin(name, zone));
 }
 
 /** For how many seconds a cache may keep the reply. */

@@ -1,41 +1,16 @@
 // Asks both servers every question, and asks again where they differ.
 import { performance } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Rcode, RecordType, TYPES } from "../dns/codes.ts";
-import { formatName, isWithin } from "../dns/name.ts";
-import { hasType } from "../dns/record.ts";
-import { type Answer, type AnswerText, fingerprint, lifetimeOf, textOf } from "./answer.ts";
-import { knownDifference, type Setup } from "./known.ts";
-import { clusterPart, type Placement, placementCause } from "./placement.ts";
+import type { Answer, Answers } from "./answer.ts";
+import { type Facts, knownDifference, labelsInCluster } from "./known.ts";
+import { type Placement, placementCause } from "./placement.ts";
 import type { Question, Questions } from "./questions.ts";
 import type { ComparedServer } from "./server.ts";
-
-/** `compare -o json` prints these as they are. */
-export interface Difference {
-  readonly name: string;
-  readonly type: string;
-  readonly old: AnswerText;
-  readonly new: AnswerText;
-  readonly known: string | null;
-}
-
-/** A question whose answers have differed each time so far. */
-interface Suspect {
-  readonly question: Question;
-  /** The fingerprints of what the old and the new server have said. */
-  readonly seen: readonly [Set<string>, Set<string>];
-  /** Of their last answers, in seconds. */
-  lifetimes: readonly number[];
-  dueMs: number;
-}
-
-type Answers = readonly [old: Answer, now: Answer];
+import { areSame, type Difference, Suspect } from "./suspect.ts";
 
 const MAX_REPEATS = 3;
 /** Long enough for a TTL to count down, which shows that an answer is from a cache. */
 const REPEAT_AFTER_MS = 1100;
-/** kubeadm's Corefile caches the cluster's names for 30 s. */
-const MAX_CACHE_WAIT_SECONDS = 35;
 
 export class Comparison {
   readonly differences: Difference[] = [];
@@ -44,24 +19,22 @@ export class Comparison {
   same = 0;
   /** Those of `same` that differed at first. */
   settled = 0;
-  /** How many differences are yet to be asked again. */
-  suspected = 0;
-  #hasSeenService = false;
-  #next: Suspect[] = [];
+  /** The questions that are yet to be asked again. */
+  readonly suspects = new Set<Suspect>();
   #isStopped = false;
 
   constructor(
-    readonly servers: readonly [old: ComparedServer, now: ComparedServer],
+    readonly servers: readonly [old: ComparedServer, candidate: ComparedServer],
     readonly questions: Questions,
-    private readonly setup: Setup & Placement,
+    private readonly facts: Facts,
+    private readonly placement: Placement,
   ) {}
 
-  /** Ends early if a server falls silent, or on `stop`. What was still in doubt then counts as not asked. */
+  /** Ends early if a server falls silent, or on `stop`. What was still in doubt then counts as open. */
   async run(): Promise<void> {
     await this.#forEach(this.questions[Symbol.iterator](), (question) => this.#askFirst(question));
     for (let repeat = 1; repeat <= MAX_REPEATS; repeat++) {
-      const suspects = this.#next.sort((one, other) => one.dueMs - other.dueMs);
-      this.#next = [];
+      const suspects = [...this.suspects].sort((one, other) => one.dueMs - other.dueMs);
       await this.#forEach(suspects.values(), (suspect) => this.#askAgain(suspect, repeat));
     }
   }
@@ -70,9 +43,18 @@ export class Comparison {
     this.#isStopped = true;
   }
 
+  /** How many questions have no result yet. */
+  get open(): number {
+    return this.questions.size - this.same - this.differences.length;
+  }
+
+  get hasPassed(): boolean {
+    return this.open === 0 && this.differences.every(({ known }) => known !== null);
+  }
+
   /** Whether the old server has none of the cluster's Services, as when the zone or the cluster is the wrong one. */
   get lacksCluster(): boolean {
-    return this.setup.services.size > 0 && !this.#hasSeenService;
+    return this.facts.services.size > 0 && this.facts.servedNamespaces.size === 0;
   }
 
   get #hasEnded(): boolean {
@@ -87,17 +69,13 @@ export class Comparison {
   }
 
   async #askFirst(question: Question): Promise<void> {
-    const [old, now] = this.servers;
-    const answers = await Promise.all([old.ask(question), now.ask(question)]);
+    const [old, candidate] = this.servers;
+    const answers = await Promise.all([old.ask(question), candidate.ask(question)]);
     if (this.#hasEnded) return;
     this.begun++;
-    this.#hasSeenService ||= this.#isServiceRecord(question, answers[0]);
-    const suspect: Suspect = { question, seen: [new Set(), new Set()], lifetimes: [], dueMs: 0 };
-    if (this.#agree(suspect, answers)) this.same++;
-    else {
-      this.suspected++;
-      this.#postpone(suspect, answers, 0);
-    }
+    this.#noteServed(question, answers[0]);
+    if (areSame(answers)) this.same++;
+    else this.#postpone(new Suspect(question, answers), 0);
   }
 
   async #askAgain(suspect: Suspect, repeat: number): Promise<void> {
@@ -106,68 +84,43 @@ export class Comparison {
     while (performance.now() < dueMs && !this.#hasEnded) await sleep(Math.min(250, dueMs - performance.now()));
     const answers = await this.#askInTurn(question, repeat);
     if (this.#hasEnded) return;
-    if (this.#agree(suspect, answers) || this.#rotates(suspect, answers)) {
+    if (suspect.isClearedBy(answers, this.facts.zones)) {
       this.same++;
       this.settled++;
     } else {
-      const [old, now] = answers;
       const known = this.#explain(suspect, answers);
-      if (!known && repeat < MAX_REPEATS) return this.#postpone(suspect, answers, repeat);
-      const [name, type] = [formatName(question.name), TYPES.format(question.type)];
-      this.differences.push({ name, type, old: textOf(old), new: textOf(now), known: known ?? null });
+      if (!known && repeat < MAX_REPEATS) return this.#postpone(suspect, repeat);
+      this.differences.push({ ...suspect.difference, known: known ?? null });
     }
-    this.suspected--;
+    this.suspects.delete(suspect);
   }
 
-  #explain({ question, seen }: Suspect, answers: Answers): string | undefined {
-    // A lost packet must not excuse a difference that the replies before it have shown.
-    if (answers.some(({ reply }, side) => !reply && seen[side]?.size)) return undefined;
-    const [old, now] = answers;
+  #explain(suspect: Suspect, answers: Answers): string | undefined {
+    // A lost packet or a shared failure must not excuse a difference that the replies before it have shown.
+    if (suspect.hasLostReply(answers) || areSame(answers)) return undefined;
+    const { question } = suspect;
+    const [old, candidate] = answers;
     return (
-      placementCause(question, old, now, this.setup) ?? knownDifference(question, [old.reply, now.reply], this.setup)
+      placementCause(question, answers, this.facts.zones, this.placement) ??
+      knownDifference(question, [old.reply, candidate.reply], this.facts)
     );
   }
 
   /** An upstream that rotates its addresses would give each server the same one, if they always came in one order. */
   async #askInTurn(question: Question, repeat: number): Promise<Answers> {
-    const [old, now] = this.servers;
-    if (repeat % 2 === 0) return [await old.ask(question), await now.ask(question)];
-    const first = await now.ask(question);
+    const [old, candidate] = this.servers;
+    if (repeat % 2 === 0) return [await old.ask(question), await candidate.ask(question)];
+    const first = await candidate.ask(question);
     return [await old.ask(question), first];
   }
 
-  /** Whether one has said what the other has, now or before. Silence agrees with nothing. */
-  #agree({ seen }: Suspect, answers: Answers): boolean {
-    for (const [side, { reply }] of answers.entries()) if (reply) seen[side]?.add(fingerprint(reply));
-    return [...seen[0]].some((each) => seen[1].has(each));
+  #postpone(suspect: Suspect, repeat: number): void {
+    suspect.dueMs = performance.now() + REPEAT_AFTER_MS + 1000 * suspect.secondsToWait(repeat);
+    this.suspects.add(suspect);
   }
 
-  /** Whether this is an outside name that does not even give one server the same records twice. */
-  #rotates({ question, seen }: Suspect, answers: Answers): boolean {
-    const [old, now] = answers;
-    const hasRecords = ({ reply }: Answer): boolean =>
-      reply?.rcode === Rcode.NOERROR && hasType(reply.answer, question.type);
-    const { zones } = this.setup;
-    return (
-      seen.some(({ size }) => size > 1) &&
-      answers.every(hasRecords) &&
-      clusterPart(old, zones) === clusterPart(now, zones)
-    );
-  }
-
-  /** A cache may hold what the cluster was before a change, so once it waits until such an entry has expired. */
-  #postpone(suspect: Suspect, answers: Answers, repeat: number): void {
-    const lifetimes = answers.map(({ reply }) => (reply ? lifetimeOf(reply) : Infinity));
-    const cached = lifetimes.filter(
-      (seconds, side) => seconds !== suspect.lifetimes[side] && seconds <= MAX_CACHE_WAIT_SECONDS,
-    );
-    suspect.lifetimes = lifetimes;
-    suspect.dueMs = performance.now() + REPEAT_AFTER_MS + (repeat === 1 ? 1000 * Math.max(0, ...cached) : 0);
-    this.#next.push(suspect);
-  }
-
-  #isServiceRecord({ name, type }: Question, { reply }: Answer): boolean {
-    const isOfZone = type === RecordType.SOA || type === RecordType.NS || type === RecordType.TXT;
-    return !isOfZone && Boolean(reply?.answer.length) && this.setup.zones.some((zone) => isWithin(name, zone));
+  #noteServed({ name }: Question, { reply }: Answer): void {
+    const [namespace, kind] = labelsInCluster(name, this.facts)?.slice(-2) ?? [];
+    if (namespace && kind === "svc" && reply?.answer.length) this.facts.servedNamespaces.add(namespace);
   }
 }

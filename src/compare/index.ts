@@ -1,5 +1,6 @@
 // From the command's options to a comparison that is ready to run.
 import { resolve } from "node:path";
+import { RecordType } from "../dns/codes.ts";
 import type { SocketAddress } from "../dns/ip.ts";
 import type { LowerName } from "../dns/name.ts";
 import { ApiError } from "../kube/api-error.ts";
@@ -18,7 +19,9 @@ import { Comparison } from "./comparison.ts";
 import { type ComparedCorefile, corefileAmong, corefileOnDisk, optionsOf, planOf } from "./corefile.ts";
 import { gatherQuestions } from "./gather.ts";
 import { type OwnLink, ownLink } from "./own-link.ts";
+import { Questions } from "./questions.ts";
 import { addressLink, serviceLink } from "./remote-links.ts";
+import { addReplayed } from "./replay.ts";
 import { ComparedServer, type Link, type RemoteLink } from "./server.ts";
 
 export type ServerChoice =
@@ -43,32 +46,35 @@ export interface CompareOptions {
 type Warn = (text: string) => void;
 
 /** What has been read from this machine. */
-interface Given {
+export interface Inputs {
   readonly options: CompareOptions;
   readonly plugins: readonly PluginEntry[];
   readonly conf: ComparedCorefile | undefined;
   readonly plan: Plan | undefined;
   readonly manifests: Cluster | undefined;
+  readonly replayed: Questions;
   readonly warn: Warn;
 }
 
-/** Lends `use` the comparison, and closes what it needed. Throws an InputError. */
-export async function withComparison(
-  options: CompareOptions,
-  warn: Warn,
-  use: (comparison: Comparison) => Promise<void>,
-): Promise<void> {
+/** It may wait for standard input, and opens nothing that would need closing. Throws an InputError. */
+export async function readInputs(options: CompareOptions, warn: Warn): Promise<Inputs> {
   const plugins = await withUserPlugins(options.load ?? [], process.cwd());
   const conf = options.conf === undefined ? undefined : corefileOnDisk(options.conf);
   const plan = conf && (await planOf(conf.corefile, plugins));
   if (options.resolvConf !== undefined) readResolvConf(options.resolvConf);
   const paths = options.filename ?? manifestsNamedIn(plan);
   const manifests = paths.length > 0 ? manifestCluster(readManifests(paths), warn) : undefined;
-  const given = { options, plugins, conf, plan, manifests, warn };
+  const replayed = new Questions();
+  for (const path of options.replay ?? []) addReplayed(path, replayed, warn);
+  return { options, plugins, conf, plan, manifests, replayed, warn };
+}
 
+/** Lends `use` the comparison, and closes what it needed. Throws an InputError. */
+export async function withComparison(inputs: Inputs, use: (comparison: Comparison) => Promise<void>): Promise<void> {
+  const { options, manifests } = inputs;
   const choice = { file: options.kubeconfig, context: options.context };
-  if (!(await needsApiServer(given, choice))) return compare(given, manifests, undefined, use);
-  return withClient(choice, (client) => compare(given, manifests ?? liveCluster(client, choice), client, use));
+  if (!(await needsApiServer(inputs, choice))) return compare(inputs, manifests, undefined, use);
+  return withClient(choice, (client) => compare(inputs, manifests ?? liveCluster(client, choice), client, use));
 }
 
 function manifestsNamedIn(plan: Plan | undefined): string[] {
@@ -80,28 +86,29 @@ function manifestsNamedIn(plan: Plan | undefined): string[] {
 }
 
 /** Without a kubeconfig, a Corefile or a log still gives something to ask. */
-async function needsApiServer({ options, manifests, warn }: Given, choice: KubeconfigChoice): Promise<boolean> {
+async function needsApiServer({ options, manifests, warn }: Inputs, choice: KubeconfigChoice): Promise<boolean> {
   if ([options.old, options.new].some((server) => server && "service" in server)) return true;
   if (manifests) return false;
   const canDoWithout = options.conf !== undefined || (options.new !== undefined && options.replay !== undefined);
-  if (!canDoWithout || (choice.file ?? choice.context) !== undefined) return true;
+  if ((choice.file ?? choice.context) !== undefined) return true;
   try {
     await kubeconfigCredentials(choice);
     return true;
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
+    if (!canDoWithout) throw new InputError(`${error.message}; without a cluster, give -f`, { cause: error });
     warn(`no cluster's names are asked: ${error.message}`);
     return false;
   }
 }
 
 async function compare(
-  given: Given,
+  inputs: Inputs,
   cluster: Cluster | undefined,
   client: KubeClient | undefined,
   use: (comparison: Comparison) => Promise<void>,
 ): Promise<void> {
-  const { options, plugins, warn } = given;
+  const { options, plugins, warn } = inputs;
   const links: Link[] = [];
   const opened = <Opened extends Link>(link: Opened): Opened => {
     links.push(link);
@@ -114,26 +121,30 @@ async function compare(
   };
   try {
     const old = await reach(options.old);
-    const corefile = given.conf ?? (await findCorefile(cluster, given));
-    const { questions, setup } = await gatherQuestions({
+    const corefile = inputs.conf ?? (await findCorefile(cluster, inputs));
+    const { questions, facts } = await gatherQuestions({
       cluster,
-      plan: given.plan ?? (corefile && (await planOf(corefile.corefile, plugins))),
+      plan: inputs.plan ?? (corefile && (await planOf(corefile.corefile, plugins))),
       files: corefile?.files,
-      replay: options.replay ?? [],
+      replayed: inputs.replayed,
       givenZone: options.clusterDomain,
       warn,
     });
-    let now: Link & Partial<OwnLink>;
-    if (options.new) now = await reach(options.new);
+    let candidate: Link & Partial<OwnLink>;
+    if (options.new) candidate = await reach(options.new);
     else {
       const own = corefile as ComparedCorefile;
       const port = own.port ?? ("address" in options.old ? options.old.address.port : undefined);
-      now = opened(await ownLink(old, { ...own, port, cluster, plugins, resolvConf: options.resolvConf, warn }));
+      candidate = opened(await ownLink(old, { ...own, port, cluster, plugins, resolvConf: options.resolvConf, warn }));
     }
+    if (questions.size === 0) throw new InputError("there is nothing to ask; give -f, --kubeconfig or --replay");
+    if (old.label === candidate.label) warn("--old and --new are the same server");
     // Both by one protocol, as a datagram may leave out additional records that a stream has room for.
-    const protocol = old.hasUdp && now.hasUdp ? "udp" : "tcp";
-    const paced = (link: Link): ComparedServer => new ComparedServer(link, protocol, options.rate);
-    await use(new Comparison([paced(old), paced(now)], questions, { ...setup, missingFiles: now.missingFiles ?? [] }));
+    const protocol = old.hasUdp && candidate.hasUdp ? "udp" : "tcp";
+    const probe = { name: facts.zones[0] as LowerName, type: RecordType.SOA };
+    const paced = (link: Link): ComparedServer => new ComparedServer(link, protocol, options.rate, probe);
+    const placement = { missingFiles: candidate.missingFiles ?? [], hasOtherCorefile: inputs.conf !== undefined };
+    await use(new Comparison([paced(old), paced(candidate)], questions, facts, placement));
   } finally {
     for (const link of links) await link.close();
   }
@@ -142,7 +153,7 @@ async function compare(
 /** With `--new` it only adds questions, and can be done without. */
 async function findCorefile(
   cluster: Cluster | undefined,
-  { options, warn }: Given,
+  { options, warn }: Inputs,
 ): Promise<ComparedCorefile | undefined> {
   const { old } = options;
   const service = "service" in old ? old : undefined;

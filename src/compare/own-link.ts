@@ -6,9 +6,10 @@ import { MAX_MESSAGE_BYTES } from "../dns/message.ts";
 import type { CheckedCorefile } from "../installation/corefiles.ts";
 import { type MissingFile, startOutsidePod } from "../installation/embedded.ts";
 import { kubernetesFrom } from "../plugins/kubernetes/index.ts";
+import { withinTime } from "../scheduling/waiting.ts";
 import type { PluginEntry } from "../server/plugin.ts";
 import { InputError } from "../text/input-error.ts";
-import { printable } from "../text/printable.ts";
+import { messageOf, printable } from "../text/printable.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Link, RemoteLink } from "./server.ts";
 
@@ -54,9 +55,11 @@ export async function ownLink(old: RemoteLink, settings: OwnServerSettings): Pro
     hasUdp: true,
     maxInFlight: Infinity,
     missingFiles: server.missingFiles,
-    async exchange(query, transport) {
+    async exchange(query, transport, timeoutMs) {
       const encoded = encodeMessage(query, MAX_MESSAGE_BYTES).toString("base64");
-      const asked = await server.ask({ query: encoded, client, transport, port }, addresses);
+      const asking = server.ask({ query: encoded, client, transport, port }, addresses);
+      const asked = await withinTime(timeoutMs, "the query", asking).catch(messageOf);
+      if (typeof asked === "string") return { reply: undefined, problem: asked };
       const { steps } = asked;
       const reply = asked.reply === undefined ? undefined : decodeMessage(Buffer.from(asked.reply, "base64"));
       return reply && !(reply instanceof Malformed)

@@ -1,11 +1,11 @@
 // The differences that come from running Portolan here and not in the cluster. They prove nothing, either way.
+import { isFailure } from "../client/reply.ts";
 import { Flag, Rcode } from "../dns/codes.ts";
 import type { Message } from "../dns/message.ts";
 import { isWithin, type LowerName } from "../dns/name.ts";
 import type { MissingFile } from "../installation/embedded.ts";
 import type { TraceStep } from "../server/trace-steps.ts";
-import { type Answer, recordSet } from "./answer.ts";
-import { isOfZones } from "./known.ts";
+import { type Answers, clusterPart } from "./answer.ts";
 import type { Question } from "./questions.ts";
 
 export const PLACEMENT_MEANINGS: Readonly<Record<string, string>> = {
@@ -14,47 +14,47 @@ export const PLACEMENT_MEANINGS: Readonly<Record<string, string>> = {
   "mounted-file": "These come from a file that only the Pod has.",
 };
 
+/** How Portolan in this process differs from one in the Pod. */
 export interface Placement {
-  readonly zones: readonly LowerName[];
   readonly missingFiles: readonly MissingFile[];
+  /** Whether it runs on the Corefile of `-conf`, which may lack what the old server's has. */
+  readonly hasOtherCorefile: boolean;
 }
 
 /** The label of what explains the difference, if anything does. Nothing explains one in the cluster's own records. */
-export function placementCause(question: Question, old: Answer, now: Answer, placement: Placement): string | undefined {
-  const { steps } = now;
-  if (!steps || clusterPart(old, placement.zones) !== clusterPart(now, placement.zones)) return undefined;
+export function placementCause(
+  question: Question,
+  [old, candidate]: Answers,
+  clusterZones: readonly LowerName[],
+  { missingFiles, hasOtherCorefile }: Placement,
+): string | undefined {
+  const { steps } = candidate;
+  if (!steps || clusterPart(old, clusterZones) !== clusterPart(candidate, clusterZones)) return undefined;
+  const lacking = missingFiles.filter(({ zones }) => zones.some((zone) => isWithin(question.name, zone)));
   const upstreamStep = steps.findLast(isFromUpstream);
-  if (!upstreamStep) return lacksFile(question, steps, placement.missingFiles) ? "mounted-file" : undefined;
+  if (!upstreamStep) return lacking.some(({ plugin }) => mayHaveDecided(plugin, steps)) ? "mounted-file" : undefined;
 
   const wasNotAsked = upstreamStep.kind === "upstream" && upstreamStep.notAsked === "offline";
-  const wasAnswered = now.reply?.rcode === Rcode.NOERROR || now.reply?.rcode === Rcode.NXDOMAIN;
-  // We forward what the old server answers itself. Only an upstream that is out of reach could be such a source too.
-  if (upstreamStep.depth === 0 && old.reply && isOwnAnswer(old.reply) && (wasNotAsked || wasAnswered)) {
-    return lacksFile(question, [], placement.missingFiles) ? "mounted-file" : undefined;
+  // It may be a zone's own server, whose answers look like the old server's own.
+  const isOutOfReach = !wasNotAsked && !hasOtherCorefile && (!candidate.reply || isFailure(candidate.reply));
+  if (upstreamStep.depth === 0 && old.reply && isOwnAnswer(old.reply) && !isOutOfReach) {
+    return lacking.length > 0 ? "mounted-file" : undefined;
   }
   return wasNotAsked ? "upstream-not-asked" : "upstream-from-here";
 }
 
-/** The cluster's records in a reply. A denial has one too: its SOA record. */
-export function clusterPart({ reply }: Answer, zones: readonly LowerName[]): string {
-  const records = reply ? [...reply.answer, ...reply.authority, ...reply.additional] : [];
-  return JSON.stringify(recordSet(records.filter((record) => isOfZones(record, zones))));
-}
-
 function isFromUpstream(step: TraceStep): boolean {
+  // A cache entry's source is a plugin's name, or an upstream's IP:PORT.
   return step.kind === "upstream" || (step.kind === "cache" && step.result !== "miss" && step.source.includes(":"));
 }
 
 /** What a resolver has given keeps its RA flag, through a cache too. */
-function isOwnAnswer({ flags }: Message): boolean {
-  return (flags & (Flag.AA | Flag.RA)) === Flag.AA;
+function isOwnAnswer({ flags, rcode }: Message): boolean {
+  return !(flags & Flag.RA) && (Boolean(flags & Flag.AA) || rcode === Rcode.REFUSED);
 }
 
-/** Whether the plugin that answered lacks a file. If none answered, any plugin of the block may have let it pass. */
-function lacksFile({ name }: Question, steps: readonly TraceStep[], missing: readonly MissingFile[]): boolean {
+/** Whether the plugin answered. If none did, any plugin of the block may have let the query pass. */
+function mayHaveDecided(plugin: string, steps: readonly TraceStep[]): boolean {
   const sources = steps.flatMap((step) => (step.kind === "answer" ? step.plugin : "source" in step ? step.source : []));
-  return missing.some(
-    ({ plugin, zones }) =>
-      zones.some((zone) => isWithin(name, zone)) && (sources.includes(plugin) || sources.every((each) => each === "")),
-  );
+  return sources.includes(plugin) || sources.every((each) => each === "");
 }

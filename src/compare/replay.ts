@@ -18,9 +18,9 @@ interface Written {
 
 const MAX_REPLAY_BYTES = 128 * MIB;
 /** As in `"A IN example.org. udp 29 false 512"`, with anything before it: a level, a time, kubectl's prefix. */
-const LOGGED_QUERY = /"(\w+) (\w+) ((?:[^\s\\]|\\.){1,1024}?) (?:udp|tcp) \d+ /;
+const LOGGED_QUERY = /"(\w+)\s(\w+)\s((?:[^\s\\]|\\.){1,1024}?)\s(?:udp|tcp)\s\d+\s/;
 const LOG_LINE = /\[(?:DEBUG|INFO|WARNING|ERROR|FATAL)\]|"level": ?"/;
-const LISTED_QUERY = /^(\S+)(?:\s+IN(?=\s))?(?:\s+(\S+))?$/i;
+const LISTED_QUERY = /^([\w*\\.:/-]+)(?:\s+IN(?=\s))?(?:\s+(\S+))?$/i;
 /** A transfer is no lookup, and the rest are not even questions. */
 const NOT_REPLAYED = [RecordType.AXFR, RecordType.IXFR, RecordType.OPT, RecordType.TKEY, RecordType.TSIG];
 
@@ -34,7 +34,7 @@ export function addReplayed(path: string, questions: Questions, warn: (text: str
     number++;
     const line = whole.trim();
     if (line === "" || /^[#;]/.test(line)) continue;
-    const written = fromJson(line) ?? fromLog(line) ?? (isLog ? undefined : fromList(line));
+    const written = fromJson(line) ?? fromLog(line) ?? fromList(line, isLog);
     const question = written ? read(written) : "expected a name and a type, as in: example.org A";
     if (typeof question === "string") {
       if (!isLog) throw new InputError(`${file}:${number}: ${question}`);
@@ -67,9 +67,11 @@ function fromLog(line: string): Written | undefined {
   return name && type && recordClass ? { name, type, class: recordClass } : undefined;
 }
 
-function fromList(line: string): Written | undefined {
+/** Among a log's lines, only a name with a type is taken for a query. */
+function fromList(line: string, isLog: boolean): Written | undefined {
   const [, name, type] = LISTED_QUERY.exec(line.replace(/\s[#;].*/s, "").trimEnd()) ?? [];
-  return name && !/[{"]/.test(name) ? { name, type: type ?? (parseIp(name) ? "PTR" : "A") } : undefined;
+  if (isLog && TYPES.parse(type ?? "") === undefined) return undefined;
+  return name ? { name, type: type ?? (parseIp(name) ? "PTR" : "A") } : undefined;
 }
 
 /** Or else what is wrong. */

@@ -47,6 +47,8 @@ export class ComparedServer {
     readonly link: Link,
     private readonly protocol: Protocol,
     perSecond: number,
+    /** Shows whether it is alive, until it has answered something. */
+    private readonly probe: Question,
   ) {
     this.#pacer = new Pacer(perSecond);
     this.maxInFlight = Math.min(link.maxInFlight, perSecond);
@@ -56,7 +58,7 @@ export class ComparedServer {
     const askedAtMs = performance.now();
     const answer = await this.#exchange(question, this.protocol, TIMEOUT_MS);
     if (!answer.reply && !this.#hasAnsweredSince(askedAtMs)) {
-      this.#lifeCheck ??= this.#checkLife(question).finally(() => (this.#lifeCheck = undefined));
+      this.#lifeCheck ??= this.#checkLife().finally(() => (this.#lifeCheck = undefined));
       await this.#lifeCheck;
     }
     const isCut = answer.reply && answer.reply.flags & Flag.TC && this.protocol === "udp";
@@ -64,9 +66,9 @@ export class ComparedServer {
   }
 
   /** Some names may go unanswered, as when their upstream is dead. So it asks for one that has been answered. */
-  async #checkLife(unanswered: Question): Promise<void> {
+  async #checkLife(): Promise<void> {
     const askedAtMs = performance.now();
-    const { problem } = await this.#exchange(this.#answered?.question ?? unanswered, this.protocol, SIGN_OF_LIFE_MS);
+    const { problem } = await this.#exchange(this.#answered?.question ?? this.probe, this.protocol, SIGN_OF_LIFE_MS);
     if (!this.#hasAnsweredSince(askedAtMs)) this.silence ??= problem;
   }
 

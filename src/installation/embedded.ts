@@ -6,8 +6,12 @@ import type { Complaint } from "../corefile/syntax.ts";
 import type { Ip } from "../dns/ip.ts";
 import { DNS_PORT } from "../dns/message.ts";
 import type { LowerName } from "../dns/name.ts";
+import type { AutoOptions } from "../plugins/auto/index.ts";
+import type { FileOptions } from "../plugins/file/index.ts";
 import type { ForwardRule } from "../plugins/forward/index.ts";
 import { forwardOnly } from "../plugins/forward/offline.ts";
+import type { UpstreamArgument } from "../plugins/forward/upstream-syntax.ts";
+import type { HostsOptions } from "../plugins/hosts/options.ts";
 import { type EmbeddedServer, startEmbedded } from "../server/embedded.ts";
 import type { Handler } from "../server/handler.ts";
 import { SYSTEM_RESOLV_CONF } from "../server/host.ts";
@@ -35,7 +39,7 @@ export interface OutsidePodSettings {
 export interface MissingFile {
   readonly path: string;
   readonly plugin: string;
-  /** Those of its block. */
+  /** Those whose names it may hold. */
   readonly zones: readonly LowerName[];
 }
 
@@ -57,7 +61,10 @@ export async function startOutsidePod(
   const files = mounted ? copyPodFiles(mounted) : LOCAL_FILES;
   const directory = mounted ? resolve("/", server?.container.workingDir ?? "") : process.cwd();
   const missingFiles: MissingFile[] = [];
-  const isHere = (path: string): boolean => existsSync(files.locate(resolve(directory, path)));
+  const isHere = (written: string): boolean => {
+    const path = resolve(directory, written);
+    return path !== SYSTEM_RESOLV_CONF && existsSync(files.locate(path));
+  };
   const forward = forwardOnly((rule) => asksUpstreams && hasAllItNeeds(rule, isHere, resolvConf), unsent);
   const adapt = async ({ name, load }: Required<Pick<PluginEntry, "name" | "load">>): Promise<Plugin> => {
     const plugin = name === "forward" ? (forward as Plugin) : await load();
@@ -83,13 +90,15 @@ export async function startOutsidePod(
   }
 }
 
-function hasAllItNeeds({ to, tls }: ForwardRule, isHere: (path: string) => boolean, resolvConf?: string): boolean {
-  const paths = [
-    ...to.map(({ kind, token }) => (kind === "file" ? token : undefined)),
-    tls.certificate,
-    tls.authorities,
-  ];
-  return paths.every((path) => !path || (path.text === SYSTEM_RESOLV_CONF ? resolvConf : isHere(path.text)));
+function hasAllItNeeds(rule: ForwardRule, isHere: (path: string) => boolean, resolvConf?: string): boolean {
+  const isKnown = ({ kind, token: { text } }: UpstreamArgument): boolean => {
+    if (text === SYSTEM_RESOLV_CONF) return resolvConf !== undefined;
+    // Without `resolver`, a host's name would be looked up through this machine's resolver.
+    return kind === "address" || (kind === "host" && rule.resolvers.length > 0) || isHere(text);
+  };
+  return (
+    rule.to.every(isKnown) && [rule.tls.certificate, rule.tls.authorities].every((path) => !path || isHere(path.text))
+  );
 }
 
 /** The plugin, with the Pod's paths leading to `files`. Those that lead nowhere are added to `missing`. */
@@ -101,12 +110,23 @@ function readingFrom(files: PodFiles, plugin: Plugin, missing: MissingFile[]): P
         const path = context.resolvePath(written);
         const here = files.locate(path);
         if (written !== "" && !existsSync(here))
-          missing.push({ path, plugin: plugin.name, zones: context.block.zones });
+          missing.push({ path, plugin: plugin.name, zones: zonesFrom(written, plugin, options) });
         return here;
       };
       return plugin.create?.(options, { ...context, resolvePath });
     },
   };
+}
+
+/** The zones whose names the plugin takes from the path. */
+function zonesFrom(path: string, { name }: Plugin, options: unknown): readonly LowerName[] {
+  if (name === "auto") return (options as AutoOptions).zones;
+  if (name === "file")
+    return (options as FileOptions).zones.flatMap(({ file, origin }) => (file.text === path ? origin : []));
+  if (name !== "hosts") return [];
+  const { inline, zones } = options as HostsOptions;
+  // Beside inline entries, a path that leads nowhere is a common way to say "no file".
+  return inline.exactCount + inline.wildcardCount > 0 ? [] : zones;
 }
 
 function asWritten(complaint: Complaint, files: PodFiles, mounted: CheckedCorefile["mounted"]): Complaint {

@@ -62,8 +62,9 @@ test.for([
 
 test("servers that have none of the Services agree, but not without a word", async () => {
   const { address } = await startUpstream(() => ({ rcode: "REFUSED" }));
-  const { stdout } = await portolan(`compare --old ${address} --new ${address} -f all.json`, files);
-  expect(stdout).toContain("The old server gave no record of any Service");
+  const { stdout, stderr } = await portolan(`compare --old ${address} --new ${address} -f all.json`, files);
+  expect(stdout).toMatch(/The old server gave no record of any Service.*in what could be compared\.\n$/s);
+  expect(stderr).toContain("--old and --new are the same server");
 });
 
 test("a log from standard input needs no cluster", async () => {
@@ -86,16 +87,28 @@ test("Ctrl-C gives what there is, no verdict, and leaves no file behind", async 
   const child = spawn(process.execPath, args, { env: { ...process.env, TMPDIR: temporary } });
   atTestEnd(() => child.kill("SIGKILL"));
   const stdout = child.stdout.toArray();
-  await once(child.stderr, "data");
+  await vi.waitFor(() => expect(old.queries.length).toBeGreaterThan(1), 20_000);
   const copies = () => readdirSync(temporary).filter((name) => name.startsWith("portolan-"));
   expect(copies()).toHaveLength(1);
   child.kill("SIGINT");
   expect(await once(child, "close")).toEqual([1, null]);
-  expect((await stdout).join("")).toMatch(/Stopped with \d+ of \d+ questions open\.\nNo verdict/);
+  expect((await stdout).join("")).toMatch(
+    /^Unconfirmed \(\d+\).*Stopped with \d+ of \d+ questions open\.\nNo verdict/s,
+  );
   expect(copies()).toEqual([]);
 });
 
+test("a signal ends it while it waits for standard input", async () => {
+  const child = spawn(process.execPath, [PORTOLAN, "compare", "--old", "127.0.0.1:1", "--replay", "-"]);
+  atTestEnd(() => child.kill("SIGKILL"));
+  // More than a pipe holds, so the write ends only once the command reads.
+  await new Promise((resolve) => child.stdin.write("a.test A\n".repeat(100_000), resolve));
+  child.kill("SIGINT");
+  expect(await once(child, "exit")).toEqual([null, "SIGINT"]);
+});
+
 test.for([
+  ["--old 127.0.0.1:1 --new 127.0.0.1:2", /kubeconfig.*give -f/],
   ["--new 127.0.0.1:1", /required option '--old/],
   ["--old kube-dns", /Give an address such as/],
   ["--old 127.0.0.1:1 --new 127.0.0.1:1 -conf Corefile", /cannot be used with/],
@@ -116,9 +129,9 @@ test("no second holds more turns than the rate, also after a pause, and none hol
   const times = [];
   const take = (count) => Array.from({ length: count }, () => pacer.turn().then(() => times.push(performance.now())));
   take(300);
-  await vi.advanceTimersByTimeAsync(1700);
+  await vi.advanceTimersByTimeAsync(1800);
   take(500);
-  await vi.advanceTimersByTimeAsync(2600);
+  await vi.advanceTimersByTimeAsync(2700);
   expect(times).toHaveLength(800);
   expect(Math.min(...times.slice(200).map((time, at) => time - times[at]))).toBeGreaterThanOrEqual(1000);
 });

@@ -82,6 +82,42 @@ test("a difference is reported only if it stays", async () => {
   expect(differences[0]).toEqual({ name: "address.test.", type: "A", old: reply(1), new: reply(2), known: null });
 });
 
+test("neither a cache hit, a failure nor one server's rotation clears a difference", async () => {
+  const fixed = (last) => (name) => addresses(name, 30, last);
+  const pool = (first) => (name, count) => addresses(name, 30, first + count);
+  const hitAfterMiss = (last) => (name, count) => ({
+    ...addresses(name, 300 - count, last),
+    flags: Flag.QR | Flag.RD | Flag.RA | (count > 1 ? Flag.AA : 0),
+  });
+  const failingAt = (counts, otherwise) => (name, count) =>
+    counts.includes(count) ? { rcode: "SERVFAIL" } : otherwise(name, count);
+  const alias = (first) => (name, count) => ({ answer: [`${name} 30 IN CNAME edge${first + count}.test.`] });
+  const differing = {
+    "cached.test.": [hitAfterMiss(1), hitAfterMiss(2)],
+    "hiccup.test.": [failingAt([1], fixed(1)), fixed(2)],
+    "pinned.test.": [pool(0), fixed(99)],
+    "no-ra.test.": [pool(0), (name, count) => ({ ...pool(100)(name, count), flags: Flag.QR | Flag.RD })],
+    "outage.test.": [failingAt([2, 3, 4], fixed(1)), failingAt([2, 3, 4], () => ({ rcode: "NXDOMAIN" }))],
+    "flaky.test.": [fixed(1), failingAt([1, 2, 3], fixed(1))],
+  };
+  const { labels, differences } = await compareRows({
+    ...differing,
+    "recovers.test.": [fixed(1), failingAt([1], fixed(1))],
+    "edge.test.": [alias(0), alias(100)],
+    "long-cached-pool.test.": [hitAfterMiss(99), pool(0)],
+  });
+  expect(labels).toEqual(Object.fromEntries(Object.keys(differing).map((name) => [`${name} A`, null])));
+  expect(differences.find(({ name }) => name === "outage.test.").new.rcode).toBe("NXDOMAIN");
+});
+
+test("a name that both drop is the same, and makes neither silent", async () => {
+  const dropping = () => startUpstream(({ type }) => (type === "MX" ? undefined : { rcode: "NXDOMAIN" }));
+  const { passed, asked, same } = await compared(await dropping(), await dropping(), {
+    replay: "a.test MX",
+  });
+  expect({ passed, same }).toEqual({ passed: true, same: asked });
+});
+
 const WEB = "web.shop.svc.cluster.local.";
 const PAY = "pay.shop.svc.cluster.local.";
 const REVERSE = "7.0.244.10.in-addr.arpa.";
@@ -90,7 +126,7 @@ const [ABSENT, NO_DATA, FAILED] = ["NXDOMAIN", "NOERROR", "SERVFAIL"].map((rcode
 const records = (name, ...all) => own({ answer: all.map((each) => `${name} 5 IN ${each}`) });
 const cut = (last) => ({ ...records(WEB, `A 10.0.0.${last}`), flags: Flag.QR | Flag.TC });
 const pointer = (...services) => records(REVERSE, ...services.map((name) => `PTR a.${name}.shop.svc.cluster.local.`));
-const uses = (plugin) => ({ plugins: new Set([plugin]) });
+const uses = (plugin) => ({ hasPlugin: (name) => name === plugin });
 
 // The second row for a label is the nearest case that it must not excuse.
 test.for([
@@ -105,15 +141,25 @@ test.for([
   ["external-name-target", `${PAY} A`, NO_DATA, FAILED],
   [undefined, `${PAY} A`, NO_DATA, records(PAY, "CNAME example.com.")],
   [undefined, `${WEB} A`, NO_DATA, FAILED],
+  [undefined, `${WEB} A`, NO_DATA, records(WEB, `CNAME ${PAY}`)],
+  [undefined, `${PAY} A`, NO_DATA, records(PAY, `CNAME ${WEB}`, "A 10.96.0.5")],
   ["cname-alone", `${WEB} A`, records(WEB, "CNAME a.test.", "A 10.0.0.1"), records(WEB, "A 10.0.0.1")],
   [undefined, `${WEB} A`, records(WEB, "CNAME a.test.", "A 10.0.0.1"), records(WEB, "A 10.0.0.2")],
   ["wide-service", `${WEB} A`, cut(1), cut(2)],
   [undefined, `${WEB} A`, records(WEB, "A 10.0.0.1"), cut(2)],
   ["zone-name-servers", "cluster.local. NS", NO_DATA, records("cluster.local.", "NS ns.dns.cluster.local.")],
+  [undefined, "cluster.local. NS", NO_DATA, records("cluster.local.", "NS ns.example.")],
   [undefined, "corp.test. NS", NO_DATA, records("corp.test.", "NS ns.corp.test.")],
   ["pointer-without-service", `${REVERSE} PTR`, pointer("web", "gone"), pointer("web")],
   ["pointer-without-service", `${REVERSE} PTR`, pointer("web"), ABSENT, { hasNamespaceLabels: true }],
   [undefined, `${REVERSE} PTR`, pointer("web"), ABSENT],
+  [
+    undefined,
+    `${REVERSE} PTR`,
+    pointer("web"),
+    FAILED,
+    { hasNamespaceLabels: true, servedNamespaces: new Set(["shop"]) },
+  ],
   ["second-pod-address", "fd00--7.shop.pod.cluster.local. AAAA", ABSENT, records("a.", "AAAA fd00::7")],
   [undefined, "fd00--8.shop.pod.cluster.local. AAAA", ABSENT, records("a.", "AAAA fd00::8")],
   ["dns64-failure", "a.test. AAAA", NO_DATA, FAILED, uses("dns64")],
@@ -131,10 +177,11 @@ test.for([
   const [name, type] = asked.split(" ");
   const question = { name: parseLowerName(name), type: TYPES.parse(type), class: 1 };
   const replies = [old, now].map((parts) => parts && decodeMessage(replyTo(message({ question }), parts)));
-  const setup = {
+  const facts = {
     zones: [parseLowerName("cluster.local")],
     externalZones: [],
-    plugins: new Set(),
+    hasPlugin: () => false,
+    servedNamespaces: new Set(),
     services: new Map([
       ["\x03web\x04shop", "cluster-ip"],
       ["\x03pay\x04shop", "external-name"],
@@ -143,7 +190,7 @@ test.for([
     secondAddresses: new Set(["fd00--7"]),
     ...more,
   };
-  expect(knownDifference(question, replies, setup)).toBe(label);
+  expect(knownDifference(question, replies, facts)).toBe(label);
   if (!label) return;
   const page = readFileSync(new URL("../../docs/differences.md", import.meta.url), "utf8");
   expect(page.replaceAll("`", "").replace(/ +/g, " ")).toContain(

@@ -110,6 +110,11 @@ test.for([
   expect(outside(await asked({ replay }))).toEqual(["api.example.com. AAAA"]);
 });
 
+test("the forms may be mixed in one file", async () => {
+  const replay = `CoreDNS-1.14.7\n[INFO] ${LOGGED}\n{"name":"a.example.","type":"A"}\nb.example MX\nnot a query\n`;
+  expect(outside(await asked({ replay }))).toEqual(["api.example.com. AAAA", "a.example. A", "b.example. MX"]);
+});
+
 test("a list may leave out the type, and give an address for its reverse name", async () => {
   expect(outside(await asked({ replay: "example.com\n192.0.2.1\n" }))).toEqual([
     "example.com. A",
@@ -122,12 +127,16 @@ test("transfers, other classes and the probes of loop are not replayed", async (
   const replay = [LOGGED, ...others.map((question) => LOGGED.replace(/AAAA IN \S+/, question))].join("\n");
   const questions = await asked({ replay });
   expect(outside(questions)).toEqual(["api.example.com. AAAA"]);
-  expect(questions.warnings).toEqual([expect.stringMatching(/replay.log: left out 3 of its queries/)]);
+  expect(questions.warnings).toEqual([
+    expect.stringMatching(/replay.log: left out 3 of its queries/),
+    "there is no Service to ask for",
+  ]);
 });
 
 test.for([
   ["a.example A\nb.example AAA\n", /replay.log:2: "AAA" is not a type of record; did you mean AAAA\?/],
   ["a..example A\n", /replay.log:1: "a..example" is not a domain name/],
+  ["a.example,A\n", /replay.log:1: expected a name and a type/],
   ["a.example A twice\n", /replay.log:1: expected a name and a type/],
   ["[INFO] plugin/reload: Running\n", /replay.log holds no queries; add "log" to the Corefile/],
   ["\n", /replay.log holds no queries/],

@@ -1,5 +1,5 @@
-import { asJson, hasPassed } from "../../src/cli/compare-output.ts";
-import { withComparison } from "../../src/compare/index.ts";
+import { asJson } from "../../src/cli/compare-output.ts";
+import { readInputs, withComparison } from "../../src/compare/index.ts";
 import { parseSocketAddress } from "../../src/dns/ip.ts";
 import { asManifests } from "../support/cluster.ts";
 import { scratchFolder } from "../support/scratch.ts";
@@ -21,14 +21,11 @@ export async function compared(old, now, { objects = [], conf, replay, files, ..
     ...options,
   };
   const result = { warnings: [] };
-  await withComparison(
-    given,
-    (warning) => result.warnings.push(warning),
-    async (comparison) => {
-      await comparison.run();
-      Object.assign(result, asJson(comparison), { passed: hasPassed(comparison), settled: comparison.settled });
-    },
-  );
+  const inputs = await readInputs(given, (warning) => result.warnings.push(warning));
+  await withComparison(inputs, async (comparison) => {
+    await comparison.run();
+    Object.assign(result, asJson(comparison), { passed: comparison.hasPassed });
+  });
   const labels = Object.fromEntries(result.differences.map(({ name, type, known }) => [`${name} ${type}`, known]));
   return { ...result, labels };
 }
