@@ -100,10 +100,11 @@ class DocumentParser {
       this.onRefusal(faultAt(excerpt, forbiddenAt, "kubectl cannot read a control character; remove or escape it"));
     }
     const { contents } = yield* syntaxTree(excerpt);
-    // kubectl lets a repeated key win, and charts rely on that; but a second `kind` would hide a whole object.
+    // kubectl lets a repeated key win, and charts rely on that; but a second object would hide the first.
     const pairs = isMap(contents) ? contents.items : [];
-    const [, second] = pairs.filter(({ key }) => isScalar(key) && key.value === "kind");
-    if (second) throw faultAt(excerpt, second.key.range[0], 'a second "kind"; put a line with --- between objects');
+    const second = (name: string) => pairs.filter(({ key }) => isScalar(key) && key.value === name)[1]?.key;
+    const kind = second("metadata") && second("kind");
+    if (kind) throw faultAt(excerpt, kind.range[0], 'a second "kind"; put a line with --- between objects');
     return yield* new ValueBuilder(excerpt, this.anchors, this.onRefusal).build(contents);
   }
 }

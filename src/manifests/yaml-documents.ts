@@ -17,8 +17,9 @@ export function* yamlDocuments(file: SourceFile, onRefusal: OnRefusal): Steps<Sp
   };
   const refuse = (at: number, message: string): void =>
     onRefusal(faultAt(file.excerpt({ start: at, end: at }), 0, message));
+  // To kubectl a no-break space, C2 A0, is blank too.
   const isBlank = (at: number): boolean =>
-    /^[ \t\r]*(#|\n|$)/.test(file.bytes.toString("latin1", at, at + MAX_MARKER_LINE_BYTES));
+    /^([ \t\r]|\xc2\xa0)*(#|\n|$)/.test(file.bytes.toString("latin1", at, at + MAX_MARKER_LINE_BYTES));
 
   yield* file.eachLine({ start, end: length }, (lineAt, textAt) => {
     if (textAt > lineAt && lineAt === start) start = textAt;

@@ -6,7 +6,7 @@ type Lexing<Result> = Generator<string, Result>;
 
 export const LEXEMES_PER_STEP = 200;
 
-/** Members that the library's types keep private. The comparison with kubectl fails if an upgrade changes them. */
+/** Members that the library's types keep private. So its version is pinned, and each override has a test. */
 declare class OpenLexer {
   /** How far the next line must be indented to go on with the current value. */
   protected indentNext: number;
@@ -37,9 +37,12 @@ class LooseLexer extends (Lexer as unknown as typeof OpenLexer) {
     );
   }
 
-  /** `[-f, -]` ends in the string "-", so that dash is hidden from the search for indicators. */
   protected override charAt(offset: number): string | undefined {
-    return offset === 0 && this.endsFlowItem("-", this.pos) ? "x" : super.charAt(offset);
+    // `[-f, -]` ends in the string "-", so that dash is hidden from the search for indicators.
+    if (offset === 0 && this.endsFlowItem("-", this.pos)) return "x";
+    // A line that begins with `|-` is to leave `indentNext` alone, as one with a bare `|` does.
+    if (offset === 1 && isBlockHeader(this.buffer[this.pos] ?? "")) return " ";
+    return super.charAt(offset);
   }
 
   /** `[app:]` holds the string "app:". */
@@ -71,6 +74,11 @@ export function* lexemesOf(text: string): Lexing<void> {
     else yield lexeme;
     previous = lexeme;
   }
+}
+
+/** Whether a lexeme, unless it is a scalar's text, opens a block scalar. */
+export function isBlockHeader(lexeme: string): boolean {
+  return lexeme[0] === "|" || lexeme[0] === ">";
 }
 
 function withBareApostrophes(quoted: string): string[] {

@@ -61,10 +61,17 @@ export class ValueBuilder {
   private *fieldsOf({ items }: YAMLMap.Parsed): Steps<Fields> {
     const fields: Fields = {};
     for (const { key, value } of items) {
+      if (value && this.flowDepth > 0 && !this.alias && this.spansLines(key)) {
+        this.refuse(key, 'read a key of several lines; is a comma missing, or a comment without "#"?');
+      }
       if (isMergeKey(key)) yield* this.merge(fields, key, value);
       else setField(fields, yield* this.keyOf(key), yield* this.build(value));
     }
     return fields;
+  }
+
+  private spansLines({ range }: ParsedNode): boolean {
+    return this.excerpt.text.slice(range[0], range[1]).includes("\n");
   }
 
   private *merge(fields: Fields, key: ParsedNode, node: ParsedNode | null): Steps {

@@ -1,10 +1,10 @@
-import { type CST, type Document, isAlias, isMap, isNode, isScalar, isSeq, type Pair, Parser } from "yaml";
+import { CST, type Document, isAlias, isMap, isNode, isScalar, isSeq, type Pair, Parser } from "yaml";
 import { MIB } from "../files/read.ts";
 import { runAtOnce, type Steps } from "../scheduling/turns.ts";
 import { printable } from "../text/printable.ts";
 import { composeInSteps } from "./compose.ts";
 import { countLines, type Excerpt, faultAt, lineAt, MAX_NESTING, tooDeep } from "./excerpt.ts";
-import { LEXEMES_PER_STEP, lexemesOf } from "./yaml-lexer.ts";
+import { isBlockHeader, LEXEMES_PER_STEP, lexemesOf } from "./yaml-lexer.ts";
 import { Anchors, isMergeKey, ValueBuilder } from "./yaml-values.ts";
 
 export type FieldPath = readonly (string | number)[];
@@ -36,8 +36,18 @@ export function* syntaxTree(excerpt: Excerpt): Steps<Document.Parsed> {
   const document = yield* compose(excerpt);
   const [error] = document.errors;
   if (!error) return document;
-  const hint = excerpt.text.includes("{{") ? "if this is a template, render it first" : "check indentation and quotes";
-  throw faultAt(excerpt, error.pos[0], `not valid YAML or JSON (${printable(error.message)}); ${hint}`);
+  const [offset] = error.pos;
+  const advice = adviceOn(excerpt.text, offset);
+  throw faultAt(excerpt, offset, `not valid YAML or JSON (${printable(error.message)}); ${advice}`);
+}
+
+/** Text that was pasted fails for reasons that the library's message does not name. */
+function adviceOn(text: string, offset: number): string {
+  const [line = ""] = text.slice(text.slice(0, offset).lastIndexOf("\n") + 1).split("\n", 1);
+  if (/[^\S\0-\x7f]/.test(line)) return "the line has a space that is not ASCII, such as a no-break space; retype it";
+  if (line.trimStart().startsWith("```")) return "remove the Markdown fence";
+  if (/(^|\s)\/[/*]/.test(line)) return 'a comment must begin with "#"';
+  return text.includes("{{") ? "if this is a template, render it first" : "check indentation and quotes";
 }
 
 export function dropSyntaxTree(): void {
@@ -91,9 +101,11 @@ function* compose(excerpt: Excerpt): Steps<Document.Parsed> {
   dropSyntaxTree();
   const parser = new Parser();
   const tokens: CST.Token[] = [];
-  let lexemes = 0;
+  let [lexemes, previous] = [0, ""];
   for (const lexeme of lexemesOf(excerpt.text)) {
+    if (isBlockHeader(lexeme) && previous !== CST.SCALAR) tokens.push(...indentHeader(parser, excerpt.text));
     tokens.push(...parser.next(lexeme));
+    previous = lexeme;
     if (parser.stack.length > MAX_NESTING) throw tooDeep(excerpt, parser.offset);
     if (++lexemes % LEXEMES_PER_STEP === 0) yield;
   }
@@ -101,4 +113,13 @@ function* compose(excerpt: Excerpt): Steps<Document.Parsed> {
   const document = yield* composeInSteps(tokens, excerpt.text.length);
   latest = { excerpt, document };
   return document;
+}
+
+/** go-yaml lets a `|` stand right below its key, as Helm's `toYaml | indent` may put it. The library wants one more space. */
+function* indentHeader(parser: Parser, text: string): Generator<CST.Token> {
+  const parent = parser.stack.at(-1);
+  if (parent?.type !== "block-map" && parent?.type !== "block-seq") return;
+  if (text[parser.offset - parent.indent - 1] !== "\n") return;
+  yield* parser.next(" ");
+  parser.offset--;
 }

@@ -16,6 +16,7 @@ const FAULTS = [
   ...words(".inf -.Inf .nan *nowhere @a `a %a [a,,b] [::1] [a?b] [a {a 'a [*] {{a}}"),
   ...["!!int a", "!!int 1.5", "!!bool 1", "!!binary a", "!!timestamp a", "&a.b c", "&self [*self]", "{~: a}", "a: b"],
   ...["{<<: a}", "{<<: [[]]}", "[&l [{a: 1}], {<<: *l}]", '"a" b', '"\\q"', "a\x1bb", "{[a]: b}", '"a\n--- b"'],
+  ...['{"a": 1, // note\n "b": 2}', "\n  a:\n|\n    b"],
 ];
 
 export class Speller {
@@ -41,7 +42,7 @@ export class Speller {
   /** Several documents. */
   file(id) {
     const documents = this.some(3, () => this.document(() => this.object(id, 0)));
-    const separator = () => this.pick("---\n", "--- # next\n", "---  \n# none\n---\n", "...\n---\n", "\n---\n\n");
+    const separator = () => this.pick("---\n", "--- # next\n", "---  \n# none\n---\n", "...\n---\n", "\n---\u00a0\n\n");
     return this.pick("# head\n", "---\n") + documents.reduce((text, next) => text + separator() + next);
   }
 
@@ -201,6 +202,8 @@ export class Speller {
       () => "",
       () => ` it's${line(1, 'a "long')}${line(3, "[text")}`,
       () => ` ${header()}${line(2, '- "a')}\n${line(4, "# b")}${line(2, "items: [")}${this.pick("", "\n")}`,
+      () => `${line(this.pick(0, 0, 1), header())}${line(2, "a: b")}${line(3, "c")}`,
+      () => line(0, this.pick("|", "|-", ">-")),
       ...(depth > 0
         ? [
             () => sequence(this.pick(1, 2)),
