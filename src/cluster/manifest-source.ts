@@ -1,7 +1,8 @@
 import { fileVersion } from "../files/version.ts";
 import type { Logger } from "../log/logger.ts";
 import type { Manifest } from "../manifests/manifest.ts";
-import { kustomizationIn, manifestFiles, readManifestBytes } from "../manifests/read.ts";
+import { kustomizationIn, manifestFiles } from "../manifests/paths.ts";
+import { readManifestBytes } from "../manifests/read.ts";
 import { guardMemory } from "../memory/guard.ts";
 import { runAtOnce, runInTurns, type Steps } from "../scheduling/turns.ts";
 import { InputError } from "../text/input-error.ts";

@@ -10,18 +10,18 @@ export const MIB = 1024 * 1024;
 export const STANDARD_INPUT = 0;
 const DECODED_BYTES_PER_STEP = 64 * 1024;
 
-type File = string | typeof STANDARD_INPUT;
+export type InputFile = string | typeof STANDARD_INPUT;
 
 /**
  * Reads UTF-8, or what a byte order mark says: Windows PowerShell writes UTF-16.
  * Throws an InputError whose cause is the system's error, if there was one.
  */
-export function readText(file: File, maxBytes: number): string {
+export function readText(file: InputFile, maxBytes: number): string {
   return withoutNul(file, legacyHookDecode(runAtOnce(readBytes(file, maxBytes))));
 }
 
 /** Like `readText`, for a file that may be large: it is read in steps, and kept outside the heap as UTF-8. */
-export function* readUtf8(file: File, maxBytes: number): Steps<Buffer> {
+export function* readUtf8(file: InputFile, maxBytes: number): Steps<Buffer> {
   const bytes = yield* readBytes(file, maxBytes);
   const encoding = getBOMEncoding(bytes) ?? "utf-8";
   if (encoding === "utf-8") return withoutNul(file, bytes);
@@ -37,19 +37,19 @@ export function* readUtf8(file: File, maxBytes: number): Steps<Buffer> {
   return withoutNul(file, text.bytes.subarray(0, text.length));
 }
 
-function withoutNul<Text extends string | Buffer>(file: File, text: Text): Text {
+function withoutNul<Text extends string | Buffer>(file: InputFile, text: Text): Text {
   if (!text.includes("\0")) return text;
   throw new InputError(
     `${printable(labelOf(file))} is not text (is it UTF-16 without a byte order mark?); save it as UTF-8`,
   );
 }
 
-export function labelOf(file: File): string {
+export function labelOf(file: InputFile): string {
   return file === STANDARD_INPUT ? "standard input" : file;
 }
 
 /** The file as it is, read in steps and kept outside the heap. */
-export function* readBytes(file: File, maxBytes: number): Steps<Buffer> {
+export function* readBytes(file: InputFile, maxBytes: number): Steps<Buffer> {
   const label = printable(labelOf(file));
   const checkSize = (bytes: number): void => {
     if (bytes > maxBytes) throw new InputError(`${label} is larger than the limit of ${maxBytes / MIB} MiB`);

@@ -1,5 +1,7 @@
-// The kinds that every API server has, as of Kubernetes 1.34.
+// The kinds that every API server has.
 import { closest } from "../text/suggest.ts";
+
+export const KINDS_RELEASE = "1.34";
 
 const GROUPS: Readonly<Record<string, string>> = {
   "": `Binding ComponentStatus ConfigMap Endpoints Event LimitRange Namespace Node PersistentVolume
@@ -27,6 +29,10 @@ const GROUPS: Readonly<Record<string, string>> = {
 
 const KINDS = new Map(Object.entries(GROUPS).map(([group, kinds]) => [group, kinds.split(/\s+/)]));
 const ALL_KINDS = [...KINDS.values()].flat();
+/** These have alpha or beta versions too, which a cluster may turn on. */
+const YOUNG_KINDS = `ClusterTrustBundle DeviceClass IPAddress LeaseCandidate MutatingAdmissionPolicy
+  MutatingAdmissionPolicyBinding PodCertificateRequest ResourceClaim ResourceClaimTemplate ResourceSlice ServiceCIDR
+  VolumeAttributesClass`.split(/\s+/);
 
 /** Undefined for a group that is not built in. */
 export function kindsOf(group: string): readonly string[] | undefined {
@@ -35,6 +41,15 @@ export function kindsOf(group: string): readonly string[] | undefined {
 
 export function groupOf(apiVersion: string): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
+}
+
+export function versionOf(apiVersion: string): string {
+  return apiVersion.slice(apiVersion.indexOf("/") + 1);
+}
+
+/** For a built-in kind in its own group. */
+export function isServed(kind: string, apiVersion: string): boolean {
+  return versionOf(apiVersion) === "v1" || apiVersion === "autoscaling/v2" || YOUNG_KINDS.includes(kind);
 }
 
 /** What to write for a built-in kind. Each has a `v1`, or is to get one. */

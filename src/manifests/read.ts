@@ -1,18 +1,17 @@
-import { existsSync, readdirSync, statSync } from "node:fs";
-import { join } from "node:path";
-import { describeSystemError, labelOf, MIB, readUtf8, STANDARD_INPUT } from "../files/read.ts";
+import { type InputFile, labelOf, MIB, readUtf8 } from "../files/read.ts";
 import { runAtOnce, type Steps } from "../scheduling/turns.ts";
-import { InputError } from "../text/input-error.ts";
 import { printable } from "../text/printable.ts";
 import { type Paced, type ParsedDocument, parseDocuments, SMALL_DOCUMENT_BYTES } from "./documents.ts";
 import { faultAt, type OnRefusal } from "./excerpt.ts";
-import { identityFault } from "./identity.ts";
+import { identityFault, mistakenKind } from "./identity.ts";
+import { apiVersionOf } from "./kinds.ts";
 import { fieldError, isBuiltIn, type Manifest, manifestOf } from "./manifest.ts";
+import { filesNamedBy, type Warn } from "./paths.ts";
 import { SourceFile } from "./source-file.ts";
+import { FileWarnings } from "./warnings.ts";
 import { dropSyntaxTree, positionsIn } from "./yaml.ts";
 
 const MAX_FILE_BYTES = 128 * MIB;
-const KUSTOMIZATIONS = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 interface Reading {
   readonly onRefusal: OnRefusal;
@@ -28,46 +27,33 @@ const COMMAND: Reading = {
 };
 
 /**
- * Reads the objects of files, folders and `-` (standard input), in order, with lists flattened.
- * Throws an InputError for the first thing that kubectl would refuse.
+ * For a command: reads the objects of files, folders and `-` (standard input), in order, with lists flattened.
+ * Throws an InputError for the first thing that kubectl would refuse. What is less certain goes to `warn` at once, as
+ * it may be why the command fails later.
  */
-export function readManifests(paths: readonly string[]): Manifest[] {
-  const files = paths.flatMap((path): (string | typeof STANDARD_INPUT)[] => {
-    if (path === "-") return [STANDARD_INPUT];
-    const kustomization = kustomizationIn(path);
-    if (!kustomization) return manifestFiles(path);
-    const advice = `render it: kubectl kustomize ${path} | portolan COMMAND -f -`;
-    throw new InputError(printable(`${path} has a ${kustomization}, so its files are not what is applied; ${advice}`));
-  });
-  const manifests = files.flatMap((file) => allIn(runAtOnce(readUtf8(file, MAX_FILE_BYTES)), labelOf(file)));
+export function readManifests(paths: readonly string[], warn = warnOnStandardError): Manifest[] {
+  return filesNamedBy(paths, warn).flatMap((file) => readFile(file, warn));
+}
+
+function warnOnStandardError(text: string): void {
+  console.error(`warning: ${printable(text)}`);
+}
+
+function readFile(file: InputFile, warn: Warn): Manifest[] {
+  const manifests = allIn(runAtOnce(readManifestBytes(file)), labelOf(file));
+  const warnings = new FileWarnings(labelOf(file));
   for (const manifest of manifests) {
     const fault = identityFault(manifest);
     if (fault) throw fault;
+    warnings.examine(manifest);
   }
+  dropSyntaxTree();
+  for (const text of warnings.list()) warn(text);
   return manifests;
 }
 
-export function readManifestBytes(file: string): Steps<Buffer> {
+export function readManifestBytes(file: InputFile): Steps<Buffer> {
   return readUtf8(file, MAX_FILE_BYTES);
-}
-
-/** The name of the file by which kustomize would build this folder. */
-export function kustomizationIn(path: string): string | undefined {
-  return KUSTOMIZATIONS.find((name) => existsSync(join(path, name)));
-}
-
-/** The files that `path` stands for. Like kubectl, this does not descend into a folder's folders. */
-export function manifestFiles(path: string): string[] {
-  try {
-    if (!statSync(path).isDirectory()) return [path];
-    // Hidden entries are editors' scratch files, and the `..data` links of a ConfigMap volume.
-    return readdirSync(path, { withFileTypes: true })
-      .filter((entry) => /^[^.].*\.(ya?ml|json)$/i.test(entry.name) && !entry.isDirectory())
-      .map((entry) => join(path, entry.name))
-      .sort();
-  } catch (cause) {
-    throw new InputError(`cannot read ${printable(path)}: ${describeSystemError(cause)}`, { cause });
-  }
 }
 
 /** Types and names are not checked, and mappings without a `kind`, such as a chart's values, are returned too. */
@@ -119,6 +105,7 @@ function* flatten(document: ParsedDocument, reading: Reading, list?: Manifest): 
   const { items = [] } = manifest.object;
   if (!Array.isArray(items)) throw fieldError(manifest, ["items"], "must be a list; start each object with a dash");
   if (list) reading.onRefusal(fieldError(manifest, ["kind"], "kubectl cannot read a list in a list; join the two"));
+  checkList(manifest, reading);
   const members =
     document.items ?? items.map((item, index) => ({ value: item, excerpt, path: [...path, "items", index] }));
   for (const member of members) {
@@ -132,6 +119,13 @@ function isList(manifest: Manifest): boolean {
   const { kind, apiVersion, name, object } = manifest;
   if (kind.endsWith("List")) return "items" in object || !name;
   return kind !== "" && apiVersion !== "" && isBuiltIn(manifest) && Array.isArray(object.items);
+}
+
+function checkList(list: Manifest, { onRefusal }: Reading): void {
+  const { kind, object } = list;
+  if (!kind.endsWith("List") && !apiVersionOf(kind)) onRefusal(mistakenKind(list, "List"));
+  const misspelt = "items" in object ? undefined : Object.keys(object).find((key) => Array.isArray(object[key]));
+  if (misspelt) onRefusal(fieldError(list, [misspelt], 'is not a field of a list; did you mean "items"?'));
 }
 
 /** An item takes its type from the list only if it states no part of it. */

@@ -4,7 +4,8 @@ import { serve } from "../support/serve.ts";
 import { inShop, PATIENT } from "./support.ts";
 
 const COREFILE = "kubernetes cluster.local {\nmanifests m\n}";
-const web = (kind = "Service") => JSON.stringify({ ...service("web", "10.96.0.1"), apiVersion: "v1", kind });
+const web = (type = {}) =>
+  JSON.stringify({ ...service("web", "10.96.0.1"), apiVersion: "v1", kind: "Service", ...type });
 
 test("what kubectl would refuse is warned of, and the rest of the folder is served", async () => {
   const files = {
@@ -18,9 +19,12 @@ test("what kubectl would refuse is warned of, and the rest of the folder is serv
   expect(server.log.join("\n")).toMatch(/has a kustomization.yaml, which is ignored.*app.yaml has more/s);
 });
 
-test("a Service whose kind is retyped in full-width letters keeps its name", async () => {
+test.for([
+  [{ kind: "Ｓｅｒｖｉｃｅ" }, /ERROR.*m:1: .*did you mean "Service".*last good/],
+  [{ apiVersion: "v1.0" }, /ERROR.*m:1: .*write "v1".*last good/],
+])("a Service that is retyped with %j keeps its name", async ([type, message]) => {
   const server = await serve(COREFILE, { files: { m: web() } });
-  server.write("m", web("Ｓｅｒｖｉｃｅ"));
-  await expect.poll(() => server.log.join("\n"), PATIENT).toMatch(/ERROR.*m:1: .*did you mean "Service".*last good/);
+  server.write("m", web(type));
+  await expect.poll(() => server.log.join("\n"), PATIENT).toMatch(message);
   expect((await server.ask(inShop("web"))).rcode).toBe("NOERROR");
 });

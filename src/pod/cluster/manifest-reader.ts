@@ -59,8 +59,8 @@ export class ManifestReader implements ClusterReader {
     if (first && others.length > 0) throw this.ambiguity([first, ...others]);
     if (first) return first;
     const where = this.chosenNamespace === undefined ? "" : ` in namespace "${this.namespace}"`;
-    const kinds = [...new Set(this.manifests.map(({ kind }) => quote(kind)))].slice(0, MAX_LISTED).join(", ");
-    const seen = where || (kinds ? `, only the kinds ${kinds}` : "; they are empty");
+    const kinds = [...new Set(this.manifests.flatMap(({ kind }) => (kind ? quote(kind) : [])))].slice(0, MAX_LISTED);
+    const seen = where || (kinds.length > 0 ? `, only the kinds ${kinds.join(", ")}` : "; they are empty");
     throw new InputError(`the manifests have no Pod, and no workload with a Pod template${seen}`);
   }
 
