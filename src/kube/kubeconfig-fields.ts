@@ -16,8 +16,12 @@ export function fieldsOf(value: unknown): Fields {
   return typeof value === "object" && value !== null ? (value as Fields) : {};
 }
 
-export function mapping({ file, fields }: Section, field: string): Section {
-  return { file, fields: fieldsOf(fields[field]) };
+export function mapping(section: Section, field: string): Section {
+  const value = section.fields[field] ?? {};
+  if (typeof value !== "object" || Array.isArray(value)) {
+    throw mistake(section, `"${field}" is not a mapping; indent its fields below it`);
+  }
+  return { file: section.file, fields: fieldsOf(value) };
 }
 
 export function mappings(section: Section, field: string): Section[] {
@@ -25,13 +29,23 @@ export function mappings(section: Section, field: string): Section[] {
 }
 
 export function texts(section: Section, field: string): string[] {
-  return list(section, field).map(String);
+  return list(section, field).map((item) => {
+    if (item && typeof item === "object")
+      throw mistake(section, `an item of "${field}" is not a string; put it in quotes`);
+    return String(item ?? "");
+  });
 }
 
 export function text(section: Section, field: string): string | undefined {
   const value = section.fields[field] ?? "";
   if (typeof value !== "string") throw mistake(section, `"${field}" is not a string; put its value in quotes`);
   return value || undefined;
+}
+
+export function flag(section: Section, field: string): boolean {
+  const value = section.fields[field] ?? false;
+  if (typeof value !== "boolean") throw mistake(section, `"${field}" is not true or false; write one, without quotes`);
+  return value;
 }
 
 export function path(section: Section, field: string): string | undefined {

@@ -5,7 +5,7 @@ import { suggest } from "../text/suggest.ts";
 import { followKeyPair, followToken, type KeyPair, type Latest, type Material, readToken } from "./credential-files.ts";
 import type { CredentialPlugin } from "./credential-plugin.ts";
 import { EXEC_API_VERSIONS, type ExecConfig, ExecPlugin, INTERACTIVE_MODES } from "./exec-plugin.ts";
-import { mapping, mappings, mistake, path, pem, type Section, text, texts } from "./kubeconfig-fields.ts";
+import { flag, mapping, mappings, mistake, path, pem, type Section, text, texts } from "./kubeconfig-fields.ts";
 import type { OidcConfig } from "./oidc-config.ts";
 import { OidcProvider } from "./oidc-provider.ts";
 
@@ -113,13 +113,12 @@ function execConfigOf(user: Section, cluster: Section, ca: Latest<string> | unde
     apiVersion: oneOf(exec, "apiVersion", EXEC_API_VERSIONS),
     interactiveMode: oneOf(exec, "interactiveMode", INTERACTIVE_MODES, "IfAvailable"),
     installHint: text(exec, "installHint"),
-    cluster:
-      exec.fields.provideClusterInfo === true
-        ? clusterInfoOf(
-            cluster,
-            ca?.(() => {}),
-          )
-        : undefined,
+    cluster: flag(exec, "provideClusterInfo")
+      ? clusterInfoOf(
+          cluster,
+          ca?.(() => {}),
+        )
+      : undefined,
   };
 }
 

@@ -7,7 +7,7 @@ import { printable, quote } from "../text/printable.ts";
 import { suggest } from "../text/suggest.ts";
 import { followAuthority, followFiles, type Latest } from "./credential-files.ts";
 import { type Access, Credentials, followAccess, parseServer } from "./credentials.ts";
-import { fieldsOf, mappings, mistake, pem, type Section, text } from "./kubeconfig-fields.ts";
+import { fieldsOf, flag, mapping, mappings, mistake, pem, type Section, text } from "./kubeconfig-fields.ts";
 import { identityOf } from "./kubeconfig-user.ts";
 import { parseProxy } from "./proxy-choice.ts";
 
@@ -62,7 +62,7 @@ function profileOf(configs: readonly Section[], chosen: string | undefined, env:
   const authority = pem(cluster, "certificate-authority");
   const ca = authority && followAuthority(authority);
   const { headers, keyPair, token, plugin, isAnonymous } = identityOf(userName ?? "", user, cluster, ca, env);
-  const skipsVerification = cluster.fields["insecure-skip-tls-verify"] === true;
+  const skipsVerification = flag(cluster, "insecure-skip-tls-verify");
   // kubectl takes a bare "localhost:8080" for plain HTTP. Credentials are never sent that way on a guess.
   const scheme = isAnonymous && !ca && !skipsVerification ? "http" : "https";
   const fixed = {
@@ -86,10 +86,13 @@ function defaultFiles({ KUBECONFIG = "", HOME }: Environment): string[] {
 }
 
 function named(configs: readonly Section[], kind: "context" | "cluster" | "user", name: string | undefined): Section {
-  const entries = configs.flatMap((config) => mappings(config, `${kind}s`));
-  const found = entries.find(({ fields }) => String(fields.name) === name);
-  if (found) return { file: found.file, fields: fieldsOf(found.fields[kind]) };
-  const known = entries.map(({ fields }) => String(fields.name));
+  const isChosen = ({ fields }: Section): boolean => String(fields.name) === name;
+  for (const config of configs) {
+    const [found, second] = mappings(config, `${kind}s`).filter(isChosen);
+    if (second) throw mistake(config, `there are two ${kind}s named ${quote(name ?? "")}; remove or rename one`);
+    if (found) return mapping(found, kind);
+  }
+  const known = configs.flatMap((config) => mappings(config, `${kind}s`)).map(({ fields }) => String(fields.name));
   const problem = name ? `there is no ${kind} ${quote(name)}` : `no ${kind} is chosen`;
   const advice = known.length > 0 ? suggest(name ?? "", known) : `is this a kubeconfig? It defines no ${kind}s`;
   throw mistake({ file: configs.map(({ file }) => file).join(delimiter) }, `${problem}; ${advice}`);

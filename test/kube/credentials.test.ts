@@ -163,6 +163,11 @@ describe("a kubeconfig", () => {
     ['"apiVersion" of "exec" is missing', kubeconfig({}, { exec: { command: "login" } })],
     ['use an "exec" plugin', kubeconfig({}, { "auth-provider": { name: "gcp" } })],
     ['"token" is not a string', kubeconfig({}, { token: 12 })],
+    ['"user" is not a mapping', kubeconfig({}, "secret")],
+    ['"exec" is not a mapping', kubeconfig({}, { exec: "login secret" })],
+    ['an item of "args" is not a string', kubeconfig({}, { exec: { command: "login", args: [{ key: "secret" }] } })],
+    ["is not true or false", kubeconfig({ "insecure-skip-tls-verify": "true" }, {})],
+    ['two contexts named "a"', "current-context: a\ncontexts: [{name: a}, {name: a}]"],
     ["absent.crt: no such file", kubeconfig({ "certificate-authority": "absent.crt" }, {})],
     ["config:2: ", "users:\n- token: secret: b\n"],
   ])("is refused with %s", async ([message, text]) => {
