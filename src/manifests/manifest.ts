@@ -119,10 +119,9 @@ function describeValue(value: unknown): string {
 
 const POD_SPEC_PATHS: ReadonlyMap<string, FieldPath> = new Map([
   ["Pod", ["spec"]],
-  ...["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job"].map((kind): [string, FieldPath] => [
-    kind,
-    ["spec", "template", "spec"],
-  ]),
+  ...["Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job"].map(
+    (kind): [string, FieldPath] => [kind, ["spec", "template", "spec"]],
+  ),
   ["CronJob", ["spec", "jobTemplate", "spec", "template", "spec"]],
 ]);
 

@@ -11,7 +11,7 @@ const fresh = (spec) => service("db", "shop", undefined, { selector: labels, por
 function workload(kind, spec = {}, podSpec = {}) {
   const containers = [{ name: "main", ports: [{ name: "wire", containerPort: 6432 }] }];
   const template = { metadata: { labels }, spec: { containers, ...podSpec } };
-  const apiVersion = kind === "Job" ? "batch/v1" : "apps/v1";
+  const apiVersion = { Job: "batch/v1", ReplicationController: "v1" }[kind] ?? "apps/v1";
   return { apiVersion, kind, metadata: { name: "pg", namespace: "shop" }, spec: { template, ...spec } };
 }
 const statefulSet = (spec) => workload("StatefulSet", { serviceName: "pg", ...spec });
@@ -37,6 +37,12 @@ describe("a Service without an address", () => {
     const { walk, ids, words } = await ask("db", [fresh(spec)], { clusterDns });
     expect([walk.addresses, ids]).toEqual([addresses, ["found", "made-up-address"]]);
     expect(words).toContain(`${addresses[0]} (made up)`);
+  });
+
+  test("is the API server's too, unless the manifests have that", async () => {
+    expect((await ask("kubernetes.default", [fresh()])).words).toContain(`${TWO} (made up)`);
+    const { walk } = await ask("kubernetes.default", [service("kubernetes", "default", "10.96.0.1")]);
+    expect(walk.addresses).toEqual(["10.96.0.1"]);
   });
 
   test("gets none that is mentioned anywhere", async () => {
@@ -74,6 +80,7 @@ describe("the Pods of a workload", () => {
     ["named only under serviceName", statefulSet({ serviceName: "other" }), { "pg-0.pg": 0, pg: 1 }],
     ["a Deployment's have no names", workload("Deployment", { replicas: 2 }), { "pg-0.pg": 0, pg: 2 }],
     ["unless its template has one", workload("Deployment", {}, named), { "one.pg": 1 }],
+    ["a ReplicationController's count too", workload("ReplicationController", { replicas: 2 }), { pg: 2 }],
     ["a DaemonSet has one", workload("DaemonSet"), { pg: 1 }],
     ["an indexed Job's are numbered", workload("Job", indexed, { subdomain: "pg" }), { "pg-2.pg": 1, "pg-3.pg": 0 }],
     ["a Pod has its own name", pod(named, { namespace: "shop", labels }), { "one.pg": 1, "app.pg": 0 }],

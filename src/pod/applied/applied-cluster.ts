@@ -2,8 +2,9 @@ import * as v from "valibot";
 import { parseIp } from "../../dns/ip.ts";
 import { listNames } from "../../inspect/ask-all.ts";
 import type { Labels } from "../../kube/selector.ts";
-import { fieldAt, type Manifest, validate } from "../../manifests/manifest.ts";
+import { fieldAt, type Manifest, manifestOf, validate } from "../../manifests/manifest.ts";
 import type { ManifestReader } from "../cluster/manifest-reader.ts";
+import { API_SERVICE } from "../environment.ts";
 import { listOf } from "../fields.ts";
 import { labelOf, SERVICE_NAME_LABEL, SERVICE_SPEC, type ServiceName } from "../service.ts";
 import { AddressPool, FAMILIES, type Family, familyOf, type MadeUpAddress } from "./address-pool.ts";
@@ -16,6 +17,12 @@ const SPEC = v.object({
   ipFamilyPolicy: v.nullish(v.picklist(["SingleStack", "PreferDualStack", "RequireDualStack"]), "SingleStack"),
   publishNotReadyAddresses: v.nullish(v.boolean(), false),
 });
+
+/** Every cluster has it, and no chart prints it. */
+const USUAL_API_SERVICE = manifestOf(
+  { apiVersion: "v1", kind: "Service", metadata: API_SERVICE, spec: { ports: [{ name: "https", port: 443 }] } },
+  "the API server's Service",
+);
 
 export interface Circumstances {
   /** The name that is looked up. */
@@ -66,8 +73,11 @@ export class AppliedCluster {
     // The Services that the name may mean get their Pods first, so that the limit on all Pods falls on others.
     for (const service of ofKind("Service")) if (labels.includes(service.name)) groupsBehind(service);
 
+    const services = ofKind("Service");
+    const lacksApiService = !services.some((service) => keyOf(service) === keyOf(API_SERVICE));
+    if (lacksApiService && labels.includes(API_SERVICE.name)) services.push(USUAL_API_SERVICE);
     // Addresses go by the order of the manifests, so that lookups of different names agree.
-    this.services = ofKind("Service").map((service) =>
+    this.services = services.map((service) =>
       this.completed(
         service,
         groupsBehind(service),

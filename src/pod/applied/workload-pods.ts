@@ -80,6 +80,7 @@ export function podsOf(workload: Manifest, limit: number, wanted: readonly numbe
     }
     case "Deployment":
     case "ReplicaSet":
+    case "ReplicationController":
       return numbered(0, validate(workload, v.nullish(COUNT, 1), ["spec", "replicas"]), () => alike);
     default:
       // A Pod, or a DaemonSet on a cluster of one node.

@@ -46,6 +46,7 @@ const WORKLOADS: Readonly<Record<string, Resource>> = {
   sts: resource("apps/v1", "StatefulSet"),
   ds: resource("apps/v1", "DaemonSet"),
   rs: resource("apps/v1", "ReplicaSet"),
+  rc: resource("v1", "ReplicationController"),
   job: resource("batch/v1", "Job"),
   cj: resource("batch/v1", "CronJob"),
 };
