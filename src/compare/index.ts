@@ -1,7 +1,7 @@
 // From the command's options to a comparison that is ready to run.
 import { resolve } from "node:path";
 import { RecordType } from "../dns/codes.ts";
-import type { SocketAddress } from "../dns/ip.ts";
+import { isLoopback, type SocketAddress } from "../dns/ip.ts";
 import type { LowerName } from "../dns/name.ts";
 import { ApiError } from "../kube/api-error.ts";
 import type { KubeClient } from "../kube/client.ts";
@@ -143,7 +143,11 @@ async function compare(
     const protocol = old.hasUdp && candidate.hasUdp ? "udp" : "tcp";
     const probe = { name: facts.zones[0] as LowerName, type: RecordType.SOA };
     const paced = (link: Link): ComparedServer => new ComparedServer(link, protocol, options.rate, probe);
-    const placement = { missingFiles: candidate.missingFiles ?? [], hasOtherCorefile: inputs.conf !== undefined };
+    const placement = {
+      missingFiles: candidate.missingFiles ?? [],
+      hasOtherCorefile: inputs.conf !== undefined,
+      isBesideOld: old.addresses.some(isLoopback),
+    };
     await use(new Comparison([paced(old), paced(candidate)], questions, facts, placement));
   } finally {
     for (const link of links) await link.close();

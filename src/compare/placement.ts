@@ -19,6 +19,8 @@ export interface Placement {
   readonly missingFiles: readonly MissingFile[];
   /** Whether it runs on the Corefile of `-conf`, which may lack what the old server's has. */
   readonly hasOtherCorefile: boolean;
+  /** Whether the old server runs on this machine too. */
+  readonly isBesideOld: boolean;
 }
 
 /** The label of what explains the difference, if anything does. Nothing explains one in the cluster's own records. */
@@ -26,7 +28,7 @@ export function placementCause(
   question: Question,
   [old, candidate]: Answers,
   clusterZones: readonly LowerName[],
-  { missingFiles, hasOtherCorefile }: Placement,
+  { missingFiles, hasOtherCorefile, isBesideOld }: Placement,
 ): string | undefined {
   const { steps } = candidate;
   if (!steps || clusterPart(old, clusterZones) !== clusterPart(candidate, clusterZones)) return undefined;
@@ -35,8 +37,11 @@ export function placementCause(
   if (!upstreamStep) return lacking.some(({ plugin }) => mayHaveDecided(plugin, steps)) ? "mounted-file" : undefined;
 
   const wasNotAsked = upstreamStep.kind === "upstream" && upstreamStep.notAsked === "offline";
+  const wasAnswered = candidate.reply !== undefined && !isFailure(candidate.reply);
+  // An upstream tells both the same, so it is the Corefiles that differ.
+  if (wasAnswered && hasOtherCorefile && isBesideOld) return undefined;
   // It may be a zone's own server, whose answers look like the old server's own.
-  const isOutOfReach = !wasNotAsked && !hasOtherCorefile && (!candidate.reply || isFailure(candidate.reply));
+  const isOutOfReach = !wasNotAsked && !wasAnswered && !hasOtherCorefile;
   if (upstreamStep.depth === 0 && old.reply && isOwnAnswer(old.reply) && !isOutOfReach) {
     return lacking.length > 0 ? "mounted-file" : undefined;
   }

@@ -94,6 +94,12 @@ test("inline hosts, a lost refusal and a lost entry are not put down to where it
   expect((await compared(old, undefined, { conf, replay })).labels).toMatchObject(unexpected);
 });
 
+test("beside the old server, another upstream's answer is a difference of the Corefiles", async () => {
+  const conf = `. {\nforward . ${(await answering(2)).address}\n}`;
+  const { labels } = await compared(await answering(1), undefined, { conf, replay: "a.test" });
+  expect(labels["a.test. A"]).toBeNull();
+});
+
 test.for(["dns.consul.svc.cluster.local", "/etc//resolv.conf"])(
   "forward . %s would need this machine's resolver, and is not asked",
   async (upstream) => {
