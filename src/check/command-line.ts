@@ -1,7 +1,7 @@
 // How our image would run a container's `command` and `args`.
-import { basename, resolve } from "node:path";
+import { resolve } from "node:path";
 import { expand } from "../installation/container-env.ts";
-import type { ServerContainer } from "../installation/servers.ts";
+import { isServerProgram, type ServerContainer } from "../installation/servers.ts";
 import type { FieldPath } from "../manifests/yaml.ts";
 import { InputError } from "../text/input-error.ts";
 
@@ -47,8 +47,7 @@ export function serverArguments(server: ServerContainer, readFlags: FlagReader):
   const program = command[0] ?? "";
   const isNode = pathOf(program, server) === NODE;
   let start = command.length === 0 ? 0 : isNode ? words.findIndex(isServer) + 1 : 1;
-  const isOurs =
-    command.length === 0 || (isNode ? start > 0 : /^(portolan|coredns|node-cache)(\.js)?$/.test(basename(program)));
+  const isOurs = command.length === 0 || (isNode ? start > 0 : isServerProgram(program));
   if (!isOurs) return undefined;
   if (words[start]?.text === "trial") start = words.findIndex(({ text }) => text === "--") + 1 || words.length;
 

@@ -1,3 +1,4 @@
+import { dirname, resolve } from "node:path";
 import { isGlob } from "../corefile/files.ts";
 import type { KeyPorts } from "../corefile/keys.ts";
 import type { Complaint, Position, Token } from "../corefile/syntax.ts";
@@ -27,12 +28,16 @@ export interface CheckSettings extends Partial<Omit<PodNetwork, "lacksNameserver
   readonly plugins?: readonly PluginEntry[];
   /** What the server's `-load` names, and `plugins` may lack. */
   readonly unloadedModules?: readonly string[];
+  /** Whether a pattern of `import` may match files that only the Pod has. */
+  mayMatchUnseen?(pattern: string): boolean;
 }
 
 export interface Examination {
   readonly findings: readonly Finding[];
-  /** Undefined unless the whole Corefile could be read. */
+  /** Undefined after a fault that leaves the whole Corefile in doubt. */
   readonly plan: Plan | undefined;
+  /** False if an imported file or a variable may hold whatever the plan seems to lack. */
+  readonly isWhole: boolean;
   /** What could not be judged from here. */
   readonly skipped: readonly string[];
   /** False for a line with a variable whose value only the Pod knows. */
@@ -50,14 +55,23 @@ export async function examineCorefile(source: OfflineCorefile, settings: CheckSe
   const isCertain = (at: Position): boolean => unknownVariableAt(at) === undefined;
 
   if (plan?.blocks.length === 0 && unseenFiles.length + plan.warnings.length === 0) {
-    return { findings: [findingOf("error", emptiness(source.file))], plan: undefined, skipped: [], isCertain };
+    const findings = [findingOf("error", emptiness(source.file))];
+    return { findings, plan: undefined, isWhole: true, skipped: [], isCertain };
   }
 
-  const isWhole = unseenFiles.length === 0;
+  const unseenPatterns = (corefile?.warnings ?? [])
+    .filter(isUnmatchedPattern)
+    .map(({ at }) => resolve(dirname(at.file), (at as Token).text))
+    .filter((pattern) => settings.mayMatchUnseen?.(pattern));
+  const unseen = [...unseenFiles, ...unseenPatterns];
+  const hasUnknownLine = corefile?.blocks.some(({ directives }) =>
+    directives.some(({ name }) => name.text === "" && !isCertain(name)),
+  );
+  const isWhole = unseen.length === 0 && !hasUnknownLine;
   const unjudged = plan ? directivesOfModules(plan, plugins, unloadedModules) : [];
   const unjudgedLines = new Set(unjudged.map(where));
   const skipped = new Set([
-    ...unseenFiles.map((file) => `the imported file ${file}, which is not here`),
+    ...unseen.map((file) => `the imported file ${file}, which is not here`),
     ...unjudged.map(({ text }) => `the directive ${quote(text)}, which may be that of a plugin from -load`),
   ]);
   const isJudged = (finding: Finding): boolean => {
@@ -69,14 +83,13 @@ export async function examineCorefile(source: OfflineCorefile, settings: CheckSe
     ...errors.map((error) => findingOf("error", error)),
     ...(planned && plan ? applyRules({ planned, salvaged: plan, zonesByWord, isWhole }, settings) : []),
   ].filter(isJudged);
-  return { findings, plan: isWhole ? plan : undefined, skipped: [...skipped], isCertain };
+  return { findings, plan, isWhole, skipped: [...skipped], isCertain };
 }
 
 interface Reading {
   readonly planned: Plan;
   readonly salvaged: Plan;
   readonly zonesByWord: ReadonlyMap<Token, Zones>;
-  /** False if an imported file is unseen. It may hold whatever a block seems to lack. */
   readonly isWhole: boolean;
 }
 
@@ -132,8 +145,12 @@ function directivesOfModules({ blocks }: Plan, plugins: readonly PluginEntry[], 
 
 /** But for an import that matches no file, which is how k3s and AKS ship. */
 function loggedWarnings({ corefile, warnings }: Plan): Complaint[] {
-  const ofPatterns = new Set(corefile.warnings.filter(({ at }) => isGlob((at as Partial<Token>).text ?? "")));
+  const ofPatterns = new Set(corefile.warnings.filter(isUnmatchedPattern));
   return warnings.filter((warning) => !ofPatterns.has(warning));
+}
+
+function isUnmatchedPattern({ at }: Complaint): boolean {
+  return isGlob((at as Partial<Token>).text ?? "");
 }
 
 function emptiness(file: string): Complaint {

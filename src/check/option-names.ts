@@ -32,6 +32,9 @@ export const OPTION_NAMES: ReadonlyMap<string, readonly string[]> = new Map(
   }),
 );
 
+/** Directives that are unlikely names of zones or hosts. */
+export const DIRECTIVE_NAMES = words("cache errors forward loadbalance log loop prometheus reload rewrite");
+
 export function isOptionOf(plugin: string, word: string): boolean {
   return OPTION_NAMES.get(plugin)?.includes(word) ?? false;
 }

@@ -1,17 +1,16 @@
 // The files that a Corefile names, as far as the supplied manifests tell of them.
 import { basename, resolve } from "node:path";
-import type { MountedFiles } from "../installation/config-maps.ts";
+import { MountedFiles } from "../installation/config-maps.ts";
 import type { ServerContainer } from "../installation/servers.ts";
 
-export type PodFile = { readonly path: string } & (
+export type PodFile =
   | { readonly state: "supplied"; readonly bytes: Buffer }
   /** Its whole volume was supplied, and lacks it. */
   | { readonly state: "absent" }
-  /** No volume is there, and a file of that name is mounted at `actual`. */
-  | { readonly state: "misplaced"; readonly actual: string }
+  /** The container has no volume there. `namesake` is a file of that name that it has elsewhere. */
+  | { readonly state: "unmounted"; readonly namesake: string | undefined }
   /** `system` is what the image or the kubelet gives every Pod. */
-  | { readonly state: "unseen" | "system" }
-);
+  | { readonly state: "unseen" | "system" };
 
 const SYSTEM_FILE = /^\/(etc\/(hosts|resolv\.conf)$|(etc\/ssl|dev|proc|(var\/)?run\/secrets)\/)/;
 
@@ -22,24 +21,31 @@ export class PodVolumes {
   constructor(
     readonly files: MountedFiles,
     private readonly server: ServerContainer | undefined,
+    private readonly workingDir = server?.container.workingDir ?? "/",
   ) {
     this.byName = new Map(Array.from(server ? files.entries.keys() : [], (path) => [basename(path), path]));
   }
 
+  /** For a Corefile on disk that comes without a workload. No file of this machine is read. */
+  static none(): PodVolumes {
+    return new PodVolumes(new MountedFiles(new Map(), new Map()), undefined, process.cwd());
+  }
+
   /** Each part is taken from the one before it, and the first from the server's folder. */
   resolve(...parts: string[]): string {
-    return resolve("/", this.server?.container.workingDir ?? "", ...parts);
+    return resolve("/", this.workingDir, ...parts);
   }
 
   find(path: string): PodFile {
     const { files } = this;
     const bytes = files.readBytes(path);
-    if (bytes) return { path, state: "supplied", bytes };
-    if (!files.mayExist(path)) return { path, state: "absent" };
-    if (files.isMounted(path)) return { path, state: "unseen" };
-    if (SYSTEM_FILE.test(path)) return { path, state: "system" };
-    const actual = this.byName.get(basename(path));
-    return actual ? { path, state: "misplaced", actual } : { path, state: "unseen" };
+    if (bytes) return { state: "supplied", bytes };
+    if (!files.mayExist(path)) return { state: "absent" };
+    if (files.isMounted(path)) return { state: "unseen" };
+    if (SYSTEM_FILE.test(path)) return { state: "system" };
+    // An excerpt of a workload may leave out its volumes.
+    if (!this.server?.container.volumeMounts.length) return { state: "unseen" };
+    return { state: "unmounted", namesake: this.byName.get(basename(path)) };
   }
 
   /** The supplied files in a folder and below it, sorted. */

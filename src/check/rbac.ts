@@ -3,11 +3,24 @@ import * as v from "valibot";
 import { NamespacedObjects } from "../installation/namespaced.ts";
 import type { ServerContainer } from "../installation/servers.ts";
 import type { Resource } from "../kube/resources.ts";
-import { type Manifest, ofKind, validate } from "../manifests/manifest.ts";
+import { fieldAt, type Manifest, ofKind, validate } from "../manifests/manifest.ts";
 
 const STRINGS = v.nullish(v.array(v.string()), []);
 const RULE = v.object({ apiGroups: STRINGS, resources: STRINGS, verbs: STRINGS, resourceNames: STRINGS });
 const RULES = v.nullish(v.array(RULE), []);
+const AGGREGATION = v.nullish(
+  v.object({
+    clusterRoleSelectors: v.nullish(
+      v.array(
+        v.object({
+          matchLabels: v.nullish(v.record(v.string(), v.string()), {}),
+          matchExpressions: v.nullish(v.array(v.unknown()), []),
+        }),
+      ),
+      [],
+    ),
+  }),
+);
 const BINDING = v.object({
   roleRef: v.object({ kind: v.string(), name: v.string() }),
   subjects: v.nullish(v.array(v.object({ kind: v.string(), name: v.string(), namespace: v.nullish(v.string()) })), []),
@@ -25,13 +38,16 @@ const DEFAULT_ROLES = new Map<string, readonly PolicyRule[]>([
   ["system:service-account-issuer-discovery", []],
 ]);
 
-export interface Grant {
-  readonly binding: Manifest;
-  readonly roleName: string;
-  readonly role: Manifest | undefined;
+interface RoleRules {
   readonly rules: readonly PolicyRule[];
   /** False if the role was not supplied, or is yet to be filled from others. */
   readonly isWhole: boolean;
+}
+
+export interface Grant extends RoleRules {
+  readonly binding: Manifest;
+  readonly roleName: string;
+  readonly role: Manifest | undefined;
   /** False if the binding names only a group. */
   readonly isByName: boolean;
 }
@@ -43,6 +59,10 @@ interface Subject {
 
 export class Rbac {
   readonly accounts: NamespacedObjects;
+  readonly hasClusterBindings: boolean;
+  private readonly clusterRoles: readonly Manifest[];
+  /** ClusterRoles, by the last part of their names. */
+  private readonly rolesByName = new Map<string, Manifest>();
   private readonly roles: Readonly<Record<"Role" | "ClusterRole", NamespacedObjects>>;
   private readonly byAccount = new Map<string, Subject[]>();
   private readonly byGroup = new Map<string, Manifest[]>();
@@ -57,9 +77,12 @@ export class Rbac {
     const named = (kind: string): NamespacedObjects => new NamespacedObjects(ofKind(manifests, kind));
     this.accounts = named("ServiceAccount");
     this.roles = { Role: named("Role"), ClusterRole: named("ClusterRole") };
+    this.clusterRoles = ofKind(manifests, "ClusterRole");
+    this.hasClusterBindings = ofKind(manifests, "ClusterRoleBinding").length > 0;
+    for (const role of this.clusterRoles) this.rolesByName.set(lastPartOf(role.name), role);
     for (const binding of [...ofKind(manifests, "ClusterRoleBinding"), ...ofKind(manifests, "RoleBinding")]) {
       const isLocal = binding.kind === "RoleBinding";
-      if (!isLocal) append(this.byName, binding.name.split(":").at(-1) as string, binding);
+      if (!isLocal) append(this.byName, lastPartOf(binding.name), binding);
       for (const { kind, name, namespace } of validate(binding, BINDING.entries.subjects, ["subjects"])) {
         const [, userNamespace, user] = /^system:serviceaccount:(.+):(.+)$/.exec(name) ?? [];
         if (!isLocal && namespace) append(this.byNamespace, namespace, binding);
@@ -91,6 +114,12 @@ export class Rbac {
       .map((binding) => this.grantOf(binding, false));
   }
 
+  /** The ClusterRole that has the name of the workload or of its account. */
+  roleMeantFor(account: string, workload: Manifest): (RoleRules & { readonly role: Manifest }) | undefined {
+    const role = this.rolesByName.get(workload.name) ?? this.rolesByName.get(account);
+    return role && { role, ...this.rulesOf(role) };
+  }
+
   /** A ClusterRoleBinding that lets any account of the workload's Namespace list all of `resources`. */
   listerBeside({ namespace = "" }: Manifest, resources: readonly Resource[]): Manifest | undefined {
     const key = [namespace, ...resources.map(({ plural }) => plural)].join(" ");
@@ -112,10 +141,30 @@ export class Rbac {
       kind === "Role"
         ? this.roles.Role.find(name, binding)
         : this.roles.ClusterRole.find(name, { namespace: undefined });
-    const rules = role ? validate(role, RULES, ["rules"]) : DEFAULT_ROLES.get(name);
-    const isWhole = rules !== undefined && !(role?.object.aggregationRule && rules.length === 0);
-    return { binding, roleName: name, role, rules: rules ?? [], isWhole };
+    const usual = DEFAULT_ROLES.get(name);
+    const rules = role ? this.rulesOf(role) : { rules: usual ?? [], isWhole: usual !== undefined };
+    return { binding, roleName: name, role, ...rules };
   }
+
+  /** The cluster fills an aggregated role from those that its selectors match. */
+  private rulesOf(role: Manifest): RoleRules {
+    const own = validate(role, RULES, ["rules"]);
+    const selectors = validate(role, AGGREGATION, ["aggregationRule"])?.clusterRoleSelectors;
+    if (!selectors) return { rules: own, isWhole: true };
+    const isSelected = ({ object }: Manifest): boolean =>
+      selectors.some(({ matchLabels }) =>
+        Object.entries(matchLabels).every(([key, value]) => fieldAt(object, ["metadata", "labels", key]) === value),
+      );
+    // Expressions are not followed.
+    if (selectors.some(({ matchExpressions }) => matchExpressions.length > 0)) return { rules: own, isWhole: false };
+    const parts = this.clusterRoles.filter((each) => each !== role && isSelected(each));
+    const rules = [...own, ...parts.flatMap((part) => validate(part, RULES, ["rules"]))];
+    return { rules, isWhole: rules.length > 0 && !parts.some(({ object }) => object.aggregationRule && !object.rules) };
+  }
+}
+
+function lastPartOf(name: string): string {
+  return name.slice(name.lastIndexOf(":") + 1);
 }
 
 export function accountOf({ pod }: ServerContainer): string {

@@ -1,13 +1,17 @@
 import { parseScopedIp } from "../dns/ip.ts";
+import type { LowerName } from "../dns/name.ts";
+import { hasDnsName } from "../inspect/usual-dns.ts";
 import { ConfigMaps } from "../installation/config-maps.ts";
 import { type CheckInputs, findSubjects } from "../installation/corefiles.ts";
-import { Fronts } from "../installation/fronts.ts";
+import { Fronts, frontOf } from "../installation/fronts.ts";
 import { type Manifest, ofKind, podSpecPath } from "../manifests/manifest.ts";
 import { dnsServiceAddress } from "../pod/dns-service.ts";
 import { quote } from "../text/printable.ts";
 import { type Finding, inReadingOrder } from "./finding.ts";
+import { withoutCopies } from "./owners.ts";
 import { Rbac } from "./rbac.ts";
 import { podFindings } from "./rules/pods.ts";
+import { missingProtocols } from "./rules/service-protocols.ts";
 import { externalNameAddress, missingService, specField } from "./rules/services.ts";
 import { invalidFields } from "./rules/validity.ts";
 import { type CommandSettings, checkContainer, checkSubject, type Surroundings } from "./server.ts";
@@ -38,15 +42,21 @@ export async function checkAll(request: CheckRequest): Promise<CheckReport> {
     skip: (what) => void skipped.add(what),
   };
 
-  const { subjects, unmatched } = findSubjects({ ...request, manifests });
+  const { subjects, unmatched } = findSubjects({ ...request, manifests: withoutCopies(manifests) });
   for (const server of unmatched) {
     skipped.add(
-      `the Corefile of ${server.workload.kind} ${quote(server.workload.name)}, whose ConfigMap was not supplied`,
+      `the Corefile of ${server.workload.kind} ${quote(server.workload.name)}, which no supplied ConfigMap gives it`,
     );
     findings.push(checkContainer(server, undefined, around));
   }
-  for (const subject of subjects) findings.push(await checkSubject(subject, around));
-  findings.push(podFindings(manifests, around.configMaps, request.nameservers ?? []));
+  const clusterZones = new Set<LowerName>();
+  for (const subject of subjects) {
+    const result = await checkSubject(subject, around);
+    findings.push(result.findings);
+    for (const zone of result.clusterZones) clusterZones.add(zone);
+  }
+  findings.push(around.strayServices.flatMap((service) => [...missingProtocols([frontOf(service, [])], undefined)]));
+  findings.push(podFindings(manifests, around.configMaps, request.nameservers ?? [], clusterZones));
   findings.push([...externalNameAddress(manifests), ...missingService(manifests)]);
 
   return {
@@ -59,7 +69,9 @@ export async function checkAll(request: CheckRequest): Promise<CheckReport> {
 }
 
 function strayServices(services: readonly Manifest[], workloads: readonly Manifest[]): Manifest[] {
-  const named = services.filter((service) => service.name === "kube-dns" && specField(service, "selector"));
+  const named = services.filter(
+    (service) => (service.name === "kube-dns" || hasDnsName(service)) && specField(service, "selector"),
+  );
   const fronts = new Fronts(named);
   const selecting = new Set(workloads.flatMap((workload) => fronts.selecting(workload, podSpecPath(workload) ?? [])));
   return named.filter((service) => !selecting.has(service));

@@ -1,10 +1,13 @@
 // Checks one Corefile together with the container that runs it.
 import { parseScopedIp, type ScopedIp } from "../dns/ip.ts";
+import type { LowerName } from "../dns/name.ts";
 import type { ConfigMaps, MountedFiles } from "../installation/config-maps.ts";
 import type { CheckedCorefile } from "../installation/corefiles.ts";
 import type { ServerContainer } from "../installation/servers.ts";
 import type { Manifest } from "../manifests/manifest.ts";
-import { baseOf, readPod } from "../pod/pod.ts";
+import { parseResolvConf } from "../net/resolv-conf.ts";
+import { baseOf, type Pod, readPod } from "../pod/pod.ts";
+import { SYSTEM_RESOLV_CONF } from "../server/host.ts";
 import type { Plan } from "../server/plan.ts";
 import type { PluginEntry } from "../server/plugin.ts";
 import { quote } from "../text/printable.ts";
@@ -13,13 +16,16 @@ import { type CheckSettings, type Examination, examineCorefile } from "./corefil
 import { type Finding, findingOf } from "./finding.ts";
 import { PodVolumes } from "./pod-volumes.ts";
 import type { Rbac } from "./rbac.ts";
-import { missingFiles, missingPrograms, refusedFlags } from "./rules/container.ts";
-import { memoryTooLow, privilegedPort } from "./rules/container-limits.ts";
-import { checkDataFiles } from "./rules/data-files.ts";
-import { lameduckOverGrace, probeUnserved } from "./rules/deployment.ts";
+import { missingFiles, missingPrograms, missingVolumes, refusedFlags } from "./rules/container.ts";
+import { memoryTooLow, privilegedPort, serviceAddressBound } from "./rules/container-limits.ts";
+import { checkDataFiles } from "./rules/data-files/index.ts";
+import { lameduckOverGrace } from "./rules/lameduck.ts";
 import { missingKey } from "./rules/missing-key.ts";
 import { missingPermission } from "./rules/permissions.ts";
+import { probeUnserved } from "./rules/probes.ts";
 import { servicePorts, unselectedServer } from "./rules/service-ports.ts";
+import { missingProtocols } from "./rules/service-protocols.ts";
+import { clusterZonesOf } from "./rules/survey.ts";
 
 /** What the command line says. */
 export interface CommandSettings {
@@ -38,7 +44,7 @@ export interface Surroundings extends CommandSettings {
   readonly rbac: Rbac;
   /** The address that kubelets give to Pods, if its Service was supplied. */
   readonly clusterDns: readonly ScopedIp[] | undefined;
-  /** The Services named kube-dns that select none of the workloads. */
+  /** The cluster's DNS Services that select none of the workloads. */
   readonly strayServices: readonly Manifest[];
   /** Told of what cannot be judged from the input. */
   skip(what: string): void;
@@ -49,20 +55,24 @@ const FOLDED = 'write "|" after the key, since YAML has folded the lines of its 
 export async function checkSubject(
   { source, mounted, server }: CheckedCorefile,
   around: Surroundings,
-): Promise<Finding[]> {
-  const examination = await examineCorefile(source, server ? settingsOf(server, around) : around);
+): Promise<{ findings: Finding[]; clusterZones: readonly LowerName[] }> {
+  const examination = await examineCorefile(source, {
+    ...(server ? settingsOf(server, around) : around),
+    mayMatchUnseen: (pattern) => mounted?.isPartlyUnseen(pattern) ?? false,
+  });
   const { plan, isCertain } = examination;
   for (const what of examination.skipped) around.skip(what);
 
   const files = mounted ?? server?.files;
-  const data = plan && files && checkDataFiles(plan, new PodVolumes(files, server));
-  for (const path of data?.unseen ?? []) around.skip(`the content of ${path}, which only the Pod has`);
+  const data = plan && checkDataFiles(plan, files ? new PodVolumes(files, server) : PodVolumes.none());
+  for (const path of data?.unseen ?? []) around.skip(`the content of ${path}, which is not among the manifests`);
   const inCorefile = [...examination.findings, ...(server && plan ? checkFit(server, plan, examination, around) : [])];
-  return [
+  const findings = [
     ...inCorefile.map((finding) => inManifest(finding, mounted)),
     ...(data?.findings.filter(isCertain).map((finding) => inManifest(finding, files)) ?? []),
     ...(server ? checkContainer(server, plan, around) : []),
   ];
+  return { findings, clusterZones: clusterZonesOf(plan?.blocks ?? []) };
 }
 
 /** Moves a finding from a file of the Pod's to the ConfigMap that holds it. */
@@ -74,27 +84,31 @@ function inManifest(finding: Finding, files: MountedFiles | undefined): Finding 
 
 /** What can be said even without the Corefile. */
 export function checkContainer(server: ServerContainer, plan: Plan | undefined, around: Surroundings): Finding[] {
-  const keys = [...missingKey(server, around.configMaps)];
-  if (!server.isCertain) return keys;
+  const ofPod = [...missingKey(server, around.configMaps), ...missingProtocols(server.fronts, plan)];
+  if (!server.isCertain) return ofPod;
   const all = serverArguments(server, around.readFlags);
   return [
-    ...keys,
+    ...ofPod,
+    ...missingVolumes(server, around.configMaps),
     ...missingPrograms(server),
     ...(all ? [...refusedFlags(server, all, around.skip), ...missingFiles(server, all)] : []),
     ...memoryTooLow(server, plan),
   ];
 }
 
-function checkFit(server: ServerContainer, plan: Plan, { isCertain }: Examination, around: Surroundings): Finding[] {
+function checkFit(server: ServerContainer, plan: Plan, examination: Examination, around: Surroundings): Finding[] {
+  const { isWhole, isCertain } = examination;
   const arePortsKnown =
     plan.blocks.every(({ source, keys }) => source.keys.every(isCertain) && keys.length > 0) &&
     !serverArguments(server, around.readFlags)?.some(setsUnknownPort);
+  const warnings = [...lameduckOverGrace(plan, server), ...serviceAddressBound(server, plan)];
   return [
-    ...Array.from(probeUnserved(plan, server), (complaint) => findingOf("error", complaint)),
-    ...Array.from(lameduckOverGrace(plan, server), (complaint) => findingOf("warning", complaint)),
+    ...warnings.map((complaint) => findingOf("warning", complaint)),
     ...missingPermission(plan, server, around.rbac, around.skip),
     ...unselectedServer(plan, server, around.strayServices),
-    ...(arePortsKnown ? [...servicePorts(plan, server), ...privilegedPort(server, plan)] : []),
+    ...(isWhole ? probeUnserved(plan, server, arePortsKnown) : []),
+    ...(arePortsKnown ? privilegedPort(server, plan) : []),
+    ...(arePortsKnown && isWhole ? servicePorts(plan, server) : []),
   ];
 }
 
@@ -105,15 +119,12 @@ function setsUnknownPort(argument: Argument): boolean {
 function settingsOf(server: ServerContainer, around: Surroundings): CheckSettings {
   const { workload, fronts } = server;
   const pod = readPod(workload, "default");
-  const base = baseOf(pod);
-  const added = (pod.dnsConfig?.nameservers ?? []).flatMap((text) => parseScopedIp(text) ?? []);
-  const inherited = base === "none" ? [] : (around.nameservers ?? (base === "cluster" ? around.clusterDns : undefined));
   return {
     plugins: around.plugins,
     dnsPort: server.dnsPort ?? around.dnsPort,
     remap: server.remap,
-    nameservers: inherited || added.length > 0 ? [...(inherited ?? []), ...added] : undefined,
-    asksClusterDns: base !== "node" && !fronts.some(({ service }) => service.name === "kube-dns"),
+    nameservers: nameserversOf(server, pod, around),
+    asksClusterDns: baseOf(pod) !== "node" && !fronts.some(({ service }) => service.name === "kube-dns"),
     // An excerpt of a Service may leave out its ports.
     addresses: fronts.flatMap(({ addresses, ports }) => (ports.length === 0 ? addresses : [])),
     servicePorts: fronts.flatMap(({ addresses, ports }) =>
@@ -121,6 +132,20 @@ function settingsOf(server: ServerContainer, around: Surroundings): CheckSetting
     ),
     unloadedModules: unloadedModules(server, around),
   };
+}
+
+/** Those of the container's /etc/resolv.conf, if they are known. */
+function nameserversOf({ files }: ServerContainer, pod: Pod, around: Surroundings): readonly ScopedIp[] | undefined {
+  if (files.isMounted(SYSTEM_RESOLV_CONF)) {
+    const text = files.read(SYSTEM_RESOLV_CONF);
+    const nameservers = text === undefined ? around.nameservers : parseResolvConf(text).nameservers;
+    // A file of the manifests that names no server is reported where it is read.
+    return text !== undefined && nameservers?.length === 0 ? undefined : nameservers;
+  }
+  const base = baseOf(pod);
+  const added = (pod.dnsConfig?.nameservers ?? []).flatMap((text) => parseScopedIp(text) ?? []);
+  const inherited = base === "none" ? [] : (around.nameservers ?? (base === "cluster" ? around.clusterDns : undefined));
+  return inherited || added.length > 0 ? [...(inherited ?? []), ...added] : undefined;
 }
 
 /** The paths differ between the Pod and this machine, so only the number of modules can be compared. */

@@ -16,9 +16,12 @@ export interface ConfigMapKey {
 }
 
 /** Where every distribution puts the Corefile, and where k3s and AKS put `coredns-custom`. */
-const USUAL_FOLDER = "/etc/coredns";
+export const USUAL_FOLDER = "/etc/coredns";
 export const USUAL_CUSTOM_FOLDER = "/etc/coredns/custom";
 export const USUAL_COREFILE = "/etc/coredns/Corefile";
+
+/** How much of a volume was supplied. An optional ConfigMap that was not supplied most likely does not exist. */
+type Knowledge = "whole" | "all-but-optional" | "part";
 
 const VALUE = v.nullish(v.string(), "");
 const KEYS = new WeakMap<Manifest, ReadonlyMap<string, ConfigMapKey>>();
@@ -60,17 +63,20 @@ export class ConfigMaps {
   /** What a container's volumes hold. */
   mountedIn(container: Container, { volumes }: PodSpec, workload: Manifest): MountedFiles {
     const entries = new Map<string, ConfigMapKey>();
-    const knownFolders = new Map<string, boolean>();
+    const mountPoints = new Map<string, Knowledge>();
     for (const { name, mountPath, subPath, subPathExpr } of container.volumeMounts) {
       const volume = subPathExpr ? undefined : volumes.find((candidate) => candidate.name === name);
-      const contents = volume ? sourcesOf(volume).map(({ configMap }) => this.contentOf(configMap, workload)) : [];
-      knownFolders.set(join("/", mountPath, "/"), contents.length > 0 && contents.every(({ isWhole }) => isWhole));
+      const sources = volume ? sourcesOf(volume) : [];
+      const contents = sources.map(({ configMap }) => this.contentOf(configMap, workload));
+      const lacking = sources.filter((_, at) => !contents[at]?.isWhole);
+      const isPart = sources.length === 0 || lacking.some(({ configMap }) => !configMap?.optional);
+      mountPoints.set(join("/", mountPath, "/"), isPart ? "part" : lacking.length > 0 ? "all-but-optional" : "whole");
       for (const [inVolume, entry] of contents.flatMap(({ files }) => files)) {
         const path = relative(join("/", subPath), join("/", inVolume));
         if (!path.startsWith("..")) entries.set(join("/", mountPath, path), entry);
       }
     }
-    return new MountedFiles(entries, knownFolders);
+    return new MountedFiles(entries, mountPoints);
   }
 
   /** For a Corefile whose workload was not supplied. */
@@ -104,10 +110,11 @@ export class ConfigMaps {
 
 /** The part of a Pod's file system that comes from ConfigMaps. */
 export class MountedFiles implements ImportFiles {
+  private readonly listings = new Map<string, readonly string[]>();
+
   constructor(
     readonly entries: ReadonlyMap<string, ConfigMapKey>,
-    /** For each mount point, whether all of its content is known. */
-    private readonly knownFolders: ReadonlyMap<string, boolean>,
+    private readonly mountPoints: ReadonlyMap<string, Knowledge>,
   ) {}
 
   read(file: string): string | undefined {
@@ -115,9 +122,13 @@ export class MountedFiles implements ImportFiles {
     return entry && textOf(entry);
   }
 
-  list(folder: string): string[] {
+  list(folder: string): readonly string[] {
+    const known = this.listings.get(folder);
+    if (known) return known;
     const below = [...this.entries.keys()].map((path) => relative(folder, path).split("/")[0] as string);
-    return [...new Set(below)].filter((name) => name !== ".." && name !== "");
+    const names = [...new Set(below)].filter((name) => name !== ".." && name !== "");
+    this.listings.set(folder, names);
+    return names;
   }
 
   readBytes(file: string): Buffer | undefined {
@@ -126,12 +137,17 @@ export class MountedFiles implements ImportFiles {
   }
 
   mayExist(file: string): boolean {
-    return this.isVolumeKnown(file) !== true;
+    return this.knowledgeOf(file) !== "whole";
+  }
+
+  /** Whether the path lies in a volume that is likely to hold more than was supplied. */
+  isPartlyUnseen(file: string): boolean {
+    return this.knowledgeOf(file) === "part";
   }
 
   /** Whether the path lies in a volume of any kind. */
   isMounted(file: string): boolean {
-    return this.isVolumeKnown(file) !== undefined;
+    return this.knowledgeOf(file) !== undefined;
   }
 
   /** Whether YAML has made that line out of several, for want of a `|`. */
@@ -155,10 +171,10 @@ export class MountedFiles implements ImportFiles {
   }
 
   /** Undefined outside all volumes. */
-  private isVolumeKnown(file: string): boolean | undefined {
+  private knowledgeOf(file: string): Knowledge | undefined {
     for (let folder = file; folder !== dirname(folder); folder = dirname(folder)) {
-      const isKnown = this.knownFolders.get(join(folder, "/"));
-      if (isKnown !== undefined) return isKnown;
+      const knowledge = this.mountPoints.get(join(folder, "/"));
+      if (knowledge) return knowledge;
     }
     return undefined;
   }
@@ -188,11 +204,6 @@ function pathOf({ key, isBinary }: ConfigMapKey): FieldPath {
 
 export function isCorefile({ key }: ConfigMapKey): boolean {
   return key === "Corefile";
-}
-
-/** An object without a namespace gets one when it is applied. */
-export function mayShareNamespace(some: Manifest, other: Manifest): boolean {
-  return some.namespace === undefined || other.namespace === undefined || some.namespace === other.namespace;
 }
 
 export function sourcesOf(volume: Volume): readonly Pick<Volume, "configMap">[] {

@@ -10,8 +10,8 @@ export interface ContainerEnvironment {
   mayBeSet(variable: string): boolean;
 }
 
-/** The kubelet and the container runtime add these. */
-const ADDED = /^HOSTNAME$|_SERVICE_(HOST|PORT)|_PORT(_|$)/;
+/** The kubelet and the container runtime add these. A Service's bare `NAME_PORT` is left out: it holds a URL. */
+const ADDED = /^HOSTNAME$|_SERVICE_(HOST|PORT)|_PORT_\d+_(TCP|UDP)/;
 const REFERENCE = /\$\$|\$\(([^()]+)\)/g;
 
 /** Follows `envFrom` and `valueFrom` to the ConfigMaps that were supplied. */

@@ -1,14 +1,8 @@
 import { DISK } from "../corefile/files.ts";
 import type { Manifest } from "../manifests/manifest.ts";
 import type { Environment } from "../text/environment.ts";
-import {
-  type ConfigMapKey,
-  ConfigMaps,
-  type MountedFiles,
-  mayShareNamespace,
-  textOf,
-  USUAL_COREFILE,
-} from "./config-maps.ts";
+import { type ConfigMapKey, ConfigMaps, type MountedFiles, textOf, USUAL_COREFILE } from "./config-maps.ts";
+import { mayShareNamespace } from "./namespaced.ts";
 import type { OfflineCorefile } from "./offline-parse.ts";
 import { findServers, type ServerContainer } from "./servers.ts";
 

@@ -3,8 +3,8 @@ import * as v from "valibot";
 import { type Ip, parseIp } from "../dns/ip.ts";
 import { fieldAt, type Manifest, validate } from "../manifests/manifest.ts";
 import type { FieldPath } from "../manifests/yaml.ts";
-import { mayShareNamespace } from "./config-maps.ts";
-import type { PodSpec } from "./pod-spec.ts";
+import { mayShareNamespace } from "./namespaced.ts";
+import type { Container, PodSpec } from "./pod-spec.ts";
 
 export interface Front {
   readonly service: Manifest;
@@ -54,7 +54,8 @@ export class Fronts {
   }
 
   of(workload: Manifest, specPath: FieldPath, pod: PodSpec): Front[] {
-    return this.selecting(workload, specPath).map((service) => frontOf(service, pod));
+    const declared = [...pod.containers, ...pod.initContainers].flatMap(({ ports }) => ports);
+    return this.selecting(workload, specPath).map((service) => frontOf(service, declared));
   }
 }
 
@@ -73,9 +74,9 @@ function labelTexts(labels: unknown): string[] {
   return Object.entries(labels ?? {}).map((label) => JSON.stringify(label));
 }
 
-function frontOf(service: Manifest, { containers, initContainers }: PodSpec): Front {
+/** `declared` are the ports of the Pod's containers. */
+export function frontOf(service: Manifest, declared: Container["ports"]): Front {
   const { clusterIP, clusterIPs, ports } = validate(service, SPEC, ["spec"]);
-  const declared = [...containers, ...initContainers].flatMap((container) => container.ports);
   return {
     service,
     addresses: [clusterIP, ...clusterIPs].flatMap((address) => parseIp(address) ?? []),

@@ -7,8 +7,9 @@ import type { FieldPath } from "../manifests/yaml.ts";
 import { quote } from "../text/printable.ts";
 import type { ConfigMapKey, MountedFiles } from "./config-maps.ts";
 import { type CheckedCorefile, findSubjects } from "./corefiles.ts";
+import { isInFront } from "./fronts.ts";
 import type { OfflineCorefile } from "./offline-parse.ts";
-import { isInFront, type ServerContainer } from "./servers.ts";
+import type { ServerContainer } from "./servers.ts";
 
 export interface Installation {
   readonly manifests: readonly Manifest[];

@@ -19,3 +19,8 @@ export class NamespacedObjects {
     return named?.get(namespace) ?? (namespace === undefined ? this.lastByName.get(name) : named?.get(undefined));
   }
 }
+
+/** An object without a namespace gets one when it is applied. */
+export function mayShareNamespace(some: Manifest, other: Manifest): boolean {
+  return some.namespace === undefined || other.namespace === undefined || some.namespace === other.namespace;
+}

@@ -11,15 +11,14 @@ const items = listOf(v.object({ key: v.string(), path: v.string() }));
 const configMap = v.nullish(v.object({ name: text, items, optional: flag }));
 
 const exec = v.nullish(v.object({ command: strings }));
-const hook = v.nullish(v.object({ exec }));
-const probe = v.nullish(
-  v.object({
-    exec,
-    httpGet: v.nullish(
-      v.object({ path: v.nullish(v.string(), "/"), port: v.union([v.number(), v.string()]), host: text }),
-    ),
-  }),
-);
+const hook = v.nullish(v.object({ exec, sleep: v.nullish(v.object({ seconds: v.number() })) }));
+const socket = v.object({ port: v.union([v.number(), v.string()]), host: text });
+const probe = v.object({
+  exec,
+  httpGet: v.nullish(v.object({ ...socket.entries, path: v.nullish(v.string(), "/"), scheme: text })),
+  tcpSocket: v.nullish(socket),
+  grpc: v.nullish(socket),
+});
 
 const variable = v.object({
   name: v.string(),
@@ -48,9 +47,9 @@ const container = v.object({
   volumeMounts: listOf(
     v.object({ name: v.string(), mountPath: v.string(), subPath: text, subPathExpr: text, readOnly: flag }),
   ),
-  startupProbe: probe,
-  livenessProbe: probe,
-  readinessProbe: probe,
+  startupProbe: v.nullish(probe),
+  livenessProbe: v.nullish(probe),
+  readinessProbe: v.nullish(probe),
   lifecycle: v.nullish(v.object({ postStart: hook, preStop: hook }), {}),
   securityContext: v.nullish(
     v.object({
@@ -72,6 +71,7 @@ export const POD_SPEC = v.object({
   initContainers: listOf(container),
   containers: listOf(container),
   volumes: listOf(volume),
+  hostAliases: listOf(v.object({ hostnames: strings })),
   terminationGracePeriodSeconds: v.nullish(v.number(), 30),
   serviceAccountName: text,
   /** The old name of the field above. */
@@ -82,4 +82,5 @@ export const POD_SPEC = v.object({
 
 export type PodSpec = v.InferOutput<typeof POD_SPEC>;
 export type Container = v.InferOutput<typeof container>;
+export type Probe = v.InferOutput<typeof probe>;
 export type Volume = v.InferOutput<typeof volume>;

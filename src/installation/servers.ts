@@ -4,12 +4,10 @@ import type { Ip } from "../dns/ip.ts";
 import { flagValue } from "../manifests/container-flags.ts";
 import { type Manifest, ofKind, podSpecPath, validate } from "../manifests/manifest.ts";
 import type { FieldPath } from "../manifests/yaml.ts";
-import { type ConfigMaps, isCorefile, type MountedFiles } from "./config-maps.ts";
+import { type ConfigMaps, isCorefile, type MountedFiles, USUAL_FOLDER } from "./config-maps.ts";
 import { type ContainerEnvironment, environmentOf, expand } from "./container-env.ts";
 import { type Front, Fronts } from "./fronts.ts";
 import { type Container, POD_SPEC, type PodSpec } from "./pod-spec.ts";
-
-export { isInFront } from "./fronts.ts";
 
 /** A container that runs CoreDNS or Portolan. */
 export interface ServerContainer extends ContainerEnvironment {
@@ -53,10 +51,14 @@ export function findServers(manifests: readonly Manifest[], configMaps: ConfigMa
     if (!path) return [];
     const pod = validate(workload, POD_SPEC, path);
     const hasCorefile = configMaps.holdCorefile(pod, workload);
+    const hasNamedServer = pod.containers.some((each) => isNamedServer(each) && !isTool(each));
     return pod.containers.flatMap((container, index): ServerContainer | [] => {
       const writtenConf = flagValue(container, "conf");
-      const hasImage = SERVER_NAME.test(container.image);
-      const looksLikeOne = hasImage || SERVER_NAME.test(container.name) || writtenConf?.includes("Corefile");
+      const isNamed = isNamedServer(container);
+      // Exporters, reloaders and backups read the Corefile too.
+      const mayBeHelper = hasNamedServer || writtenConf === undefined;
+      if (!isNamed && mayBeHelper && runsOtherProgram(container)) return [];
+      const looksLikeOne = isNamed || SERVER_NAME.test(container.name) || writtenConf?.includes("Corefile");
       if (!(looksLikeOne || hasCorefile) || isTool(container)) return [];
       const files = configMaps.mountedIn(container, pod, workload);
       // NodeLocal DNSCache mounts a template, and writes the file that `-conf` names from it.
@@ -73,7 +75,7 @@ export function findServers(manifests: readonly Manifest[], configMaps: ConfigMa
         pod,
         container,
         containerPath: [...path, "containers", index],
-        isCertain: hasImage || SERVER_NAMES.includes(container.name) || writtenConf !== undefined,
+        isCertain: isNamed || writtenConf !== undefined,
         files,
         corefile: files.entries.has(named) ? named : mounted,
         dnsPort: parsePort(flag("dns.port") ?? flag("p") ?? ""),
@@ -89,6 +91,27 @@ export function findServers(manifests: readonly Manifest[], configMaps: ConfigMa
 /** Such a server ends by itself, and has no clients. */
 export function isTrial({ command, args }: Container): boolean {
   return (command[1] ?? args[0]) === "trial";
+}
+
+export function isServerProgram(program: string): boolean {
+  return SERVER_NAMES.includes(basename(program, ".js"));
+}
+
+/** Those that the Pod's other containers declare. */
+export function sidecarPortsOf({ pod, container }: ServerContainer): Set<number> {
+  const others = [...pod.containers, ...pod.initContainers].filter((each) => each !== container);
+  return new Set(others.flatMap(({ ports }) => ports.map(({ containerPort }) => containerPort)));
+}
+
+function isNamedServer({ name, image }: Container): boolean {
+  return SERVER_NAME.test(image) || SERVER_NAMES.includes(name);
+}
+
+/** A shell's script counts by the programs that it names. */
+function runsOtherProgram({ command, args }: Container): boolean {
+  const words = [...command, ...args].flatMap((word) => word.split(/\s+/));
+  // The folder of the Corefile has the server's name too.
+  return command.length > 0 && !words.some((word) => isServerProgram(word) && !word.includes(USUAL_FOLDER));
 }
 
 function isTool({ command, args }: Container): boolean {

@@ -1,5 +1,5 @@
 import { type ConfigMapKey, type ConfigMaps, textOf } from "../installation/config-maps.ts";
-import { type Container, POD_SPEC } from "../installation/pod-spec.ts";
+import { type Container, POD_SPEC, type PodSpec } from "../installation/pod-spec.ts";
 import { isTrial } from "../installation/servers.ts";
 import { type Manifest, podSpecPath, validate } from "../manifests/manifest.ts";
 import type { FieldPath } from "../manifests/yaml.ts";
@@ -20,8 +20,8 @@ const HOST_LIKE = /(?:[\w.-]|\$\(\w+\))+/g;
 /** NAME.NAMESPACE.svc, alone or with what looks like a cluster's domain. `api.eu.svc.example.com` is not one. */
 const SERVICE_NAME = /^([^.]+\.){2,}svc(\.(cluster|k8s|kube|\$\().*|\..*local\.?)?$/i;
 const MAX_NAME_CHARACTERS = 254;
-/** The names in NO_PROXY are compared, never looked up. */
-const NO_PROXY = /^no_proxy$/i;
+/** Variables and flags whose names are compared, never looked up. Every kube-apiserver has some. */
+const NOT_LOOKED_UP = /(no.?proxy|service.?account.?(issuer|jwks.?uri)|audiences?|tls.?server.?name)$/i;
 
 const ANY_NAME = -1;
 
@@ -36,25 +36,33 @@ export class MentionFinder {
   constructor(
     services: readonly Manifest[],
     private readonly configMaps: ConfigMaps,
+    /** Those that the supplied Corefiles serve. */
+    private readonly clusterDomains: ReadonlySet<string>,
   ) {
     this.shortNames = new Set(services.map(({ name, namespace = "default" }) => `${name}.${namespace}`));
   }
 
   /** With `ndots`, only the names that need the search list, and have too many dots to be tried with it first. */
   *mentionsIn(workload: Manifest, ndots = ANY_NAME): Iterable<Mention> {
-    for (const mention of this.inWorkload(workload, ndots)) if (fits(mention.name, ndots)) yield mention;
-  }
-
-  private *inWorkload(workload: Manifest, ndots: number): Iterable<Mention> {
     const specPath = podSpecPath(workload) ?? [];
     const pod = validate(workload, POD_SPEC, specPath);
+    const aliases = new Set(pod.hostAliases.flatMap(({ hostnames }) => hostnames));
+    for (const mention of this.inPod(pod, specPath, workload, ndots)) {
+      if (fits(mention.name, ndots) && !aliases.has(mention.name)) yield mention;
+    }
+  }
+
+  private *inPod(pod: PodSpec, specPath: FieldPath, workload: Manifest, ndots: number): Iterable<Mention> {
     for (const list of ["initContainers", "containers"] as const) {
       for (const [index, container] of pod[list].entries()) {
         const path = [...specPath, list, index];
         yield* this.inEnvironment(container, path, workload, ndots);
         // `portolan trial` asks its own server for its probes, never the Pod's resolver.
         for (const field of isTrial(container) ? [] : (["command", "args"] as const)) {
-          for (const [at, word] of container[field].entries()) yield* this.inText(word, [...path, field, at]);
+          const words = container[field];
+          for (const [at, word] of words.entries()) {
+            if (!NOT_LOOKED_UP.test(flagOf(word, words[at - 1]))) yield* this.inText(word, [...path, field, at]);
+          }
         }
       }
     }
@@ -67,7 +75,7 @@ export class MentionFinder {
     ndots: number,
   ): Iterable<Mention> {
     for (const [at, { name, value, valueFrom }] of env.entries()) {
-      if (NO_PROXY.test(name)) continue;
+      if (NOT_LOOKED_UP.test(name)) continue;
       yield* this.inText(value, [...path, "env", at, "value"]);
       const source = valueFrom?.configMapKeyRef;
       const entry = source && this.configMaps.entry(source.name, source.key, workload);
@@ -77,7 +85,7 @@ export class MentionFinder {
     for (const [at, { prefix, configMapRef }] of envFrom.entries()) {
       for (const held of configMapRef ? this.inConfigMap(configMapRef.name, workload, ndots) : []) {
         const variable = prefix + held.entry.key;
-        if (!overridden.has(variable) && !NO_PROXY.test(variable)) yield mentionOf(held, [...path, "envFrom", at]);
+        if (!overridden.has(variable) && !NOT_LOOKED_UP.test(variable)) yield mentionOf(held, [...path, "envFrom", at]);
       }
     }
   }
@@ -113,8 +121,13 @@ export class MentionFinder {
       if (isInPath || word.length > MAX_NAME_CHARACTERS) return [];
       // Before "=" or "@" a word is a setting's name or a user's.
       const mayBeHost = !/[=@]/.test(text[index + word.length] ?? "");
-      return SERVICE_NAME.test(word) || (mayBeHost && this.isShortName(word)) ? word : [];
+      return this.isLongName(word) || (mayBeHost && this.isShortName(word)) ? word : [];
     });
+  }
+
+  private isLongName(word: string): boolean {
+    const domain = /^(?:[^.]+\.){2,}svc\.(.+?)\.?$/.exec(word.toLowerCase())?.[1];
+    return SERVICE_NAME.test(word) || this.clusterDomains.has(domain ?? "");
   }
 
   /** SERVICE.NAMESPACE, perhaps after the name of one of its Pods. */
@@ -122,6 +135,11 @@ export class MentionFinder {
     const labels = word.toLowerCase().split(".");
     return labels.length <= 3 && this.shortNames.has(labels.slice(-2).join("."));
   }
+}
+
+/** The flag whose value a word holds, or nothing. */
+function flagOf(word: string, before = ""): string {
+  return (word.startsWith("-") ? /^-[\w.-]+(?==)/.exec(word) : /^-[\w.-]+$/.exec(before))?.[0] ?? "";
 }
 
 function fits(name: string, ndots: number): boolean {

@@ -68,6 +68,13 @@ const inCluster = (text, parts, more = {}) =>
 describe("the command", () => {
   const WARNED = { Corefile: corefile("forward . tls://192.0.2.1") };
 
+  test("lists the files of a lone Corefile, and does not read them", () => {
+    expect(report("", { Corefile: corefile("file db example.org"), db: "no zone" })).toMatchObject({
+      findings: [],
+      skipped: [expect.stringMatching(/portolan-check-.*\/db,/)],
+    });
+  });
+
   test("prints place, rule, effect and fix", () => {
     expect(check("", WARNED).stdout).toMatch(
       /^Corefile:2: warning \[tls-no-servername\]: the certificate .*\n {2}fix: add "tls_servername.*\nChecked 1 Corefile: 1 warning\.\n$/,

@@ -30,6 +30,21 @@ const withItems = (keys, more = {}) => ({
 const memory = (limit) => ({ resources: { limits: { memory: limit } } });
 const capabilities = (add) => ({ securityContext: { capabilities: { drop: ["ALL"], add } } });
 
+const probing = (livenessProbe, body = "health;whoami", sidecars = []) => [
+  configMap(block(body)),
+  deployment({ livenessProbe }, {}, sidecars),
+];
+const HEALTH = { path: "/health", port: 8080 };
+const withVolume = (corefile, source, container = {}) =>
+  server(
+    { volumeMounts: [MOUNT, { name: "more", mountPath: "/more" }], ...container },
+    { volumes: [VOLUME, { name: "more", ...source }] },
+    corefile,
+  );
+const draining = (seconds) =>
+  server({ lifecycle: { preStop: { sleep: { seconds } } } }, {}, block("health {;lameduck 20s;}"));
+const READER = { name: "reader", image: "tools", command: ["/watch", ...CONF], volumeMounts: [MOUNT] };
+
 const CORE = { apiGroups: [""], resources: ["services", "namespaces"], verbs: ["list", "watch"] };
 const SLICES = { apiGroups: ["discovery.k8s.io"], resources: ["endpointslices"], verbs: ["list", "watch"] };
 const ACCOUNT = { kind: "ServiceAccount", name: "resolver", namespace: "kube-system" };
@@ -40,6 +55,18 @@ const withRules = (rules, bound = binding(), corefile = KUBERNETES) => [
   object("ClusterRole", "reader", { rules }),
   bound,
 ];
+
+const aggregated = (own, ofPart) => [
+  ...server({}, {}, KUBERNETES),
+  object("ClusterRole", "reader", {
+    rules: own,
+    aggregationRule: { clusterRoleSelectors: [{ matchLabels: { a: "b" } }] },
+  }),
+  object("ClusterRole", "part", { metadata: { name: "part", labels: { a: "b" } }, rules: ofPart }),
+  object("ClusterRole", "unrelated", { rules: [SLICES] }),
+  binding(),
+];
+const unbound = (rules) => [...server({}, {}, KUBERNETES), object("ClusterRole", "system:coredns", { rules })];
 
 const service = (name, spec, namespace = "shop") => object("Service", name, { spec }, namespace);
 const STATEFUL_SET = object("StatefulSet", "db", { spec: { serviceName: "db", template: { spec: {} } } }, "shop");
@@ -102,9 +129,20 @@ const RULES = {
         "not start",
         "error",
       ],
+      "a certificate outside all volumes": [
+        withFiles(block("forward . tls://a.example {;tls /ca;}")),
+        "tls /ca",
+        "mount",
+      ],
+      "a zone beside an unseen import": [
+        withFiles(`${ZONE}import /more/a.conf`, { db: `${SOA}a A b\n` }),
+        "a A b",
+        '"b"',
+        "error",
+      ],
       "a search list": [withFiles(block("autopath /etc/coredns/search")), "autopath", "not start", "error"],
       "a key log in a ConfigMap": [
-        withFiles(block("tls /tls/a /tls/b {;keylog /etc/coredns/log;}", "tls://.")),
+        withVolume(block("tls /more/a /more/b {;keylog /etc/coredns/log;}", "tls://."), { secret: {} }),
         "keylog",
         "written",
         "error",
@@ -114,9 +152,58 @@ const RULES = {
       "a sound zone": withFiles(ZONE, { db: `${SOA}$INCLUDE more\n`, more: "www A 192.0.2.1\n", unused: "?" }),
       "a zone that only the Pod has": withFiles(block("file /zones/db")),
       "an include that only the Pod has": withFiles(ZONE, { db: `${SOA}$INCLUDE /zones/more\n` }),
+      "a certificate in a Secret": withVolume(block("tls /more/a /more/b", "tls://."), { secret: {} }),
       "a workload that was not supplied": [configMap(ZONE)],
       "hosts without its file, beside entries": withFiles(block("hosts /etc/coredns/none {;192.0.2.1 a.example;}")),
     },
+  },
+  "probe-unserved": {
+    severity: "error",
+    fires: {
+      "a TCP port without a listener": [probing({ tcpSocket: { port: 8081 } }), "8081", "nothing listens"],
+      "another path": [probing({ httpGet: { ...HEALTH, path: "/healthz" } }), "/healthz", "nothing serves"],
+      "metrics without prometheus": [
+        probing({ httpGet: { path: "/metrics", port: 9153 } }),
+        "9153",
+        "prometheus :9153",
+      ],
+      TLS: [probing({ httpGet: { ...HEALTH, scheme: "HTTPS" } }), "HTTPS", "scheme: HTTP"],
+      gRPC: [probing({ grpc: { port: 8080 } }), "8080", "gRPC"],
+      "another host": [
+        probing({ httpGet: { ...HEALTH, host: "192.0.2.2" } }, "health 192.0.2.1:8080"),
+        "8080",
+        "192.0.2.1",
+      ],
+      "an optional import that is absent": [
+        withVolume(
+          block("import /more/*"),
+          { configMap: { name: "a", optional: true } },
+          { livenessProbe: { httpGet: HEALTH } },
+        ),
+        "8080",
+        'add "health"',
+      ],
+    },
+    quiet: {
+      "the port of a block": probing({ tcpSocket: { port: 53 } }),
+      metrics: probing({ httpGet: { path: "/metrics", port: 9153 } }, "prometheus :9153"),
+      "its own host": probing({ httpGet: { ...HEALTH, host: "127.0.0.1" } }, "health localhost:8080"),
+      "a sidecar's port": probing({ httpGet: HEALTH }, "whoami", [{ name: "a", ports: [{ containerPort: 8080 }] }]),
+      "what a sidecar may serve": probing({ tcpSocket: { port: 15021 } }, "whoami", [{ name: "a" }]),
+      "blocks that only the Pod has": [
+        ...withVolume("import /more/*.conf", { emptyDir: {} }, { livenessProbe: { httpGet: HEALTH } }),
+        dnsService(),
+      ],
+      "a line that only the Pod has": server(
+        { livenessProbe: { httpGet: HEALTH }, envFrom: [{ secretRef: { name: "a" } }] },
+        {},
+        block("{$MORE}"),
+      ),
+    },
+  },
+  "lameduck-over-grace": {
+    fires: { "a hook before it": [draining(10), "lameduck", "40 or more"] },
+    quiet: { "a shorter hook": draining(9) },
   },
   "forward-target": {
     fires: {
@@ -161,6 +248,14 @@ const RULES = {
         ...server({}, {}, block("forward . /etc/resolv.conf")),
         dnsService(undefined, { clusterIP: "10.96.0.10" }),
       ],
+      "a resolv.conf from the node": [
+        configMap(block("forward . /etc/resolv.conf")),
+        deployment(
+          { volumeMounts: [MOUNT, { name: "node", mountPath: "/etc/resolv.conf" }] },
+          { dnsPolicy: null, volumes: [VOLUME, { name: "node", hostPath: {} }] },
+        ),
+        dnsService(undefined, { clusterIP: "10.96.0.10" }),
+      ],
       "a variable from a Secret": server({ envFrom: [{ secretRef: { name: "env" } }] }, {}, block("forward . {$UP}")),
     },
   },
@@ -177,6 +272,10 @@ const RULES = {
   "service-ports": {
     fires: {
       "no TCP": [behind([{ port: 53, protocol: "UDP" }]), "- port: 53", "protocol: TCP, targetPort: 53"],
+      "no TCP, and no workload": [[dnsService([{ port: 53, protocol: "UDP" }])], "- port: 53", "protocol: TCP"],
+      "no port 53": [behind(bothProtocols(53).map((each) => ({ ...each, port: 5353 }))), "ports", "no port 53"],
+      "another UDP port": [behind([...bothProtocols(53), { port: 1053, protocol: "UDP" }]), "1053", "nothing answers"],
+      "HTTPS without a block": [behind([...bothProtocols(53), { port: 443 }]), "443", "nothing answers"],
       "the default protocol alone": [behind([{ port: 53 }]), "- port: 53", "protocol: UDP"],
       "a port without a block": [
         behind(bothProtocols(53), block("whoami", ".:5353")),
@@ -299,6 +398,19 @@ const RULES = {
         "/etc/coredns/Corefile",
         "error",
       ],
+      "a variable that is not set": [server({ args: [...CONF, "-p=$(DNS_PORT)"] }), "-p=", "65535", "error"],
+      "a mount without a volume": [
+        server({ volumeMounts: [MOUNT, { name: "confg", mountPath: "/a" }] }),
+        "confg",
+        '"config"?',
+        "error",
+      ],
+      "a volume without a mount": [server({ volumeMounts: null }), "volumeMounts", "does not mount"],
+      "the Service's address": [
+        [...server({}, {}, block("bind 10.96.0.10")), dnsService(undefined, { clusterIP: "10.96.0.10" })],
+        "bind",
+        "not start",
+      ],
       "no -conf": [server({ args: [] }), "args", "whoami"],
       "a module that the volume lacks": [
         server({ args: [...CONF, "-load", "/etc/coredns/a.js"] }),
@@ -319,10 +431,7 @@ const RULES = {
       "our script under Node": server({
         command: ["node", "--max-old-space-size=99", "/opt/portolan/bin/portolan.js"],
       }),
-      "a program in a volume": server({
-        command: ["/tools/wrap", "-x"],
-        volumeMounts: [MOUNT, { name: "t", mountPath: "/tools" }],
-      }),
+      "a program in a volume": withVolume(WHOAMI, { emptyDir: {} }, { command: ["/more/wrap", "-x"] }),
       "a trial": server({ args: ["trial", "--port", "53", "--", ...CONF] }),
       "a tool": server({ image: "portolan", args: ["check", "--strict", ...CONF] }),
       "a helper that reads the Corefile": server({
@@ -331,6 +440,24 @@ const RULES = {
         command: ["sh"],
         args: [],
       }),
+      "a sidecar that reads the Corefile": [configMap(WHOAMI), deployment({}, {}, [READER])],
+      "a copy of the Corefile": [
+        ...withRules([CORE, SLICES]),
+        object("Pod", "backup", {
+          spec: { volumes: [VOLUME], containers: [{ ...READER, command: ["cp", "-r", "/etc/coredns", "/backup"] }] },
+        }),
+      ],
+      "a past version": [
+        ...server(),
+        object("ReplicaSet", "", {
+          metadata: { name: "old", ownerReferences: [{ kind: "Deployment", name: "coredns" }] },
+          spec: { ...deployment({ command: ["/coredns"] }).spec, replicas: 0 },
+        }),
+      ],
+      "the Service's address on the node": [
+        ...server({}, { hostNetwork: true }, block("bind 10.96.0.10")),
+        dnsService(undefined, { clusterIP: "10.96.0.10" }),
+      ],
       "the working directory": server({ args: [], workingDir: "/etc/coredns" }),
       "enough memory": server(memory("0.125Gi")),
       "the capability": server(capabilities(["NET_BIND_SERVICE"])),
@@ -357,6 +484,14 @@ const RULES = {
         "kube-system",
       ],
       "another account": [withRules([CORE, SLICES], binding({ ...ACCOUNT, name: "other" })), "subjects", "resolver"],
+      "an aggregated role": [aggregated([], [CORE]), "rules", "aggregated into"],
+      "a role without its binding": [unbound([CORE]), "rules", "endpointslices"],
+      "a role that no binding names": [
+        [...unbound([CORE, SLICES]), binding({ ...ACCOUNT, name: "other" })],
+        "system:coredns",
+        "write a ClusterRoleBinding",
+      ],
+      "an unseen import": [withRules([CORE], binding(), `${KUBERNETES}import /more/a.conf`), "rules", "endpointslices"],
       "no token": [server({}, { automountServiceAccountToken: false }, KUBERNETES), "automount", "token"],
       "no token for the account": [
         [...server({}, {}, KUBERNETES), object("ServiceAccount", "resolver", { automountServiceAccountToken: false })],
@@ -367,8 +502,10 @@ const RULES = {
     quiet: {
       "all that is needed": withRules([CORE, SLICES]),
       wildcards: withRules([{ apiGroups: ["*"], resources: ["*"], verbs: ["*"] }]),
+      "a new part of an aggregated role": aggregated([CORE], [SLICES]),
+      "no bindings at all": unbound([CORE, SLICES]),
       noendpoints: withRules([CORE], binding(), block("kubernetes a {;noendpoints;}")),
-      "other credentials": withRules([], binding(), block("kubernetes a {;kubeconfig /k;}")),
+      "other credentials": withRules([], binding(), block("kubernetes a {;endpoint http://192.0.2.1;}")),
       "a group's rights": [
         ...withRules([CORE]),
         object("ClusterRole", "slice", { rules: [SLICES] }),
@@ -406,6 +543,11 @@ const RULES = {
         "value",
         "WithHostNet",
       ],
+      "the Corefile's own domain": [
+        [configMap(block("kubernetes corp.example")), pod({ args: ["db.shop.svc.corp.example"] })],
+        "db.shop",
+        "corp.example",
+      ],
       envFrom: [[settings({ DB: "db.shop.svc" }), pod(ENV_FROM)], "configMapRef", 'ConfigMap "settings"'],
       valueFrom: [
         [
@@ -421,6 +563,12 @@ const RULES = {
       "a name that is no supplied Service": [
         DB,
         pod({ args: ["web.shop", "db.shop.example", "/var/db.shop", "db.shop=1"] }),
+      ],
+      "flags that are not looked up": [
+        pod({ args: ["--service-account-issuer=https://kubernetes.default.svc", "--no-proxy", "db.shop.svc"] }),
+      ],
+      "a host alias": [
+        pod({ args: ["db.shop.svc"] }, { hostNetwork: true, hostAliases: [{ hostnames: ["db.shop.svc"] }] }),
       ],
       "cluster DNS": [DB, settings({ DB: "db.shop.svc" }), pod({ ...ENV_FROM, args: ["db.shop"] }, {})],
       "variables that are not looked up, or replaced": [
@@ -446,6 +594,16 @@ describe.for(Object.entries(RULES))("%s", ([rule, { severity: usual = "warning",
 test("names each flag that the server would refuse", async () => {
   const { findings } = await check(server({ args: ["-localip", "a", ...CONF, "-upstreamsvc", "b", "-nonesuch"] }));
   expect(findings.map(({ text }) => text)).toEqual(["- -localip", "- -upstreamsvc", "- -nonesuch"]);
+});
+
+test("judges one of a DaemonSet's Pods for all", async () => {
+  const pods = ["a", "b"].map((name) =>
+    object("Pod", name, {
+      metadata: { name, ownerReferences: [{ kind: "DaemonSet", name: "dns" }] },
+      spec: deployment({ command: ["/coredns"] }).spec.template.spec,
+    }),
+  );
+  expect((await check(pods)).findings).toMatchObject([{ rule: "container" }]);
 });
 
 test("lists the files and the roles that it could not see", async () => {

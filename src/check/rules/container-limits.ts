@@ -1,13 +1,17 @@
 // Whether the container allows the server what its Corefile needs.
+
+import type { Complaint } from "../../corefile/syntax.ts";
+import { type Ip, parseIp } from "../../dns/ip.ts";
 import { MIB } from "../../files/read.ts";
 import type { ServerContainer } from "../../installation/servers.ts";
 import { parseQuantity } from "../../kube/quantity.ts";
 import { fieldAt } from "../../manifests/manifest.ts";
 import { LEAST_MEMORY_MIB, THREAD_MEMORY_MIB } from "../../memory/needs.ts";
+import { readPod } from "../../pod/pod.ts";
 import type { Plan } from "../../server/plan.ts";
 import { quote } from "../../text/printable.ts";
 import type { Finding } from "../finding.ts";
-import { pluginOf } from "./block.ts";
+import { directiveOf, pluginOf } from "./block.ts";
 import { inContainer } from "./container.ts";
 import { portUsesOf } from "./ports.ts";
 
@@ -55,4 +59,17 @@ export function* privilegedPort(server: ServerContainer, { blocks }: Plan): Iter
     `the container drops NET_BIND_SERVICE, so unless the node's runtime frees the low ports, the server cannot open port ${port} and will not start`,
     `add that capability, or set the Pod's sysctl ${PORT_SYSCTL} to "${port}"`,
   );
+}
+
+/** A Service's address is on no interface of the Pod's. A cache on the node's network may be given it. */
+export function* serviceAddressBound({ workload, addresses }: ServerContainer, { blocks }: Plan): Iterable<Complaint> {
+  if (readPod(workload, "default").hostNetwork) return;
+  const ofServices = new Set<Ip | undefined>(addresses);
+  for (const block of blocks) {
+    const bind = directiveOf(block, "bind");
+    const address = block.settings.addresses?.find((each) => ofServices.has(parseIp(each)));
+    if (!bind || !address) continue;
+    const problem = `${address} is the address of the Service, which the Pod does not have, so the server will not start`;
+    yield { at: bind.name, rule: "container", problem, suggestion: "remove bind" };
+  }
 }

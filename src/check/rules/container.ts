@@ -1,15 +1,21 @@
 // Whether our image can run in the container that is written for the server.
 import { basename, resolve } from "node:path";
+import type { ConfigMaps } from "../../installation/config-maps.ts";
 import type { ServerContainer } from "../../installation/servers.ts";
 import type { FieldPath } from "../../manifests/yaml.ts";
 import { InputError } from "../../text/input-error.ts";
 import { quote } from "../../text/printable.ts";
+import { suggest } from "../../text/suggest.ts";
 import { type Argument, flagsOf, mayRun } from "../command-line.ts";
 import { type Finding, findingIn, type Severity } from "../finding.ts";
+import { PROBES, USE_ENDPOINTS } from "./probes.ts";
 
 const NODE_CACHE =
   "it is a flag of NodeLocal DNSCache, whose interface, packet rules and Corefile template Portolan does not make: keep that image";
 const KLOG = 'remove it; the log goes to standard output, and "log" and "debug" in the Corefile add to it';
+const REMOVE_COMMAND = 'remove "command", and give the flags as "args"';
+const USE_INIT = "do that in an init container";
+const USE_LAMEDUCK = 'use "lameduck" in health, or the "sleep" hook';
 
 /** Those of other programs in the same place. Any other flag that the server refuses is reported too. */
 const OTHER_FLAGS = new Map([
@@ -36,39 +42,16 @@ export function inContainer(
 export function* missingPrograms(server: ServerContainer): Iterable<Finding> {
   const { container } = server;
   const { postStart, preStop } = container.lifecycle;
-  const byHttp = 'probe /health or /ready with "httpGet"';
   const uses = [
-    {
-      path: [],
-      command: container.command,
-      effect: "the container cannot start",
-      fix: 'remove "command", and give the flags as "args"',
-    },
-    { path: ["startupProbe", "exec"], ...container.startupProbe?.exec, effect: "Pods never start", fix: byHttp },
-    {
-      path: ["livenessProbe", "exec"],
-      ...container.livenessProbe?.exec,
-      effect: "Pods keep being restarted",
-      fix: byHttp,
-    },
-    {
-      path: ["readinessProbe", "exec"],
-      ...container.readinessProbe?.exec,
-      effect: "Pods never turn ready",
-      fix: byHttp,
-    },
-    {
-      path: ["lifecycle", "postStart", "exec"],
-      ...postStart?.exec,
-      effect: "the container is killed",
-      fix: "do that in an init container",
-    },
-    {
-      path: ["lifecycle", "preStop", "exec"],
-      ...preStop?.exec,
-      effect: "the hook fails",
-      fix: 'use "lameduck" in health, or the "sleep" hook',
-    },
+    { path: [], command: container.command, effect: "the container cannot start", fix: REMOVE_COMMAND },
+    ...PROBES.map(([probe, effect]) => ({
+      path: [probe, "exec"],
+      ...container[probe]?.exec,
+      effect,
+      fix: USE_ENDPOINTS,
+    })),
+    { path: ["lifecycle", "postStart", "exec"], ...postStart?.exec, effect: "the container is killed", fix: USE_INIT },
+    { path: ["lifecycle", "preStop", "exec"], ...preStop?.exec, effect: "the hook fails", fix: USE_LAMEDUCK },
   ];
   for (const { path, command: [program] = [], effect, fix } of uses) {
     if (program === undefined || mayRun(program, server)) continue;
@@ -88,28 +71,35 @@ export function* refusedFlags(
     const advice = OTHER_FLAGS.get(flag.replace(/^--?/, ""));
     const flags = flagsOf(argument);
     if (advice) {
-      yield inContainer(
-        server,
-        path,
-        "error",
-        `Portolan has no flag ${quote(flag)}, so the server will not start`,
-        advice,
-      );
+      const problem = `Portolan has no flag ${quote(flag)}, so the server will not start`;
+      yield inContainer(server, path, "error", problem, advice);
     } else if (reading instanceof InputError) {
       const fix = /\s/.test(flag)
         ? "give the flag and its value as two items"
         : 'correct or remove it; "portolan -help" lists the flags';
-      yield inContainer(
-        server,
-        path,
-        "error",
-        `the server will not start with ${quote(words.join(" "))}: ${reading.message}`,
-        fix,
-      );
+      const problem = `the server will not start with ${quote(words.join(" "))}: ${reading.message}`;
+      yield inContainer(server, path, "error", problem, fix);
     } else if (!flags) skip(`the argument ${quote(words.join(" "))}, whose value only the Pod knows`);
     else if (flags.help || flags.version || flags.plugins) {
       yield inContainer(server, path, "error", `with ${quote(flag)} the server prints and exits`, "remove it");
     }
+  }
+}
+
+export function* missingVolumes(server: ServerContainer, configMaps: ConfigMaps): Iterable<Finding> {
+  const { workload, pod, container } = server;
+  if (container.volumeMounts.length === 0 && configMaps.holdCorefile(pod, workload)) {
+    // No error, since an image that is built on ours may have one.
+    const problem = "the Pod has a volume with a Corefile, but this container does not mount it";
+    yield inContainer(server, ["volumeMounts"], "warning", problem, 'list the volume under its "volumeMounts"');
+  }
+  // An excerpt may leave out its volumes, and a StatefulSet has more in its claims.
+  const names = workload.kind === "StatefulSet" ? [] : pod.volumes.map(({ name }) => name);
+  const known = new Set(names);
+  for (const [at, { name }] of container.volumeMounts.entries()) {
+    if (known.size === 0 || known.has(name)) continue;
+    const problem = `the Pod has no volume ${quote(name)}, so Kubernetes refuses the workload`;
+    yield inContainer(server, ["volumeMounts", at, "name"], "error", problem, suggest(name, names));
   }
 }
 
@@ -122,13 +112,8 @@ export function* missingFiles(server: ServerContainer, all: readonly Argument[])
     if (!module || !/^\.{0,2}\//.test(module) || files.entries.has(pathOf(module)) || files.mayExist(pathOf(module)))
       continue;
     const problem = `the volume has no ${pathOf(module)}, so the server will not start`;
-    yield inContainer(
-      server,
-      argument.path,
-      "error",
-      problem,
-      `add the key ${quote(basename(module))} to its ConfigMap`,
-    );
+    const fix = `add the key ${quote(basename(module))} to its ConfigMap`;
+    yield inContainer(server, argument.path, "error", problem, fix);
   }
 
   if (all.some(({ reading }) => !reading)) return;

@@ -6,12 +6,12 @@ import type { ForwardRule } from "../../plugins/forward/index.ts";
 import type { UpstreamArgument } from "../../plugins/forward/upstream-syntax.ts";
 import { SYSTEM_RESOLV_CONF } from "../../server/host.ts";
 import { quote } from "../../text/printable.ts";
-import { isOptionOf, moveIntoBraces, OPTION_NAMES } from "../option-names.ts";
+import { DIRECTIVE_NAMES, isOptionOf, moveIntoBraces, OPTION_NAMES } from "../option-names.ts";
 import { slipBetween } from "../slips.ts";
 import { forwardsOf } from "./forwarding.ts";
 import { holds, type Survey } from "./survey.ts";
 
-const PLACEHOLDER = /__|^[^.]*_[^.]*$|^(x+\.){3}x+$|^a\.b\.c\.d$|^(change|replace)-?me$/i;
+const PLACEHOLDER = /__|^[^.]*_[^.]*$|^(x+\.){3}x+$|^a\.b\.c\.d$|^(change|replace)-?me$|^your[-.]/i;
 const ALL_CAPITALS = /^[A-Z][A-Z\d-]{2,}$/;
 const NEAR_ADDRESS = /^(\d+\.){3}\w+$|^(\d+\.){2}x+\.x+$/i;
 const POLICIES = ["random", "round_robin", "sequential"];
@@ -53,6 +53,8 @@ function misreading(upstream: UpstreamArgument): Fault | undefined {
 function adviceOnHost(host: string): string | undefined {
   if (isOptionOf("forward", host)) return moveIntoBraces("forward", host);
   if (host === "fallthrough") return 'remove it; "next" in the braces hands a query to a later forward';
+  if (host === "tcp" || host === "udp") return 'write "force_tcp" or "prefer_udp" in the braces of forward';
+  if (DIRECTIVE_NAMES.includes(host)) return `give ${host} a line of its own`;
   if (POLICIES.includes(host)) return `write "policy ${host}" in the braces of forward`;
   const option = OPTION_NAMES.get("forward")?.find((name) => name.includes("_") && slipBetween(host, name));
   if (option) return moveIntoBraces("forward", option);
@@ -74,8 +76,10 @@ function ownName(
   { resolvers }: ForwardRule,
   { clusterZones, network: { asksClusterDns } }: Survey,
 ): Fault | undefined {
-  const name = upstream.kind === "host" && resolvers.length === 0 && !asksClusterDns && tryParseName(upstream.host);
-  if (!name || !holds(clusterZones, lowerName(name))) return undefined;
+  if (upstream.kind !== "host" || resolvers.length > 0 || asksClusterDns) return undefined;
+  const name = tryParseName(upstream.host);
+  if (!name || clusterZones.length === 0) return undefined;
+  if (!holds(clusterZones, lowerName(name)) && !/\.svc$/i.test(upstream.host)) return undefined;
   return {
     problem: `${quote(upstream.token.text)} is looked up before the server answers for the cluster, and the node's resolver does not know it, so the server will not start`,
     suggestion: "write the Service's cluster IP",

@@ -1,4 +1,5 @@
 import { formatScopedIp, type ScopedIp } from "../../dns/ip.ts";
+import type { LowerName } from "../../dns/name.ts";
 import type { ConfigMaps } from "../../installation/config-maps.ts";
 import { type Manifest, ofKind, podSpecPath } from "../../manifests/manifest.ts";
 import { dnsServiceAddress, USUAL_CLUSTER_DNS } from "../../pod/dns-service.ts";
@@ -8,19 +9,22 @@ import { MentionFinder } from "../../pod/mentions.ts";
 import { readPod } from "../../pod/pod.ts";
 import { type Finding, findingIn } from "../finding.ts";
 import { isHeadless, specField } from "./services.ts";
+import { describeZone } from "./zones.ts";
 
 /** The `pod-*` rules, for every workload. `nameservers` are the node's, if they were given. */
 export function podFindings(
   manifests: readonly Manifest[],
   configMaps: ConfigMaps,
   nameservers: readonly ScopedIp[],
+  clusterZones: ReadonlySet<LowerName>,
 ): Finding[] {
   const services = ofKind(manifests, "Service");
-  const finder = new MentionFinder(services, configMaps);
+  const domains = Array.from(clusterZones, describeZone);
+  const finder = new MentionFinder(services, configMaps, new Set(domains));
   const linkable = linkableNames(services);
   const kubelet: Kubelet = {
     clusterDns: dnsServiceAddress(services) ?? USUAL_CLUSTER_DNS,
-    clusterDomain: DEFAULT_CLUSTER_DOMAIN,
+    clusterDomain: domains[0] ?? DEFAULT_CLUSTER_DOMAIN,
     nodeFile: { name: "--resolv-conf", text: nameservers.map((ip) => `nameserver ${formatScopedIp(ip)}\n`).join("") },
   };
   return manifests.flatMap((workload) => {

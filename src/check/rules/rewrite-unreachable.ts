@@ -6,10 +6,10 @@ import type { PlannedBlock } from "../../server/plan.ts";
 import { directiveOf, pluginOf } from "./block.ts";
 import { forwardsOf } from "./forwarding.ts";
 import { targetsOf } from "./loops.ts";
+import { scopeOf, zoneOfReplacement } from "./rewrite-scope.ts";
 import { stepsOf } from "./rewriting.ts";
-import { hasOtherPlugin, holds, type Survey, USUAL_CLUSTER_ZONE } from "./survey.ts";
+import { hasOtherPlugin, holds, meet, type Survey, USUAL_CLUSTER_ZONE } from "./survey.ts";
 import { templatesOf } from "./templates.ts";
-import { zoneOfReplacement } from "./zone-typo.ts";
 import { describeZone, lineage } from "./zones.ts";
 
 /** Where the addresses of Services and of caches on the node lie. */
@@ -18,17 +18,21 @@ const PRIVATE = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10
 );
 
 export function* rewriteUnreachable(survey: Survey): Iterable<Complaint> {
-  const clusterZones = new Set([...survey.clusterZones, USUAL_CLUSTER_ZONE]);
+  const allZones = [...survey.clusterZones, USUAL_CLUSTER_ZONE];
+  const clusterZones = new Set(allZones);
   for (const block of survey.blocks) {
     if (directiveOf(block, "kubernetes") || hasOtherPlugin(block)) continue;
     const renames = stepsOf(block).filter(({ field }) => field === "name");
     const verdicts = new Map<LowerName, boolean>();
-    for (const step of renames) {
-      const { at, match, stops } = step;
+    const lastWayOut = renames.findLastIndex(({ match }) => {
+      const scope = match && scopeOf(match);
+      return !scope || meet([scope], allZones);
+    });
+    for (const [place, { at, match, stops }] of renames.entries()) {
       const target = match?.replacement && zoneOfReplacement(match.replacement);
       const zone = target && lineage(target).find((each) => clusterZones.has(each));
       // A later rule may lead out again.
-      if (!zone || (!stops && step !== renames.at(-1))) continue;
+      if (!zone || (!stops && place < lastWayOut)) continue;
       if (!verdicts.has(zone)) verdicts.set(zone, mayAnswer(block, zone, survey));
       if (verdicts.get(zone)) continue;
       yield {
@@ -65,6 +69,8 @@ function mayAskClusterDns(forward: ForwardRule, { network, clusterZones }: Surve
     return clusterZones.length === 0 || (own.length === 0 && address.endsWith("\x0a"));
   };
   const inheritsIt = network.asksClusterDns && clusterZones.length === 0;
-  const mayNameIt = forward.to.some(({ kind }) => kind === "host" || (kind === "file" && inheritsIt));
+  const mayNameIt = forward.to.some(
+    (to) => (to.kind === "host" && to.scheme === "dns") || (to.kind === "file" && inheritsIt),
+  );
   return mayNameIt || targetsOf(forward, network).some(({ address }) => mayBeClusterDns(address));
 }

@@ -2,10 +2,10 @@
 import type { ServerKey } from "../../corefile/keys.ts";
 import { isLoopback, parseIp } from "../../dns/ip.ts";
 import { DNS_PORT } from "../../dns/message.ts";
-import { mayShareNamespace } from "../../installation/config-maps.ts";
 import { type Front, type FrontPort, podLabelsOf } from "../../installation/fronts.ts";
 import { podPathOf } from "../../installation/installation.ts";
-import type { ServerContainer } from "../../installation/servers.ts";
+import { mayShareNamespace } from "../../installation/namespaced.ts";
+import { type ServerContainer, sidecarPortsOf } from "../../installation/servers.ts";
 import type { Manifest } from "../../manifests/manifest.ts";
 import type { FieldPath } from "../../manifests/yaml.ts";
 import { readPod } from "../../pod/pod.ts";
@@ -14,60 +14,44 @@ import { quote } from "../../text/printable.ts";
 import { type Finding, findingIn, findingOf } from "../finding.ts";
 import { directiveOf } from "./block.ts";
 import { forwardsOf } from "./forwarding.ts";
+import { portUsesOf } from "./ports.ts";
 import { describeZone } from "./zones.ts";
 
 const RULE = "service-ports";
-const TLS_PORT = 853;
-const LACKS = { TCP: "replies that are too large for UDP never arrive", UDP: "ordinary queries get no answer" };
+/** Those of DNS over TLS and over HTTPS. */
+const ENCRYPTED_PORTS = [853, 443];
 
 export function* servicePorts({ blocks }: Plan, server: ServerContainer): Iterable<Finding> {
-  const keys = blocks.filter((block) => !isOnLoopback(block)).flatMap((block) => block.keys);
-  const plainPorts = new Set(keys.flatMap(({ scheme, port }) => (scheme === "dns" ? port : [])));
-  const allPorts = new Set(keys.map(({ port }) => port));
-  const isDns = ({ port, target = 0 }: FrontPort): boolean => port === DNS_PORT || plainPorts.has(target);
-  const isServed = ({ port, target = 0 }: FrontPort): boolean =>
-    (port === DNS_PORT ? plainPorts : allPorts).has(target);
-  const sidecarPorts = new Set(
-    [...server.pod.containers, ...server.pod.initContainers]
-      .filter((container) => container !== server.container)
-      .flatMap(({ ports }) => ports.map(({ containerPort }) => containerPort)),
+  const reachable = blocks.filter((block) => !isOnLoopback(block));
+  const plainPorts = plainPortsOf(reachable);
+  const encryptedPorts = reachable.flatMap(({ keys }) =>
+    keys.flatMap(({ scheme, port }) => (scheme === "dns" ? [] : port)),
   );
+  const tcpPorts = new Set(reachable.flatMap(portUsesOf).map(({ port }) => port));
+  const sidecarPorts = sidecarPortsOf(server);
 
   for (const front of server.fronts) {
-    yield* missingProtocol(front, server.fronts, isDns);
+    const udpPorts = new Set(front.ports.flatMap(({ port, protocol }) => (protocol === "UDP" ? port : [])));
     const told = new Set<number | string>();
-    for (const [index, each] of front.ports.entries()) {
-      const needsBlock = (each.port === DNS_PORT || each.port === TLS_PORT) && !sidecarPorts.has(each.target ?? 0);
-      if (!needsBlock || isServed(each) || told.has(each.target ?? each.targetPort)) continue;
-      told.add(each.target ?? each.targetPort);
-      const others = each.port === DNS_PORT ? [...plainPorts] : [...allPorts].filter((port) => !plainPorts.has(port));
-      yield deadEnd(front, index, others[0]);
+    for (const [index, { port, targetPort, target = 0 }] of front.ports.entries()) {
+      // Other ports are for metrics, which stock Services list whether the Corefile serves them or not.
+      const isPlain = port === DNS_PORT || udpPorts.has(port);
+      if (!isPlain && !ENCRYPTED_PORTS.includes(port)) continue;
+      const isServed = sidecarPorts.has(target) || (isPlain ? plainPorts : tcpPorts).has(target);
+      if (isServed || told.has(target || targetPort)) continue;
+      told.add(target || targetPort);
+      yield deadEnd(front, index, (isPlain ? [...plainPorts] : encryptedPorts)[0]);
     }
   }
 
   // If the Service reaches no block at all, that has been told, or a sidecar stands between.
   const ports = server.fronts.flatMap((front) => front.ports);
-  const entrance = ports.find((each) => each.port === DNS_PORT && isServed(each))?.target;
+  const entrance = ports.find((each) => each.port === DNS_PORT && plainPorts.has(each.target ?? 0))?.target;
   if (entrance) yield* unreachedBlocks(blocks, server, entrance);
 }
 
-/** A load balancer that cannot mix protocols gets a Service for each. */
-function* missingProtocol(front: Front, all: readonly Front[], isDns: (port: FrontPort) => boolean): Iterable<Finding> {
-  const protocolsOf = ({ ports }: Front, port: number): Set<string> =>
-    new Set(ports.flatMap((each) => (each.port === port ? each.protocol : [])));
-  for (const [index, { port, protocol, targetPort }] of front.ports.entries()) {
-    const lacking = protocol === "TCP" ? "UDP" : "TCP";
-    if (!isDns(front.ports[index] as FrontPort) || protocolsOf(front, port).has(lacking)) continue;
-    const isOtherHalf = (protocols: Set<string>): boolean => protocols.has(lacking) && !protocols.has(protocol);
-    if (all.some((other) => isOtherHalf(protocolsOf(other, port)))) continue;
-    const target = front.ports[index]?.target ?? targetPort;
-    yield inService(
-      front.service,
-      ["ports", index],
-      `has port ${port} for ${protocol} and not for ${lacking}, so ${LACKS[lacking]}`,
-      `add {name: dns-${lacking.toLowerCase()}, port: ${port}, protocol: ${lacking}, targetPort: ${target}} to its ports`,
-    );
-  }
+export function plainPortsOf(blocks: readonly PlannedBlock[]): Set<number> {
+  return new Set(blocks.flatMap(({ keys }) => keys.flatMap(({ scheme, port }) => (scheme === "dns" ? port : []))));
 }
 
 function deadEnd({ service, ports }: Front, index: number, served: number | undefined): Finding {
@@ -122,7 +106,7 @@ function isOnLoopback({ settings: { addresses = [""] } }: PlannedBlock): boolean
   return addresses.map((address) => parseIp(address)).every((ip) => ip && isLoopback(ip));
 }
 
-/** `strays` are the Services named kube-dns that select none of the supplied workloads. */
+/** `strays` are the cluster's DNS Services that select none of the supplied workloads. */
 export function* unselectedServer(
   { blocks }: Plan,
   server: ServerContainer,
@@ -137,7 +121,7 @@ export function* unselectedServer(
   yield inService(service, ["selector"], problem, "make the selector and the Pods' labels agree");
 }
 
-function inService(service: Manifest, path: FieldPath, problem: string, fix: string): Finding {
+export function inService(service: Manifest, path: FieldPath, problem: string, fix: string): Finding {
   const what = { severity: "warning", rule: RULE, problem: `Service ${quote(service.name)} ${problem}`, fix } as const;
   return findingIn(service, ["spec", ...path], what);
 }

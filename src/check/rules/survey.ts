@@ -27,7 +27,6 @@ export interface ZoneWord {
 }
 
 export class Survey {
-  /** Those that `kubernetes` serves in any block, but for reverse zones and the root. */
   readonly clusterZones: Zones;
   /** The blocks of each listener, by its label, in the order of the file. */
   readonly listeners = new Map<string, Set<PlannedBlock>>();
@@ -39,8 +38,7 @@ export class Survey {
     readonly network: PodNetwork,
     private readonly zonesByWord: ReadonlyMap<Token, Zones>,
   ) {
-    const served = blocks.flatMap((block) => pluginOf(block, "kubernetes")?.options.zones ?? []);
-    this.clusterZones = [...new Set(served)].filter((zone) => zone !== ROOT && isForwardZone(zone));
+    this.clusterZones = clusterZonesOf(blocks);
     const viewless = new Map<string, Token>();
     for (const block of blocks) {
       const takers: (Token | undefined)[] = [];
@@ -61,6 +59,12 @@ export class Survey {
       return zones ? { token, zones } : [];
     });
   }
+}
+
+/** Those that `kubernetes` serves in any block, but for reverse zones and the root. */
+export function clusterZonesOf(blocks: readonly PlannedBlock[]): Zones {
+  const served = blocks.flatMap((block) => pluginOf(block, "kubernetes")?.options.zones ?? []);
+  return [...new Set(served)].filter((zone) => zone !== ROOT && isForwardZone(zone));
 }
 
 export function listenersOf({ keys, settings }: PlannedBlock): string[] {

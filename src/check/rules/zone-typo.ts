@@ -1,8 +1,9 @@
 import type { Complaint, Token } from "../../corefile/syntax.ts";
-import { type LowerName, lowerName, tryParseName } from "../../dns/name.ts";
+import type { LowerName } from "../../dns/name.ts";
 import { IN_ADDR_ARPA, IP6_ARPA } from "../../dns/reverse.ts";
 import { quote } from "../../text/printable.ts";
 import { type Slip, slipBetween } from "../slips.ts";
+import { zoneOfReplacement } from "./rewrite-scope.ts";
 import { stepsOf } from "./rewriting.ts";
 import { builtInDirectives, holds, type Survey, USUAL_CLUSTER_ZONE } from "./survey.ts";
 import { describeZone, lineage } from "./zones.ts";
@@ -40,12 +41,6 @@ export function* zoneTypo(survey: Survey): Iterable<Complaint> {
   }
 }
 
-/** A name that lies where a rewrite's new names do. */
-export function zoneOfReplacement({ text }: Token): LowerName | undefined {
-  const name = tryParseName(text.replace(/^\./, ""));
-  return name && lowerName(name);
-}
-
 function isTypo(written: string, zone: LowerName): boolean {
   const meant = describeZone(zone);
   const slip = slipBetween(written, meant);
@@ -55,9 +50,9 @@ function isTypo(written: string, zone: LowerName): boolean {
 
 /** Clusters that forward to each other have names like cluster2.local, clusterb.local and prod-b.local. */
 function namesSibling({ at, added, removed }: Slip, meant: string, isUsual: boolean): boolean {
-  if (/\d/.test(added + removed)) return true;
   const [before = "", after = ""] = [/[^.-]*$/.exec(meant.slice(0, at))?.[0], /^[^.-]*/.exec(meant.slice(at))?.[0]];
   const endsFirstLabel = at + removed.length === meant.indexOf(".");
+  if (/\d/.test(added + removed)) return endsFirstLabel || !isUsual;
   if (removed === "") return endsFirstLabel && added !== meant[at - 1];
   return !isUsual && (endsFirstLabel || before.length + after.length < MIN_WORD_LETTERS);
 }

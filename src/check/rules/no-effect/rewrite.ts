@@ -1,9 +1,11 @@
 import type { Complaint, Token } from "../../../corefile/syntax.ts";
-import { type LowerName, lowerName, parentName, ROOT, tryParseName } from "../../../dns/name.ts";
+import { parseIp } from "../../../dns/ip.ts";
+import type { LowerName } from "../../../dns/name.ts";
 import type { NameMatch } from "../../../plugins/rewrite/rule.ts";
 import type { PlannedBlock } from "../../../server/plan.ts";
 import { quote } from "../../../text/printable.ts";
 import { where } from "../block.ts";
+import { scopeOf } from "../rewrite-scope.ts";
 import { stepsOf } from "../rewriting.ts";
 import { hasOtherPlugin, holds, meet } from "../survey.ts";
 import { lineage } from "../zones.ts";
@@ -19,6 +21,7 @@ export function* idleRewrites(block: PlannedBlock): Iterable<Complaint> {
   let mayBeRenamed = hasOtherPlugin(block);
   for (const { at, field, match, stops } of stepsOf(block)) {
     if (match) yield* literalPattern(match);
+    if (match?.replacement) yield* notAName(match.replacement);
     const scope = match && field !== "cname" ? scopeOf(match) : undefined;
     const isExact = match?.kind === "exact";
     if (scope && !mayBeRenamed && !(isExact ? holds(block.zones, scope) : meet([scope], block.zones))) {
@@ -63,11 +66,10 @@ function* literalPattern({ kind, pattern, replacement }: NameMatch): Iterable<Co
   }
 }
 
-/** The name of an exact rule, or the zone that holds all that a suffix matches. */
-function scopeOf({ kind, pattern }: NameMatch): LowerName | undefined {
-  if (kind !== "exact" && kind !== "suffix") return undefined;
-  // A suffix may begin within a label.
-  const name = tryParseName(kind === "exact" ? pattern.text : `x${pattern.text}`);
-  if (!name || name === ROOT) return undefined;
-  return lowerName(kind === "exact" ? name : parentName(name));
+function* notAName(replacement: Token): Iterable<Complaint> {
+  const problem = `rewrite takes ${quote(replacement.text)} for a domain name, which nobody answers`;
+  if (parseIp(replacement.text)) yield noEffect(replacement, problem, 'to give a name an address, use "hosts"');
+  else if (/:(\/\/|\d+$)/.test(replacement.text)) {
+    yield noEffect(replacement, problem, "write the name alone, without a scheme or a port");
+  }
 }

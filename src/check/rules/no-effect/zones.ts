@@ -4,15 +4,18 @@ import { parseIp } from "../../../dns/ip.ts";
 import type { PlannedBlock } from "../../../server/plan.ts";
 import { parseDuration } from "../../../text/duration.ts";
 import { quote } from "../../../text/printable.ts";
-import { isOptionOf, moveIntoBraces } from "../../option-names.ts";
+import { DIRECTIVE_NAMES, isOptionOf, moveIntoBraces } from "../../option-names.ts";
 import { directiveOf, pluginOf } from "../block.ts";
 import { builtInDirectives, mayChangeNames, meet, type Survey } from "../survey.ts";
 import { describeZone, isForwardZone, type Zones } from "../zones.ts";
 import { noEffect, optionOf } from "./rule.ts";
 
-/** Directives that are unlikely names of zones. */
-const DIRECTIVES = ["cache", "errors", "forward", "loadbalance", "log", "loop", "prometheus", "reload", "rewrite"];
 const LOG_CLASSES = ["success", "denial", "error", "all"];
+const LOG_SETTINGS = ["debug", "verbose", "warn", "warning", "info", "json"];
+const SWITCHES = /^(on|off|true|false|yes|(en|dis)abled?)$/i;
+/** Also those that are no duration to a Corefile, as `1d` and `30sec`. */
+const AMOUNT = /^\d+(\.\d+)?[a-z]*$/i;
+const PLACEHOLDER = /__|^[A-Z]+(_[A-Z]+)+$|^\$|^<.*>$/;
 /** These read the cluster through the block's `kubernetes`, whatever its zones. */
 const CLUSTER_READERS = ["autopath", "k8s_external", "metadata"];
 /** These see a query before it is rewritten. */
@@ -46,14 +49,18 @@ function adviceOnWord(token: Token, line: Line, directive: Directive): string | 
   const plugin = directive.name.text;
   const isFirst = token === directive.args[0];
   const ms = text === "0" ? undefined : parseDuration(text);
-  if (plugin === "cache" && line === directive && (ms !== undefined || /^\d+$/.test(text))) {
-    const seconds = ms === undefined ? text : Math.max(1, Math.round(ms / 1000));
+  if (plugin === "cache" && line === directive && (ms !== undefined || AMOUNT.test(text))) {
+    const seconds = ms === undefined ? (/^\d+$/.test(text) ? text : "30") : Math.max(1, Math.round(ms / 1000));
     return `write the time as whole seconds, before any zone: "cache ${seconds}"`;
   }
   if (isOptionOf(plugin, text)) return moveIntoBraces(plugin, text);
   if (plugin === "log" && LOG_CLASSES.includes(text)) return `write "class ${text}" in the braces of log`;
   if (plugin === "log" && /^(\/|std(out|err)$)/.test(text)) return "remove it: the log always goes to standard output";
-  if (DIRECTIVES.includes(text)) return `give ${text} a line of its own`;
+  if (plugin === "log" && isFirst && LOG_SETTINGS.includes(text)) {
+    return 'remove it: log has no levels, "debug" is a directive, and JSON comes with the flag -log-format';
+  }
+  if (SWITCHES.test(text)) return `remove it: ${line.name.text} is on wherever it is written`;
+  if (DIRECTIVE_NAMES.includes(text)) return `give ${text} a line of its own`;
   if (ms !== undefined) return "put the name of its option before it, on a line of its own in the braces";
   if (!parseIp(text.replace(/^\w+:\/\/|:\d+$/g, ""))) return adviceOnShape(text);
   if (plugin === "forward" && isFirst) return 'put the zone before the upstreams, as in "forward . ADDRESS"';
@@ -64,6 +71,7 @@ function adviceOnShape(text: string): string | undefined {
   if (/^\d+$/.test(text)) return "write a domain name; a port follows it after a colon";
   if (text.includes("*"))
     return `a zone holds all the names below it, so write ${quote(text.replace(/^.*\*\.?/, "") || ".")}`;
+  if (PLACEHOLDER.test(text)) return "it looks like a placeholder: write the zone in its place";
   if (text.includes(",")) return "put a space between zones, and no comma";
   return /^\/|[{}]/.test(text) ? "write a domain name, or remove the word" : undefined;
 }
