@@ -18,6 +18,8 @@ const WHOAMI = block("whoami");
 const KUBERNETES = block("kubernetes cluster.local");
 const SOA = "@ 60 IN SOA ns admin 1 2 3 4 5\n";
 const ZONE = block("file /etc/coredns/db", "example.org");
+const MANIFESTS = block("kubernetes a {;manifests /etc/coredns/m;}");
+const SERVICE = "apiVersion: v1\nkind: Service\nmetadata: {name: a}\nspec: ";
 
 const server = (container, pod, corefile = WHOAMI) => [configMap(corefile), deployment(container, pod)];
 const withFiles = (corefile, files, container) => [configMap(corefile, files), deployment(container)];
@@ -140,6 +142,19 @@ const RULES = {
         '"b"',
         "error",
       ],
+      "a kubeconfig that is no YAML": [
+        withFiles(block("kubernetes a {;kubeconfig /etc/coredns/k;}"), { k: "a: [\n" }),
+        "kubeconfig",
+        "YAML",
+        "error",
+      ],
+      "no manifests": [withFiles(MANIFESTS), "manifests", "not start", "error"],
+      "a bad Service in manifests": [
+        withFiles(MANIFESTS, { m: `${SERVICE}{ports: 5}` }),
+        "manifests",
+        "a list",
+        "error",
+      ],
       "a search list": [withFiles(block("autopath /etc/coredns/search")), "autopath", "not start", "error"],
       "a key log in a ConfigMap": [
         withVolume(block("tls /more/a /more/b {;keylog /etc/coredns/log;}", "tls://."), { secret: {} }),
@@ -152,6 +167,7 @@ const RULES = {
       "a sound zone": withFiles(ZONE, { db: `${SOA}$INCLUDE more\n`, more: "www A 192.0.2.1\n", unused: "?" }),
       "a zone that only the Pod has": withFiles(block("file /zones/db")),
       "an include that only the Pod has": withFiles(ZONE, { db: `${SOA}$INCLUDE /zones/more\n` }),
+      "sound manifests": withFiles(MANIFESTS, { m: `${SERVICE}{clusterIP: None}` }),
       "a certificate in a Secret": withVolume(block("tls /more/a /more/b", "tls://."), { secret: {} }),
       "a workload that was not supplied": [configMap(ZONE)],
       "hosts without its file, beside entries": withFiles(block("hosts /etc/coredns/none {;192.0.2.1 a.example;}")),

@@ -47,6 +47,7 @@ describeWithHelm("the chart's objects", () => {
       extraFiles: { db: "@ 60 IN SOA ns admin 1 2 3 4 5\n" },
     },
     { extraServerBlocks: ". {\n  view a {\n    expr type() == 'A'\n  }\n  whoami\n}\n" },
+    { pods: "verified", clusterDomain: "corp.example", autoscaler: { enabled: true }, lameduckSeconds: 60 },
     { corefile: ".:53 {\n  health\n  ready\n  kubernetes cluster.local\n  forward . /etc/resolv.conf\n}\n" },
   ])("raise nothing (%#)", async (values) => {
     expect(await check([template(values)])).toEqual(CLEAN);

@@ -16,7 +16,7 @@ export function podFindings(
   manifests: readonly Manifest[],
   configMaps: ConfigMaps,
   nameservers: readonly ScopedIp[],
-  clusterZones: ReadonlySet<LowerName>,
+  clusterZones: Iterable<LowerName> = [],
 ): Finding[] {
   const services = ofKind(manifests, "Service");
   const domains = Array.from(clusterZones, describeZone);

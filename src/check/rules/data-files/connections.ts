@@ -1,11 +1,16 @@
 // Files that say whom the server talks to, and with what credentials.
+
+import { basename, dirname } from "node:path";
+import { candidatesInFile } from "../../../cluster/manifest-file.ts";
 import type { Token } from "../../../corefile/syntax.ts";
-import { parseManifests } from "../../../manifests/read.ts";
+import { parseYaml } from "../../../manifests/yaml.ts";
 import { parseResolvConf } from "../../../net/resolv-conf.ts";
+import { selectionOf } from "../../../plugins/kubernetes/sources.ts";
 import { readWebConfig } from "../../../plugins/prometheus/web-config.ts";
 import { checkPems, type TlsFiles } from "../../../plugins/tls/files.ts";
+import { runAtOnce } from "../../../scheduling/turns.ts";
 import type { PlannedBlock } from "../../../server/plan.ts";
-import { lineOf, pluginOf } from "../block.ts";
+import { lineOf, type OptionsOf, pluginOf } from "../block.ts";
 import { noUpstream } from "../forward-target.ts";
 import { forwardsOf } from "../forwarding.ts";
 import { noEffect } from "../no-effect/rule.ts";
@@ -31,25 +36,36 @@ export function checkKubernetesFiles(block: PlannedBlock, reader: DataFileReader
   const { kubeconfig, endpoint, tls, manifests, snapshot } = kubernetes.options;
   const at = (option: string): Token => lineOf(kubernetes.directives, option).name;
   // As in CoreDNS, `root` does not apply to credentials.
-  if (kubeconfig) reader.open(volumes.resolve(kubeconfig.file), at("kubeconfig"));
+  if (kubeconfig) checkKubeconfig(volumes.resolve(kubeconfig.file), at("kubeconfig"), reader);
   else if (endpoint !== undefined && tls) {
     const named = (text: string): Token => ({ ...at("tls"), text });
     const files = { certificate: named(tls.cert), key: named(tls.key), authorities: named(tls.ca) };
     checkCertificates(files, reader, (file) => volumes.resolve(file));
   }
-  if (manifests !== undefined) checkManifests(inRoot(manifests), at("manifests"), reader);
+  if (manifests !== undefined) checkManifests(inRoot(manifests), kubernetes.options, at("manifests"), reader);
   if (snapshot && volumes.isReadOnly(inRoot(snapshot.path))) {
     const problem = `${inRoot(snapshot.path)} cannot be written, so no snapshot is ever saved`;
     reader.report("warning", noEffect(at("snapshot"), problem, MOUNT_WRITABLE));
   }
 }
 
-function checkManifests(folder: string, at: Token, reader: DataFileReader): void {
-  reader.parseOnce(["folder of manifests", folder], at, () => {
-    const paths = reader.volumes.below(folder);
-    if (paths.length === 0) reader.open(folder, at, "no Service has a name");
-    for (const path of paths.filter((each) => /\.(ya?ml|json)$/i.test(each))) {
-      reader.parseOnce(["manifests", path], at, () => parseManifests(reader.include(path).toString(), path));
+/** Only as YAML, since the server's reader goes on to open the files that it names. */
+function checkKubeconfig(file: string, at: Token, reader: DataFileReader): void {
+  const text = reader.open(file, at)?.toString();
+  if (text) reader.parseOnce(["kubeconfig", file], at, () => parseYaml({ file, text, firstLine: 1 }));
+}
+
+function checkManifests(place: string, options: OptionsOf<"kubernetes">, at: Token, reader: DataFileReader): void {
+  const settings = { selection: selectionOf(options), isServing: false, warn: () => {} };
+  const isRead = (path: string): boolean =>
+    path === place || (dirname(path) === place && /^[^.].*\.(ya?ml|json)$/i.test(basename(path)));
+  reader.parseOnce(["manifests in", place], at, () => {
+    const paths = reader.volumes.below(place);
+    if (paths.length === 0) reader.open(place, at);
+    for (const path of paths.filter(isRead)) {
+      reader.parseOnce(["manifests", path], at, () =>
+        runAtOnce(candidatesInFile(reader.include(path), path, settings)),
+      );
     }
   });
 }
