@@ -56,7 +56,7 @@ export async function checkAll(request: CheckRequest): Promise<CheckReport> {
     for (const zone of result.clusterZones) clusterZones.add(zone);
   }
   findings.push(around.strayServices.flatMap((service) => [...missingProtocols([frontOf(service, [])], undefined)]));
-  findings.push(podFindings(manifests, around.configMaps, request.nameservers ?? [], clusterZones));
+  findings.push(podFindings(manifests, request.nameservers ?? [], clusterZones));
   findings.push([...externalNameAddress(manifests), ...missingService(manifests)]);
 
   return {

@@ -1,6 +1,6 @@
 import { formatScopedIp, type ScopedIp } from "../../dns/ip.ts";
 import type { LowerName } from "../../dns/name.ts";
-import type { ConfigMaps } from "../../installation/config-maps.ts";
+import { ConfigMaps } from "../../installation/config-maps.ts";
 import { type Manifest, ofKind, podSpecPath } from "../../manifests/manifest.ts";
 import { dnsServiceAddress, USUAL_CLUSTER_DNS } from "../../pod/dns-service.ts";
 import { DEFAULT_CLUSTER_DOMAIN, type Kubelet } from "../../pod/kubelet.ts";
@@ -14,13 +14,12 @@ import { describeZone } from "./zones.ts";
 /** The `pod-*` rules, for every workload. `nameservers` are the node's, if they were given. */
 export function podFindings(
   manifests: readonly Manifest[],
-  configMaps: ConfigMaps,
   nameservers: readonly ScopedIp[],
   clusterZones: Iterable<LowerName> = [],
 ): Finding[] {
   const services = ofKind(manifests, "Service");
   const domains = Array.from(clusterZones, describeZone);
-  const finder = new MentionFinder(services, configMaps, new Set(domains));
+  const finder = new MentionFinder(services, new ConfigMaps(manifests), new Set(domains));
   const linkable = linkableNames(services);
   const kubelet: Kubelet = {
     clusterDns: dnsServiceAddress(services) ?? USUAL_CLUSTER_DNS,
