@@ -8,6 +8,7 @@ import { messageOf, printable } from "../text/printable.ts";
 
 export const MIB = 1024 * 1024;
 export const STANDARD_INPUT = 0;
+const INPUT_POLL_MS = 2;
 const DECODED_BYTES_PER_STEP = 64 * 1024;
 
 export type InputFile = string | typeof STANDARD_INPUT;
@@ -63,7 +64,7 @@ export function* readBytes(file: InputFile, maxBytes: number): Steps<Buffer> {
     // Counts as it reads, because a pipe or a device has no size to ask for.
     for (;;) {
       text.makeRoom(1);
-      const count = readSync(descriptor, text.bytes, text.length, Math.min(MIB, text.room), null);
+      const count = readSome(descriptor, text);
       if (count === 0) break;
       text.extend(count);
       checkSize(text.length);
@@ -75,6 +76,18 @@ export function* readBytes(file: InputFile, maxBytes: number): Steps<Buffer> {
     throw new InputError(`cannot read ${label}: ${describeSystemError(cause)}`, { cause });
   } finally {
     if (descriptor !== undefined && file !== STANDARD_INPUT) closeSync(descriptor);
+  }
+}
+
+/** Whoever shares our standard input may have made it non-blocking, and Node has no way to wait for it in place. */
+function readSome(descriptor: number, into: Arena): number {
+  for (;;) {
+    try {
+      return readSync(descriptor, into.bytes, into.length, Math.min(MIB, into.room), null);
+    } catch (error) {
+      if (descriptor !== STANDARD_INPUT || (error as NodeJS.ErrnoException).code !== "EAGAIN") throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, INPUT_POLL_MS);
+    }
   }
 }
 

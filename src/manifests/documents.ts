@@ -3,7 +3,7 @@ import { isMap, isScalar } from "yaml";
 import { MIB } from "../files/read.ts";
 import type { Steps } from "../scheduling/turns.ts";
 import { type Excerpt, faultAt, MAX_NESTING, type OnRefusal, tooDeep } from "./excerpt.ts";
-import { jsonList, jsonObjects } from "./json-spans.ts";
+import { isUnclosedJson, jsonList, jsonObjects } from "./json-spans.ts";
 import type { ListSpans, SourceFile, Span } from "./source-file.ts";
 import { type FieldPath, MAX_DOCUMENT_BYTES, syntaxTree } from "./yaml.ts";
 import { yamlDocuments } from "./yaml-documents.ts";
@@ -62,6 +62,9 @@ class DocumentParser {
       if (Array.isArray(items) && items.length === 0) {
         return { ...frame, value: { ...(frame.value as object), items }, items: this.parseItems(list) };
       }
+    }
+    if (size > MAX_DOCUMENT_BYTES && (yield* isUnclosedJson(file, span))) {
+      throw faultAt(file.excerpt(span, ""), 0, 'this "{" is never closed; was the file cut short? Export it again');
     }
     this.checkSize(span, size);
     return yield* this.parseExcerpt(file.excerpt(span));

@@ -37,6 +37,12 @@ export function* jsonList(file: SourceFile, { start, end }: Span): Steps<ListSpa
   }
 }
 
+/** Whether the span begins a JSON object, and ends before that does. */
+export function* isUnclosedJson(file: SourceFile, { start, end }: Span): Steps<boolean> {
+  const at = file.skipSpace(start, end);
+  return file.has("{", at) && !(yield* objectAt(file, at, end));
+}
+
 function* objectAt(file: SourceFile, start: number, end: number): Steps<Span | undefined> {
   if (!file.has("{", start)) return undefined;
   const scanner = new JsonScanner();

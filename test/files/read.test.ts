@@ -1,3 +1,5 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { expect, test } from "vitest";
 import { MIB, readText, readUtf8 } from "../../src/files/read.ts";
 import { runAtOnce } from "../../src/scheduling/turns.ts";
@@ -40,3 +42,12 @@ test.for(["file zones/db.z z", "auto z {\ndirectory zones\n}"])(
     expect(answer[0]).toContain(String.raw`"caf\233\000\255\254" "a\194\160b"`);
   },
 );
+
+test("waits for standard input that does not block", async () => {
+  // Node makes a pipe non-blocking when `process.stdin` is first used.
+  const args = ["--import", "data:text/javascript,process.stdin", "bin/portolan.js", "check", "-conf", "stdin"];
+  const child = spawn(process.execPath, args, { stdio: ["pipe", "ignore", "inherit"] });
+  child.stdin.on("error", () => {}).write(". {\n");
+  setTimeout(() => child.stdin.end("whoami\n}\n"), 1500);
+  expect(await once(child, "exit")).toEqual([0, null]);
+}, 20_000);

@@ -77,6 +77,11 @@ test.for([
   { fault: "an unknown alias", text: "a: *b", message: /^in.yaml:1: this alias has no anchor/ },
   { fault: "an alias bomb", text: bomb, message: /^in.yaml:\d+: .*limit of 2000000 values/ },
   { fault: "a huge JSON object", text: `\n{"a": "${"x".repeat(2 ** 24)}"}`, message: /^in.yaml:2: .*16 MiB/ },
+  {
+    fault: "large JSON that is cut short",
+    text: `{"items": [{"a": "${"x".repeat(2 ** 22)}"},`,
+    message: /:1: .*cut short/,
+  },
   { fault: "deep nesting", text: `a: ${"[".repeat(300)}`, message: /limit of 200 levels/ },
 ])("refuses $fault", ({ text, message }) => {
   expect(() => parse(text)).toThrow(message);
