@@ -13,7 +13,7 @@ import { Rbac } from "./rbac.ts";
 import { podFindings } from "./rules/pods.ts";
 import { missingProtocols } from "./rules/service-protocols.ts";
 import { externalNameAddress, missingService, specField } from "./rules/services.ts";
-import { invalidFields } from "./rules/validity.ts";
+import { invalidFields, invalidObject } from "./rules/validity.ts";
 import { type CommandSettings, checkContainer, checkSubject, type Surroundings } from "./server.ts";
 
 export type CheckRequest = CheckInputs & CommandSettings;
@@ -58,6 +58,7 @@ export async function checkAll(request: CheckRequest): Promise<CheckReport> {
   findings.push(around.strayServices.flatMap((service) => [...missingProtocols([frontOf(service, [])], undefined)]));
   findings.push(podFindings(manifests, request.nameservers ?? [], clusterZones));
   findings.push([...externalNameAddress(manifests), ...missingService(manifests)]);
+  findings.push(request.manifests.flatMap(invalidObject));
 
   return {
     findings: inReadingOrder(findings.flat()),

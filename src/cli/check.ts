@@ -5,14 +5,14 @@ import { type CheckReport, checkAll } from "../check/report.ts";
 import { MAX_COREFILE_BYTES } from "../corefile/files.ts";
 import { readText, STANDARD_INPUT } from "../files/read.ts";
 import type { CheckInputs } from "../installation/corefiles.ts";
-import { readManifests } from "../manifests/read.ts";
+import { readUnexamined } from "../manifests/read.ts";
 import { readResolvConf } from "../net/resolv-conf.ts";
 import { withUserPlugins } from "../plugins/load.ts";
 import { InputError } from "../text/input-error.ts";
 import { printable } from "../text/printable.ts";
 import { readFlags } from "./flags.ts";
 import { collect, readPort } from "./option-values.ts";
-import { type OutputFormat, outputOption, paint, printJson, printLines } from "./output.ts";
+import { type OutputFormat, outputOption, paint, printJson, printLines, printWarnings } from "./output.ts";
 import { ServerFlagsCommand } from "./server-flags-command.ts";
 
 interface CheckOptions {
@@ -60,7 +60,7 @@ async function run(options: CheckOptions): Promise<void> {
   if (misplaced) throw new InputError(`-f takes manifests; give ${printable(misplaced)} with -conf`);
   const report = await checkAll({
     conf: conf === undefined ? undefined : readCorefile(conf, isPiped),
-    manifests: readManifests(filename ?? []),
+    manifests: readUnexamined(filename ?? []),
     env: process.env,
     plugins: await withUserPlugins(load, process.cwd()),
     modules: load,
@@ -70,6 +70,7 @@ async function run(options: CheckOptions): Promise<void> {
   });
   // A pipeline whose kubectl failed must not pass for a clean result.
   if (report.corefiles + report.workloads + report.services === 0) {
+    printWarnings(report.findings.map(({ file, line, problem }) => `${file}:${line}: ${problem}`));
     throw new InputError(
       'nothing to check: the manifests hold no workload, no Service, and no ConfigMap with the key "Corefile"',
     );

@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import { fieldAt, type Manifest } from "../manifests/manifest.ts";
+import type { FieldPath } from "../manifests/yaml.ts";
 import { withPod } from "../pod/cluster/find-pod.ts";
 import { API_SERVICE, isLinked, serviceEnvironment } from "../pod/environment.ts";
 import type { SourceOptions } from "../pod/options.ts";
@@ -52,14 +53,19 @@ function run(options: EnvOptions): Promise<void> {
 }
 
 function createdAt({ object }: Manifest): number {
-  return Date.parse(String(fieldAt(object, ["metadata", "creationTimestamp"])));
+  return timeAt(object, ["metadata", "creationTimestamp"]);
+}
+
+function timeAt(object: unknown, path: FieldPath): number {
+  const time = fieldAt(object, path);
+  return typeof time === "string" ? Date.parse(time) : Number.NaN;
 }
 
 /** When the youngest running container started, which is when its environment was fixed. */
 function lastStart({ object }: Manifest): number | undefined {
   const statuses = fieldAt(object, ["status", "containerStatuses"]);
   const times = (Array.isArray(statuses) ? statuses : [])
-    .map((status) => Date.parse(String(fieldAt(status, ["state", "running", "startedAt"]))))
+    .map((status) => timeAt(status, ["state", "running", "startedAt"]))
     .filter(Number.isFinite);
   return times.length > 0 ? Math.max(...times) : undefined;
 }

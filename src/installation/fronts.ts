@@ -59,7 +59,7 @@ export class Fronts {
   }
 }
 
-export function isInFront(service: Manifest, workload: Manifest, specPath: FieldPath): boolean {
+function isInFront(service: Manifest, workload: Manifest, specPath: FieldPath): boolean {
   if (!mayShareNamespace(service, workload)) return false;
   const wanted = Object.entries(validate(service, SELECTOR, ["spec", "selector"]));
   const labels = podLabelsOf(workload, specPath);

@@ -1,13 +1,12 @@
 // Finds the cluster's DNS among objects, which may be all those of a namespace.
-import * as v from "valibot";
 import type { Position } from "../corefile/syntax.ts";
+import { DNS_PORT } from "../dns/message.ts";
 import { dnsRankOfManifest } from "../inspect/usual-dns.ts";
-import { isBuiltIn, type Manifest, validate } from "../manifests/manifest.ts";
+import { fieldAt, type Manifest } from "../manifests/manifest.ts";
 import type { FieldPath } from "../manifests/yaml.ts";
 import { quote } from "../text/printable.ts";
 import type { ConfigMapKey, MountedFiles } from "./config-maps.ts";
 import { type CheckedCorefile, findSubjects } from "./corefiles.ts";
-import { isInFront } from "./fronts.ts";
 import type { OfflineCorefile } from "./offline-parse.ts";
 import type { ServerContainer } from "./servers.ts";
 
@@ -29,14 +28,6 @@ export interface FrontService {
 
 /** In order of preference: the Pods and ReplicaSets of a Deployment run its Corefile too. */
 const OWNER_KINDS = ["Deployment", "DaemonSet", "StatefulSet", "ReplicaSet", "Pod"];
-
-const SERVICE_SPEC = v.object({
-  clusterIP: v.nullish(v.string()),
-  ports: v.nullish(
-    v.array(v.object({ port: v.number(), targetPort: v.nullish(v.union([v.number(), v.string()])) })),
-    [],
-  ),
-});
 
 /** Reasons why a Corefile may not be that of the cluster's DNS, the weightiest first. */
 const DOUBTS: readonly ((installation: Installation) => number)[] = [
@@ -92,21 +83,16 @@ function installationOf(subject: CheckedCorefile, manifests: readonly Manifest[]
   // Only a Corefile on disk is not mounted.
   const mounted = subject.mounted as MountedFiles;
   const { configMap } = mounted.entries.get(source.file) as ConfigMapKey;
-  return { manifests, configMap, source, mounted, server, services: server ? servicesOf(server, manifests) : [] };
+  return { manifests, configMap, source, mounted, server, services: server ? servicesOf(server) : [] };
 }
 
-function servicesOf(server: ServerContainer, manifests: readonly Manifest[]): FrontService[] {
-  const numberOf = (target: number | string): number | undefined =>
-    typeof target === "number" ? target : server.container.ports.find(({ name }) => name === target)?.containerPort;
-  const services = manifests
-    .filter((each) => each.kind === "Service" && isBuiltIn(each) && isInFront(each, server.workload, podPathOf(server)))
-    .map((manifest) => {
-      const { clusterIP, ports } = validate(manifest, SERVICE_SPEC, ["spec"]);
-      const dns = clusterIP === "None" ? undefined : ports.find(({ port }) => port === 53);
-      // An excerpt of a workload may leave out its ports' names.
-      const dnsTarget = dns && (numberOf(dns.targetPort || 53) ?? 53);
-      return { manifest, dnsTarget };
-    });
+function servicesOf({ fronts }: ServerContainer): FrontService[] {
+  const services = fronts.map(({ service: manifest, ports }) => {
+    const isHeadless = fieldAt(manifest.object, ["spec", "clusterIP"]) === "None";
+    const dns = isHeadless ? undefined : ports.find(({ port }) => port === DNS_PORT);
+    // An excerpt of a workload may leave out its ports' names.
+    return { manifest, dnsTarget: dns && (dns.target ?? DNS_PORT) };
+  });
   const rank = ({ manifest, dnsTarget }: FrontService): number =>
     dnsTarget === undefined ? 3 : manifest.name === "kube-dns" ? 0 : manifest.name.endsWith("-upstream") ? 2 : 1;
   return services.sort((a, b) => rank(a) - rank(b));

@@ -6,7 +6,7 @@ import { faultAt, type OnRefusal } from "./excerpt.ts";
 import { identityFault, mistakenKind } from "./identity.ts";
 import { apiVersionOf } from "./kinds.ts";
 import { fieldError, isBuiltIn, type Manifest, manifestOf } from "./manifest.ts";
-import { filesNamedBy, type Warn } from "./paths.ts";
+import { filesNamedBy } from "./paths.ts";
 import { SourceFile } from "./source-file.ts";
 import { FileWarnings } from "./warnings.ts";
 import { dropSyntaxTree, positionsIn } from "./yaml.ts";
@@ -32,23 +32,31 @@ const COMMAND: Reading = {
  * it may be why the command fails later.
  */
 export function readManifests(paths: readonly string[], warn = warnOnStandardError): Manifest[] {
-  return filesNamedBy(paths, warn).flatMap((file) => readFile(file, warn));
+  return filesNamedBy(paths, warn).flatMap((file) => {
+    const manifests = readFile(file);
+    const warnings = new FileWarnings(labelOf(file));
+    for (const manifest of manifests) warnings.examine(manifest);
+    dropSyntaxTree();
+    for (const text of warnings.list()) warn(text);
+    return manifests;
+  });
+}
+
+/** The same for `check`, which makes findings of the warnings about objects. */
+export function readUnexamined(paths: readonly string[]): Manifest[] {
+  return filesNamedBy(paths, warnOnStandardError).flatMap(readFile);
 }
 
 function warnOnStandardError(text: string): void {
   console.error(`warning: ${printable(text)}`);
 }
 
-function readFile(file: InputFile, warn: Warn): Manifest[] {
+function readFile(file: InputFile): Manifest[] {
   const manifests = allIn(runAtOnce(readManifestBytes(file)), labelOf(file));
-  const warnings = new FileWarnings(labelOf(file));
   for (const manifest of manifests) {
     const fault = identityFault(manifest);
     if (fault) throw fault;
-    warnings.examine(manifest);
   }
-  dropSyntaxTree();
-  for (const text of warnings.list()) warn(text);
   return manifests;
 }
 

@@ -23,7 +23,7 @@ export class FileWarnings {
   examine(manifest: Manifest): void {
     // Finding a line may mean parsing the object again.
     if (this.hasMore) return;
-    const warning = typeWarning(manifest) ?? metadataWarning(manifest);
+    const warning = warningAbout(manifest);
     if (warning) this.add(warning);
   }
 
@@ -32,11 +32,19 @@ export class FileWarnings {
   }
 }
 
+export function warningAbout(manifest: Manifest): FieldError | undefined {
+  return typeWarning(manifest) ?? metadataWarning(manifest);
+}
+
 function typeWarning(manifest: Manifest): FieldError | undefined {
   const { kind, apiVersion } = manifest;
   if (!kind || !apiVersion || !hasName(manifest)) {
     const missing = !kind ? "kind" : !apiVersion ? "apiVersion" : "metadata.name";
-    return fieldError(manifest, [], `kubectl would refuse this document, as it has no "${missing}"`);
+    return fieldError(
+      manifest,
+      [],
+      `kubectl would refuse this document, as it has no "${missing}"; add one, or leave it out`,
+    );
   }
   const kinds = kindsOf(groupOf(apiVersion));
   if (!kinds || (kinds.includes(kind) && isServed(kind, apiVersion))) return undefined;
@@ -56,5 +64,9 @@ function metadataWarning(manifest: Manifest): FieldError | undefined {
     if (key) return fieldError(manifest, [...path, key], "kubectl takes only a string here; put it in quotes");
   }
   if (kind !== "Service" || apiVersion !== "v1" || !/^\d/.test(name)) return undefined;
-  return fieldError(manifest, ["metadata", "name"], `begins with a digit, which Kubernetes ${KINDS_RELEASE} refuses`);
+  return fieldError(
+    manifest,
+    ["metadata", "name"],
+    `begins with a digit, which Kubernetes ${KINDS_RELEASE} refuses; begin with a letter`,
+  );
 }

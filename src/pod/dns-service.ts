@@ -24,8 +24,8 @@ function mayServeDns({ object }: Manifest): boolean {
 
 export function dnsServiceAddress(services: readonly Manifest[]): ResolvValue[] | undefined {
   for (const { name, namespace, object } of likelyDnsServices(services)) {
-    const address = String(fieldAt(object, ["spec", "clusterIP"]) || fieldAt(object, ["spec", "clusterIPs", 0]));
-    if (parseIp(address)) return entries([address], `Service ${namespace}/${name}`);
+    const address = fieldAt(object, ["spec", "clusterIP"]) || fieldAt(object, ["spec", "clusterIPs", 0]);
+    if (typeof address === "string" && parseIp(address)) return entries([address], `Service ${namespace}/${name}`);
   }
   return undefined;
 }
@@ -63,7 +63,7 @@ export function placeNameserver(
   const found = services?.find(({ object }) =>
     ["clusterIP", "clusterIPs"]
       .flatMap((field) => fieldAt(object, ["spec", field]) ?? [])
-      .some((written) => ip && parseIp(String(written)) === ip),
+      .some((written) => ip && typeof written === "string" && parseIp(written) === ip),
   );
   const isClusterDns = clusterDns.includes(address) || likelyDnsServices(found ? [found] : []).length > 0;
   // A link-local address is that of a cache on the node.

@@ -79,6 +79,12 @@ const ENV_FROM = { envFrom: [{ configMapRef: { name: "settings" } }] };
 const DB = service("db", { ports: [{ port: 5432 }] });
 
 // For each rule: what raises it and nothing else, with the line that it points at and some of its words; and what is sound.
+function selecting(matchLabels) {
+  const [map, workload] = server();
+  return [map, { ...workload, spec: { ...workload.spec, selector: { matchLabels } } }];
+}
+const labelled = (version) => object("ConfigMap", "a", { metadata: { name: "a", labels: { version } } });
+
 const RULES = {
   "data-file": {
     fires: {
@@ -541,6 +547,18 @@ const RULES = {
     ),
     quiet: { "a name": [service("db", { type: "ExternalName", externalName: "192.0.2.1.nip.example" })] },
   },
+  "invalid-workload": {
+    severity: "error",
+    fires: { "a selector that misses the template": [selecting({ app: "other" }), "app: other", "template's labels"] },
+    quiet: { "a selector that matches": selecting({ app: "dns" }) },
+  },
+  "invalid-object": {
+    fires: {
+      "a label that is a number": [[labelled(1.5)], "version: 1.5", "put it in quotes"],
+      "a document that is no object": [[{ replicas: 2 }], "replicas", 'no "kind"'],
+    },
+    quiet: { "a label in quotes": [labelled("1.5")] },
+  },
   "missing-service": {
     fires: {
       "no such Service": [[STATEFUL_SET, service("web", {})], "serviceName", 'add a Service "db"'],
@@ -610,6 +628,11 @@ describe.for(Object.entries(RULES))("%s", ([rule, { severity: usual = "warning",
 test("names each flag that the server would refuse", async () => {
   const { findings } = await check(server({ args: ["-localip", "a", ...CONF, "-upstreamsvc", "b", "-nonesuch"] }));
   expect(findings.map(({ text }) => text)).toEqual(["- -localip", "- -upstreamsvc", "- -nonesuch"]);
+});
+
+test("a cluster IP that is a mapping is refused by name", async () => {
+  const service = dnsService(bothProtocols(53), { clusterIP: { toString: 1 } });
+  await expect(check([service])).rejects.toThrow(/all.yaml:\d+: .*spec.clusterIP/);
 });
 
 test("judges one of a DaemonSet's Pods for all", async () => {
