@@ -1,10 +1,10 @@
 import type { AnswerText } from "../compare/answer.ts";
 import type { Comparison } from "../compare/comparison.ts";
+import type { Difference } from "../compare/difference.ts";
 import type { CompareOptions } from "../compare/index.ts";
 import { meaningOfKnown } from "../compare/known.ts";
 import { PLACEMENT_MEANINGS } from "../compare/placement.ts";
 import type { ComparedServer } from "../compare/server.ts";
-import type { Difference } from "../compare/suspect.ts";
 import { formatCount } from "../text/numbers.ts";
 import { printable } from "../text/printable.ts";
 import { formatElapsed } from "./explain-table.ts";
@@ -196,5 +196,6 @@ function timesOf({ timesMs }: ComparedServer): { medianMs: number | null; p99Ms:
 
 /** They come in the order in which they were confirmed, which changes from run to run. */
 function inOrder(differences: readonly Difference[]): Difference[] {
-  return differences.toSorted((one, other) => (`${one.name} ${one.type}` < `${other.name} ${other.type}` ? -1 : 1));
+  const keyed = differences.map((difference) => ({ difference, key: `${difference.name} ${difference.type}` }));
+  return keyed.sort((one, other) => (one.key < other.key ? -1 : 1)).map(({ difference }) => difference);
 }

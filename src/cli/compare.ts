@@ -3,6 +3,7 @@ import { type CompareOptions, readInputs, type ServerChoice, withComparison } fr
 import { parseSocketAddress } from "../dns/ip.ts";
 import { DNS_PORT } from "../dns/message.ts";
 import { parseLowerName } from "../dns/name.ts";
+import { tuneHeap } from "../memory/heap-growth.ts";
 import { InputError } from "../text/input-error.ts";
 import { formatCount } from "../text/numbers.ts";
 import { asJson, asText, troublesOf } from "./compare-output.ts";
@@ -56,6 +57,8 @@ export function command(): Command {
 async function run(options: CompareOptions & { readonly output: OutputFormat }): Promise<void> {
   const piped = [...(options.filename ?? []), ...(options.replay ?? [])].filter((path) => path === "-");
   if (piped.length > 1) throw new InputError("standard input can be read only once; save one of them to a file");
+  // It may hold a whole cluster, as a server does.
+  tuneHeap();
   const inputs = await readInputs(options, (warning) => printWarnings([warning]));
   // Ending by `exit` removes the copies of the Pod's files.
   let onSignal = (): void => process.exit(1);

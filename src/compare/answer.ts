@@ -35,11 +35,12 @@ const FLAG_NAMES = ["AA", "TC", "RD", "RA", "AD", "CD"] as const;
 const SERIAL_FIELD = 2;
 
 /** Equal for replies that differ only in order, letter case, TTLs, the serial and the OPT record. */
-export function fingerprint({ rcode, flags, answer, authority, additional }: Message): string {
-  const sections = [answer, authority, additional].map(recordSet);
-  return createHash("sha256")
-    .update(JSON.stringify([rcode, flags, sections]))
-    .digest("base64");
+export function fingerprint({ rcode, flags, answer, authority, additional }: Message): number {
+  return digestOf([rcode, flags, [answer, authority, additional].map(recordSet)]);
+}
+
+export function digestOf(value: unknown): number {
+  return createHash("sha256").update(JSON.stringify(value)).digest().readUIntBE(0, 6);
 }
 
 export function recordSet(records: readonly ResourceRecord[]): string[] {

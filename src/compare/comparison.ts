@@ -2,11 +2,12 @@
 import { performance } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Answer, Answers } from "./answer.ts";
+import type { Difference } from "./difference.ts";
 import { type Facts, knownDifference, labelsInCluster } from "./known.ts";
 import { type Placement, placementCause } from "./placement.ts";
 import type { Question, Questions } from "./questions.ts";
 import type { ComparedServer } from "./server.ts";
-import { areSame, type Difference, Suspect } from "./suspect.ts";
+import { areSame, Suspect } from "./suspect.ts";
 
 const MAX_REPEATS = 3;
 /** Long enough for a TTL to count down, which shows that an answer is from a cache. */
@@ -90,7 +91,8 @@ export class Comparison {
     } else {
       const known = this.#explain(suspect, answers);
       if (!known && repeat < MAX_REPEATS) return this.#postpone(suspect, repeat);
-      this.differences.push({ ...suspect.difference, known: known ?? null });
+      suspect.difference.known = known ?? null;
+      this.differences.push(suspect.difference);
     }
     this.suspects.delete(suspect);
   }

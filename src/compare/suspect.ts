@@ -1,35 +1,28 @@
 // Whether the answers to one question differ for good, or only did for a moment.
 import { isFailure } from "../client/reply.ts";
-import { Flag, Rcode, RecordType, TYPES } from "../dns/codes.ts";
+import { Flag, Rcode, RecordType } from "../dns/codes.ts";
 import type { Message } from "../dns/message.ts";
-import { formatName, type LowerName } from "../dns/name.ts";
+import type { LowerName } from "../dns/name.ts";
 import { hasType } from "../dns/record.ts";
-import { type Answers, type AnswerText, clusterPart, fingerprint, lifetimeOf, recordSet, textOf } from "./answer.ts";
+import { type Answers, clusterPart, digestOf, fingerprint, lifetimeOf, recordSet } from "./answer.ts";
+import { Difference } from "./difference.ts";
 import type { Question } from "./questions.ts";
-
-/** `compare -o json` prints these as they are. */
-export interface Difference {
-  readonly name: string;
-  readonly type: string;
-  readonly old: AnswerText;
-  readonly new: AnswerText;
-  readonly known: string | null;
-}
 
 /** kubeadm's Corefile caches for 30 s. */
 const MAX_CACHE_WAIT_SECONDS = 35;
+const NONE: readonly number[] = [];
 
 /** What one server has said to the question so far. */
 class History {
   /** The fingerprints of its records and denials, and apart from them those of its failures. */
-  readonly conclusions: string[] = [];
-  readonly failures: string[] = [];
+  conclusions = NONE;
+  failures = NONE;
   silences = 0;
   /** Whether it has given more than one set of records. */
   hasVaried = false;
   /** If its last reply's TTL has counted down, the seconds for which a cache will go on giving it. */
   cachedSeconds = 0;
-  #firstRecords: string | undefined;
+  #firstRecords: number | undefined;
   #lifetime = 0;
 
   add(reply: Message | undefined): void {
@@ -37,12 +30,14 @@ class History {
       this.silences++;
       return;
     }
-    (isFailure(reply) ? this.failures : this.conclusions).push(fingerprint(reply));
+    // Unlike `push`, this leaves no spare room, which counts when all of a large cluster's answers differ.
+    if (isFailure(reply)) this.failures = this.failures.concat(fingerprint(reply));
+    else this.conclusions = this.conclusions.concat(fingerprint(reply));
     const lifetime = lifetimeOf(reply);
     this.cachedSeconds = lifetime < this.#lifetime && this.#lifetime < Infinity ? lifetime : 0;
     this.#lifetime = lifetime;
     if (reply.rcode !== Rcode.NOERROR || reply.answer.length === 0) return;
-    const records = JSON.stringify(recordSet(reply.answer));
+    const records = digestOf(recordSet(reply.answer));
     this.#firstRecords ??= records;
     this.hasVaried ||= records !== this.#firstRecords;
   }
@@ -68,14 +63,14 @@ export class Suspect {
     readonly question: Question,
     first: Answers,
   ) {
-    this.difference = differenceOf(question, first);
+    this.difference = new Difference(question, first);
     this.#note(first);
   }
 
   /** Takes further answers. Returns whether the servers have now turned out to agree. */
   isClearedBy(answers: Answers, clusterZones: readonly LowerName[]): boolean {
     this.#note(answers);
-    if (!areSame(answers)) this.difference = differenceOf(this.question, answers);
+    if (!areSame(answers)) this.difference = new Difference(this.question, answers);
     return this.#haveAgreed || this.#rotates(answers, clusterZones);
   }
 
@@ -138,10 +133,6 @@ export function areSame([{ reply: old }, { reply: candidate }]: Answers): boolea
   return old !== undefined && candidate !== undefined && fingerprint(old) === fingerprint(candidate);
 }
 
-function differenceOf({ name, type }: Question, [old, candidate]: Answers): Difference {
-  return { name: formatName(name), type: TYPES.format(type), old: textOf(old), new: textOf(candidate), known: null };
-}
-
-function overlap(one: readonly string[], other: readonly string[]): boolean {
+function overlap(one: readonly number[], other: readonly number[]): boolean {
   return one.some((each) => other.includes(each));
 }

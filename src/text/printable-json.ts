@@ -1,10 +1,12 @@
 import { CONTROL_CHARACTERS } from "./printable.ts";
 
+/** A line feed in a string is escaped already, so any other is layout. */
+const UNESCAPED = new RegExp(`(?!\\n)(?:${CONTROL_CHARACTERS.source})`, CONTROL_CHARACTERS.flags);
+
 /** `JSON.stringify` escapes only the C0 controls. This escapes the rest too, which leaves the value as it is. */
 export function printableJson(value: unknown, indent?: number): string {
-  return JSON.stringify(value, undefined, indent).replace(CONTROL_CHARACTERS, (character) =>
-    // One in a string is escaped already, so this one is layout.
-    character === "\n" ? character : character.split("").map(escaped).join(""),
+  return JSON.stringify(value, undefined, indent).replace(UNESCAPED, (character) =>
+    character.split("").map(escaped).join(""),
   );
 }
 

@@ -24,7 +24,7 @@ export async function compared(old, now, { objects = [], conf, replay, files, ..
   const inputs = await readInputs(given, (warning) => result.warnings.push(warning));
   await withComparison(inputs, async (comparison) => {
     await comparison.run();
-    Object.assign(result, asJson(comparison), { passed: comparison.hasPassed });
+    Object.assign(result, JSON.parse(JSON.stringify(asJson(comparison))), { passed: comparison.hasPassed });
   });
   const labels = Object.fromEntries(result.differences.map(({ name, type, known }) => [`${name} ${type}`, known]));
   return { ...result, labels };
