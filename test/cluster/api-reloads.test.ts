@@ -77,7 +77,7 @@ test("reloads with an unreadable kubeconfig keep the records and the watches", a
   const { api, server } = await start();
   server.write("config", "{");
   await server.reload(corefile("ttl 9"));
-  await expect(server.reload(corefile("endpoint_pod_names"))).rejects.toThrow("a kubeconfig is YAML or JSON");
+  await expect(server.reload(corefile("endpoint_pod_names"))).rejects.toThrow("config:1: not valid YAML or JSON");
   expect(await ask(server, "web")).toBe("NOERROR 10.96.0.1");
   expect(api.requests).toHaveLength(6);
   expect(server.log.join("\n")).toMatch(/WARNING.*config:1: .*keeping the last good credentials/);

@@ -96,7 +96,7 @@ test("a bad line is named, and takes no name away", async () => {
 
 test.for([
   ["is gone", (server) => rmSync(join(server.directory, "hosts")), "does not exist"],
-  ["is not text", (server) => server.write("hosts", "\0"), "not UTF-8"],
+  ["is not text", (server) => server.write("hosts", "\0"), "is not text"],
   ["has only bad lines", (server) => server.write("hosts", "<html>"), "hosts:1: "],
 ])("keeps its entries, also across a reload, if the file %s", async ([, spoil, message]) => {
   const server = await start("hosts", "reload 20ms");
