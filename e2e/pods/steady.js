@@ -15,7 +15,7 @@ async function lookUp(server, port) {
     const [reply] = await once(socket, "message", { signal: AbortSignal.timeout(5000) });
     return reply.readUInt16BE(6) === 1 ? reply.subarray(-4).join(".") : `rcode ${reply[3] & 15}`;
   } catch {
-    return `no reply from ${server} at ${sentAt.slice(11, 19)}`;
+    return `no reply from ${server} at ${sentAt.slice(11, 23)} port ${socket.address().port}`;
   } finally {
     socket.close();
   }
