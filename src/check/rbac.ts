@@ -1,8 +1,10 @@
 // What the supplied roles and bindings let a ServiceAccount do.
+
 import * as v from "valibot";
 import { NamespacedObjects } from "../installation/namespaced.ts";
 import type { ServerContainer } from "../installation/servers.ts";
 import type { Resource } from "../kube/resources.ts";
+import { groupOf } from "../manifests/kinds.ts";
 import { fieldAt, type Manifest, ofKind, validate } from "../manifests/manifest.ts";
 
 const STRINGS = v.nullish(v.array(v.string()), []);
@@ -178,13 +180,9 @@ export function allows(rules: readonly PolicyRule[], verb: string, resource: Res
     ({ apiGroups, resources, verbs, resourceNames }) =>
       resourceNames.length === 0 &&
       has(verbs, verb) &&
-      has(apiGroups, groupOf(resource)) &&
+      has(apiGroups, groupOf(resource.apiVersion)) &&
       has(resources, resource.plural),
   );
-}
-
-export function groupOf({ apiVersion }: Resource): string {
-  return apiVersion.includes("/") ? (apiVersion.split("/")[0] as string) : "";
 }
 
 function append<Value>(lists: Map<string, Value[]>, key: string, value: Value): void {

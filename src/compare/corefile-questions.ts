@@ -1,10 +1,12 @@
 // The names that a Corefile speaks of, and those in its hosts and zone files.
+
 import { resolve } from "node:path";
 import { unpack } from "../cluster/packed.ts";
 import type { Directive } from "../corefile/syntax.ts";
 import { RecordType } from "../dns/codes.ts";
 import type { Ip } from "../dns/ip.ts";
 import { isWithin, type LowerName, lowerName, type Name, parentName, ROOT, tryParseName } from "../dns/name.ts";
+import { isForwardZone } from "../dns/reverse.ts";
 import { parseZoneFile } from "../dns/zone-file.ts";
 import { LineLogger } from "../log/logger.ts";
 import type { AutoOptions } from "../plugins/auto/index.ts";
@@ -16,7 +18,7 @@ import { runAtOnce } from "../scheduling/turns.ts";
 import type { Plan, PlannedPlugin } from "../server/plan.ts";
 import { Table } from "../tables/table.ts";
 import { InputError } from "../text/input-error.ts";
-import { ABSENT_LABEL, ADDRESS_TYPES, isForward, type Questions } from "./questions.ts";
+import { ABSENT_LABEL, ADDRESS_TYPES, type Questions } from "./questions.ts";
 
 /** What the Corefile's paths lead to. */
 export interface DataFiles {
@@ -69,7 +71,7 @@ export class CorefileQuestions {
 
   /** The name, and one below it, as it may stand for a whole zone. */
   #addName(name: LowerName): void {
-    if (!isForward(name)) return;
+    if (!isForwardZone(name)) return;
     this.questions.add(name, ...ADDRESS_TYPES);
     this.questions.addBelow(name, [ABSENT_LABEL], ...ADDRESS_TYPES);
   }

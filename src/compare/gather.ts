@@ -1,9 +1,11 @@
 // Gathers the questions from the cluster, the Corefile and the logs to replay.
+
 import { labelOfAddress } from "../cluster/address-label.ts";
 import type { Key, ServiceEntry } from "../cluster/entries.ts";
 import { unpack } from "../cluster/packed.ts";
 import type { Ip } from "../dns/ip.ts";
 import { isWithin, type LowerName, parseLowerName } from "../dns/name.ts";
+import { isForwardZone } from "../dns/reverse.ts";
 import type { ExternalOptions } from "../plugins/k8s-external/zone.ts";
 import type { KubernetesOptions } from "../plugins/kubernetes/options.ts";
 import { DEFAULT_CLUSTER_DOMAIN } from "../pod/kubelet.ts";
@@ -13,7 +15,7 @@ import { ClusterQuestions } from "./cluster-questions.ts";
 import { optionsOf } from "./corefile.ts";
 import { CorefileQuestions, type DataFiles } from "./corefile-questions.ts";
 import type { Facts } from "./known.ts";
-import { isForward, Questions } from "./questions.ts";
+import { Questions } from "./questions.ts";
 
 export interface Sources {
   readonly cluster: Cluster | undefined;
@@ -34,12 +36,14 @@ export async function gatherQuestions(sources: Sources): Promise<Gathered> {
   const { cluster, plan, files, replayed, givenZone, warn } = sources;
   const blocks = plan?.blocks ?? [];
   const served = optionsOf<KubernetesOptions>(blocks, "kubernetes");
-  const named = [...(givenZone ? [givenZone] : []), ...served.flatMap(({ zones }) => zones)].filter(isForward);
+  const named = [...(givenZone ? [givenZone] : []), ...served.flatMap(({ zones }) => zones)].filter(isForwardZone);
   const secondAddresses = new Set<string>();
   const services = new Map<Key, ServiceEntry["type"]>();
   const facts: Facts = {
     zones: named.length > 0 ? [...new Set(named)] : [parseLowerName(DEFAULT_CLUSTER_DOMAIN)],
-    externalZones: optionsOf<ExternalOptions>(blocks, "k8s_external").flatMap(({ zones }) => zones.filter(isForward)),
+    externalZones: optionsOf<ExternalOptions>(blocks, "k8s_external").flatMap(({ zones }) =>
+      zones.filter(isForwardZone),
+    ),
     hasPlugin: (plugin, name) => optionsOf(blocksServing(name, blocks), plugin).length > 0,
     hasNamespaceLabels: served.some(({ namespaceLabels }) => namespaceLabels !== ""),
     servedNamespaces: new Set(),

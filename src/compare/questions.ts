@@ -2,8 +2,8 @@ import { pack } from "../cluster/packed.ts";
 import { readUint16, uint16 } from "../dns/bytes.ts";
 import { RecordType } from "../dns/codes.ts";
 import type { Ip } from "../dns/ip.ts";
-import { isWithin, type LowerName, lowerName, MAX_LABEL_BYTES, MAX_NAME_BYTES, type Name } from "../dns/name.ts";
-import { IN_ADDR_ARPA, IP6_ARPA, reverseName } from "../dns/reverse.ts";
+import { type LowerName, lowerName, MAX_LABEL_BYTES, MAX_NAME_BYTES, type Name } from "../dns/name.ts";
+import { reverseName } from "../dns/reverse.ts";
 import { InputError } from "../text/input-error.ts";
 import { formatCount } from "../text/numbers.ts";
 
@@ -48,8 +48,4 @@ export class Questions {
   *[Symbol.iterator](): Generator<Question, void> {
     for (const key of this.#keys) yield { name: key.slice(2) as LowerName, type: readUint16(key, 0) };
   }
-}
-
-export function isForward(name: LowerName): boolean {
-  return !isWithin(name, IN_ADDR_ARPA) && !isWithin(name, IP6_ARPA);
 }

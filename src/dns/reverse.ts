@@ -61,3 +61,7 @@ export function ipOfReverseName(name: LowerName): Ip | undefined {
   const subnet = subnetOfReverseName(name);
   return subnet && subnet.prefixBits === subnet.base.length * 8 ? subnet.base : undefined;
 }
+
+export function isForwardZone(zone: LowerName): boolean {
+  return !isWithin(zone, IN_ADDR_ARPA) && !isWithin(zone, IP6_ARPA);
+}

@@ -3,7 +3,7 @@
 import type { KubeClient } from "../kube/client.ts";
 import { CONFIG_MAPS, DAEMON_SETS, DEPLOYMENTS, SERVICES } from "../kube/resources.ts";
 import { type Manifest, manifestOf } from "../manifests/manifest.ts";
-import { ConfigMaps } from "./config-maps.ts";
+import { ConfigMaps, sourcesOf } from "./config-maps.ts";
 import { findServers } from "./servers.ts";
 
 export async function fetchManifests(client: KubeClient, namespace: string): Promise<Manifest[]> {
@@ -21,7 +21,7 @@ function absentConfigMaps(manifests: readonly Manifest[], namespace: string): Ma
   const configMaps = new ConfigMaps(manifests);
   return findServers(manifests, configMaps).flatMap(({ pod, workload }) =>
     pod.volumes
-      .flatMap((volume) => volume.projected?.sources ?? [volume])
+      .flatMap(sourcesOf)
       .flatMap(({ configMap }) => (configMap && !configMaps.entries(configMap.name, workload) ? configMap.name : []))
       .map((name) => manifestOf({ metadata: { name, namespace } }, `ConfigMap ${namespace}/${name}`, CONFIG_MAPS)),
   );

@@ -41,12 +41,16 @@ export function kustomizationIn(path: string): string | undefined {
 export function manifestFiles(path: string): string[] {
   try {
     if (!statSync(path).isDirectory()) return [path];
-    // Hidden entries are editors' scratch files, and the `..data` links of a ConfigMap volume.
     return readdirSync(path, { withFileTypes: true })
-      .filter((entry) => /^[^.].*\.(ya?ml|json)$/i.test(entry.name) && !entry.isDirectory())
+      .filter((entry) => isManifestName(entry.name) && !entry.isDirectory())
       .map((entry) => join(path, entry.name))
       .sort();
   } catch (cause) {
     throw new InputError(`cannot read ${printable(path)}: ${describeSystemError(cause)}`, { cause });
   }
+}
+
+/** Hidden entries are editors' scratch files, and the `..data` links of a ConfigMap volume. */
+export function isManifestName(fileName: string): boolean {
+  return /^[^.].*\.(ya?ml|json)$/i.test(fileName);
 }

@@ -1,7 +1,8 @@
+import { isForwardZone } from "../../dns/reverse.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
 import { pluginOf, type RuleSearch } from "./block.ts";
 import { clusterAndForwardClaims } from "./claims.ts";
-import { covers, describeZone, isForwardZone, servedZones } from "./zones.ts";
+import { covers, describeZone, servedZones } from "./zones.ts";
 
 export function* hostsNoFallthrough(block: PlannedBlock): RuleSearch {
   const hosts = pluginOf(block, "hosts");

@@ -3,12 +3,13 @@ import { podPathOf } from "../../installation/installation.ts";
 import type { ServerContainer } from "../../installation/servers.ts";
 import { SERVICE_ACCOUNT_FOLDER } from "../../kube/credentials.ts";
 import { qualifiedName, type Resource } from "../../kube/resources.ts";
+import { groupOf } from "../../manifests/kinds.ts";
 import { fieldAt, type Manifest } from "../../manifests/manifest.ts";
 import { selectionOf } from "../../plugins/kubernetes/sources.ts";
 import type { Plan } from "../../server/plan.ts";
 import { quote } from "../../text/printable.ts";
 import { type Finding, findingIn } from "../finding.ts";
-import { accountOf, allows, type Grant, groupOf, type Rbac } from "../rbac.ts";
+import { accountOf, allows, type Grant, type Rbac } from "../rbac.ts";
 import { pluginOf } from "./block.ts";
 
 const RULE = { severity: "error", rule: "missing-permission" } as const;
@@ -117,9 +118,9 @@ function* missingToken(server: ServerContainer, rbac: Rbac): Iterable<Finding> {
 }
 
 function rulesFor(resources: readonly Resource[]): string {
-  const groups = [...new Set(resources.map(groupOf))];
+  const groups = [...new Set(resources.map(({ apiVersion }) => groupOf(apiVersion)))];
   const pluralsIn = (group: string): string[] =>
-    resources.flatMap((each) => (groupOf(each) === group ? each.plural : []));
+    resources.flatMap((each) => (groupOf(each.apiVersion) === group ? each.plural : []));
   return groups
     .map((group) => `{apiGroups: ["${group}"], resources: [${pluralsIn(group).join(", ")}], verbs: [list, watch]}`)
     .join(" and ");

@@ -1,6 +1,8 @@
 // What the rules that only the command runs know of a Corefile. A server loads none of them, so they need not pause.
+
 import type { Directive, Line, Token } from "../../corefile/syntax.ts";
 import { type LowerName, parseLowerName, ROOT } from "../../dns/name.ts";
+import { isForwardZone } from "../../dns/reverse.ts";
 import { BUILT_IN_PLUGINS } from "../../plugins/index.ts";
 import { runAtOnce } from "../../scheduling/turns.ts";
 import { listenAddressesOf } from "../../server/block-settings.ts";
@@ -8,7 +10,7 @@ import type { PlannedBlock } from "../../server/plan.ts";
 import { directiveOf, pluginOf } from "./block.ts";
 import type { Network } from "./loops.ts";
 import { mayRewriteNames } from "./rewriting.ts";
-import { covers, intersect, isForwardZone, type Zones } from "./zones.ts";
+import { covers, intersect, type Zones } from "./zones.ts";
 
 export const USUAL_CLUSTER_ZONE = parseLowerName("cluster.local");
 const BUILT_IN = new Set(BUILT_IN_PLUGINS.flatMap(({ name, load }) => (load ? name : [])));

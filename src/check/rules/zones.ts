@@ -1,6 +1,5 @@
 // Generated Corefiles have thousands of directives or zones, so the rules look zones up and never try every pair.
 import { formatName, isWithin, type LowerName, parentName, ROOT } from "../../dns/name.ts";
-import { IN_ADDR_ARPA, IP6_ARPA } from "../../dns/reverse.ts";
 import type { Steps } from "../../scheduling/turns.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
 
@@ -65,10 +64,6 @@ export function* without(zones: Zones, removed: Zones): Steps<Zones> {
 /** Of a directive's zones, the part whose queries reach its block. */
 export function* servedZones(zones: Zones, block: PlannedBlock, except: Zones = []): Steps<Zones> {
   return yield* without(yield* intersect(zones, block.zones), except);
-}
-
-export function isForwardZone(zone: LowerName): boolean {
-  return !isWithin(zone, IN_ADDR_ARPA) && !isWithin(zone, IP6_ARPA);
 }
 
 export function describeZone(zone: LowerName): string {

@@ -1,8 +1,9 @@
 // The server that a Corefile among the manifests describes. It sends nothing, and reads no file of this machine.
+
 import { Rcode } from "../../dns/codes.ts";
 import { formatScopedIp } from "../../dns/ip.ts";
-import { formatName, isWithin } from "../../dns/name.ts";
-import { IN_ADDR_ARPA, IP6_ARPA } from "../../dns/reverse.ts";
+import { formatName } from "../../dns/name.ts";
+import { isForwardZone } from "../../dns/reverse.ts";
 import { type OutsidePodServer, startOutsidePod } from "../../installation/embedded.ts";
 import { describe, type Installation } from "../../installation/installation.ts";
 import { readResolvConf } from "../../net/resolv-conf.ts";
@@ -91,7 +92,7 @@ function clusterDomainsOf(server: OutsidePodServer): string[] {
   return pluginsOf(server)
     .filter(({ plugin }) => plugin.name === "kubernetes")
     .flatMap(({ options }) => (options as KubernetesOptions).zones)
-    .filter((zone) => !isWithin(zone, IN_ADDR_ARPA) && !isWithin(zone, IP6_ARPA))
+    .filter(isForwardZone)
     .map((zone) => withoutFinalDot(formatName(zone)));
 }
 

@@ -3,6 +3,7 @@
 import { basename, dirname } from "node:path";
 import { candidatesInFile } from "../../../cluster/manifest-file.ts";
 import type { Token } from "../../../corefile/syntax.ts";
+import { isManifestName } from "../../../manifests/paths.ts";
 import { parseYaml } from "../../../manifests/yaml.ts";
 import { parseResolvConf } from "../../../net/resolv-conf.ts";
 import { selectionOf } from "../../../plugins/kubernetes/sources.ts";
@@ -58,7 +59,7 @@ function checkKubeconfig(file: string, at: Token, reader: DataFileReader): void 
 function checkManifests(place: string, options: OptionsOf<"kubernetes">, at: Token, reader: DataFileReader): void {
   const settings = { selection: selectionOf(options), isServing: false, warn: () => {} };
   const isRead = (path: string): boolean =>
-    path === place || (dirname(path) === place && /^[^.].*\.(ya?ml|json)$/i.test(basename(path)));
+    path === place || (dirname(path) === place && isManifestName(basename(path)));
   reader.parseOnce(["manifests in", place], at, () => {
     const paths = reader.volumes.below(place);
     if (paths.length === 0) reader.open(place, at);

@@ -2,6 +2,7 @@ import type { Complaint, Token } from "../../../corefile/syntax.ts";
 import { Rcode, RecordClass, RecordType } from "../../../dns/codes.ts";
 import { parseIp } from "../../../dns/ip.ts";
 import { type LowerName, parentName } from "../../../dns/name.ts";
+import { isForwardZone } from "../../../dns/reverse.ts";
 import { WILDCARD_LABEL } from "../../../plugins/hosts/entries.ts";
 import type { TemplateRule } from "../../../plugins/template/options.ts";
 import type { PlannedBlock } from "../../../server/plan.ts";
@@ -11,7 +12,7 @@ import { pluginOf, where } from "../block.ts";
 import { forbidsFinalDot } from "../regex-ending.ts";
 import { holds, mayChangeNames, meet } from "../survey.ts";
 import { matchesEverything, templatesOf } from "../templates.ts";
-import { isForwardZone, lineage, type Zones } from "../zones.ts";
+import { lineage, type Zones } from "../zones.ts";
 import { idleOption, noEffect } from "./rule.ts";
 
 export function* idleHosts(block: PlannedBlock): Iterable<Complaint> {

@@ -1,13 +1,15 @@
 // Nearly any word is a valid zone, so a plugin takes a misplaced one without complaint.
+
 import type { Complaint, Directive, Line, Token } from "../../../corefile/syntax.ts";
 import { parseIp } from "../../../dns/ip.ts";
+import { isForwardZone } from "../../../dns/reverse.ts";
 import type { PlannedBlock } from "../../../server/plan.ts";
 import { parseDuration } from "../../../text/duration.ts";
 import { quote } from "../../../text/printable.ts";
 import { DIRECTIVE_NAMES, isOptionOf, moveIntoBraces } from "../../option-names.ts";
 import { directiveOf, pluginOf } from "../block.ts";
 import { builtInDirectives, mayChangeNames, meet, type Survey } from "../survey.ts";
-import { describeZone, isForwardZone, type Zones } from "../zones.ts";
+import { describeZone, type Zones } from "../zones.ts";
 import { noEffect, optionOf } from "./rule.ts";
 
 const LOG_CLASSES = ["success", "denial", "error", "all"];
