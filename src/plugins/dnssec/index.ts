@@ -1,0 +1,8 @@
+import type { Plugin } from "../../server/plugin.ts";
+
+export const dnssec: Plugin = {
+  name: "dnssec",
+  parse() {
+    throw new Error("not built yet");
+  },
+};

@@ -1,0 +1,8 @@
+import type { Plugin } from "../../server/plugin.ts";
+
+export const https: Plugin = {
+  name: "https",
+  parse() {
+    throw new Error("not built yet");
+  },
+};

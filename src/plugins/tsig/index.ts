@@ -1,0 +1,8 @@
+import type { Plugin } from "../../server/plugin.ts";
+
+export const tsig: Plugin = {
+  name: "tsig",
+  parse() {
+    throw new Error("not built yet");
+  },
+};
