@@ -268,7 +268,14 @@ static napi_value js_remember(napi_env env, napi_callback_info info) {
 static napi_value js_listen_udp(napi_env env, napi_callback_info info) {
   Call call = read_call(env, info);
   Address local = address_at(&call, 0);
-  return add_listener(call.thread, (Listener){.fd = listen_udp(&local), .variant = int_at(&call, 3), .local = local});
+  return add_listener(call.thread, (Listener){.fd = listen_udp(&local), .local = local});
+}
+
+static napi_value js_set_variant(napi_env env, napi_callback_info info) {
+  Call call = read_call(env, info);
+  Listener *listener = *link_to(call.thread, int_at(&call, 0));
+  if (listener) listener->variant = int_at(&call, 1);
+  return NULL;
 }
 
 static napi_value js_listen_tcp(napi_env env, napi_callback_info info) {
@@ -432,6 +439,7 @@ NAPI_MODULE_INIT() {
       {.utf8name = "recall", .method = js_recall, .data = thread},
       {.utf8name = "remember", .method = js_remember, .data = thread},
       {.utf8name = "listenUdp", .method = js_listen_udp, .data = thread},
+      {.utf8name = "setVariant", .method = js_set_variant, .data = thread},
       {.utf8name = "listenTcp", .method = js_listen_tcp, .data = thread},
       {.utf8name = "acceptOn", .method = js_accept_on, .data = thread},
       {.utf8name = "steerToOldest", .method = js_steer_to_oldest, .data = thread},

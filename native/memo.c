@@ -11,9 +11,12 @@ enum { USUAL_UNITS = 32 };
 
 typedef struct {
   double expires_ms, zero_ms;
-  uint16_t variant, key_bytes, reply_bytes, step_count;
+  uint32_t variant;
+  uint32_t key_bytes : 10, reply_bytes : 11, step_count : 8;
   Step steps[]; // and then the key, and the reply
 } Entry;
+
+_Static_assert(MAX_QUERY_BYTES < 1 << 10 && MAX_REPLY_BYTES < 1 << 11 && MAX_STEPS < 1 << 8, "an entry counts them");
 
 double now_ms(const Memo *memo) {
   struct timespec now;

@@ -40,7 +40,7 @@ typedef struct {
 
 typedef struct {
   // Stands for all outside the query's bytes that its reply may depend on.
-  uint16_t variant;
+  uint32_t variant;
   const uint8_t *bytes;
   uint32_t length;
 } Query;

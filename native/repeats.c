@@ -29,6 +29,16 @@ static Query query_at(const Batch *inbox, int at, int variant) {
   return (Query){variant, inbox->bytes + envelope->offset, envelope->length};
 }
 
+static int recall_in_group(Memo *memo, Query query, const Address *client, double now, uint8_t *reply, int32_t *place) {
+  uint8_t key[ID_BYTES + sizeof client->ip] = {0};
+  memcpy(key + ID_BYTES, client->ip, client->ip_bytes);
+  int length = recall(memo, (Query){query.variant, key, sizeof key}, now, reply, place);
+  if (length <= 0) return length;
+  memcpy(&query.variant, reply + ID_BYTES, sizeof query.variant);
+  query.variant = ntohl(query.variant);
+  return recall(memo, query, now, reply, place);
+}
+
 void answer_repeats(Memo *memo, int variant, bool is_wildcard, Batch *inbox, Batch *outbox, Journal *journals[JOURNALS]) {
   Queue *queries = inbox->queue, *replies = outbox->queue;
   // Neither should be so. JavaScript can still answer them all.
@@ -43,7 +53,8 @@ void answer_repeats(Memo *memo, int variant, bool is_wildcard, Batch *inbox, Bat
     Envelope asked = queries->envelopes[at];
     Query query = query_at(inbox, at, variant);
     uint8_t *reply = outbox->bytes + replies->used_bytes;
-    int length = recall(memo, query, received_ms, reply, &asked.mark);
+    int length = variant & BY_GROUP ? recall_in_group(memo, query, &asked.peer, received_ms, reply, &asked.mark)
+                                    : recall(memo, query, received_ms, reply, &asked.mark);
     if (length <= 0) {
       asked.mark = length;
       queries->envelopes[left++] = asked;

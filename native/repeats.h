@@ -24,6 +24,10 @@ typedef struct {
 // One for the tap, and one for the sampler. Either may be NULL.
 enum { JOURNALS = 2 };
 
+// Under a variant with this bit, the memo holds no replies but, by each client's address, the variant of its group.
+// src/memo/memo.ts writes those entries.
+enum { BY_GROUP = 1 << 30 };
+
 bool has_room_for_batch(const Journal *journal);
 // Moves the queries that the memo can answer out of the inbox, and their replies into the outbox.
 void answer_repeats(Memo *memo, int variant, bool is_wildcard, Batch *inbox, Batch *outbox, Journal *journals[JOURNALS]);

@@ -14,8 +14,9 @@ export interface Addon {
     onBatch: () => void,
     onSendFailure: (socket: number, errno: number) => void,
   ): void;
+  listenUdp(address: Ip, port: number, scope: number): number;
   /** With a variant other than 0, the memo's replies to queries of that variant leave without a call of `onBatch`. */
-  listenUdp(address: Ip, port: number, scope: number, variant: number): number;
+  setVariant(socket: number, variant: number): void;
   listenTcp(address: Ip, port: number, scope: number): number;
   /** Accepts on a socket from `listenTcp`, until `close`. Needs `attach`. The first `onConnection` serves them all. */
   acceptOn(listener: number, onConnection: (listener: number, socket: number) => void): number;

@@ -53,6 +53,8 @@ export class BatchedDatagrams implements Datagrams {
   private readonly outbox: Outbox;
   /** These two are by descriptor. */
   private readonly queryReceivers: (QueryReceiver | undefined)[] = [];
+  /** For each listener: whether the addon asks the memo before it hands a query over. */
+  private readonly asksMemo: boolean[] = [];
   private readonly replyReceivers: (ReplyReceiver | undefined)[] = [];
   /** Sockets without a port, for IPv4 and IPv6. Giving one a new port saves a tenth of a forwarded query's CPU. */
   private readonly spares: readonly [number[], number[]] = [[], []];
@@ -70,9 +72,10 @@ export class BatchedDatagrams implements Datagrams {
     const { addon, outbox } = this;
     let sockets: number[] = [];
     const open = (ip: Ip, scope: number): number => {
-      const socket = addon.listenUdp(ip, port, scope, receiver.variants[isIpv4(ip) ? 0 : 1]);
+      const socket = addon.listenUdp(ip, port, scope);
       if (socket < 0) throw systemError(socket, "bind");
       this.queryReceivers[socket] = receiver;
+      this.asksMemo[socket] = false;
       this.inUse++;
       sockets.push(socket);
       return socket;
@@ -97,6 +100,13 @@ export class BatchedDatagrams implements Datagrams {
     };
     return {
       reportLosses,
+      answerRepeats: (variants) => {
+        for (const socket of sockets) {
+          const isForIpv4 = socket === first && (!local || isIpv4(local.ip));
+          addon.setVariant(socket, variants?.[isForIpv4 ? 0 : 1] ?? 0);
+          this.asksMemo[socket] = variants !== undefined;
+        }
+      },
       buffer: outbox.buffer,
       reserve: (maxBytes) => outbox.reserve(maxBytes),
       send(length, client) {
@@ -172,7 +182,7 @@ export class BatchedDatagrams implements Datagrams {
       if (end < start) this.replyReceivers[socket]?.onError(systemError(end - start, "read"));
       else if (!listener) this.replyReceivers[socket]?.onDatagram(buffer, start, end);
       else {
-        const sighting = listener.variants[0] === 0 ? undefined : received.mark(index);
+        const sighting = this.asksMemo[socket] ? received.mark(index) : undefined;
         listener.onQuery({ buffer, start, end, client: received.sender(index), receivedAtMs, sighting });
       }
     }

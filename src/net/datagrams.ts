@@ -2,6 +2,8 @@ import type { Ip, SocketAddress } from "../dns/ip.ts";
 import type { Outlet, Packet } from "./packet.ts";
 
 export interface UdpListener extends Outlet {
+  /** Has the addon answer repeats itself, under the memo's variants for IPv4 and IPv6. Without any, it stops. */
+  answerRepeats?(variants: readonly [number, number] | undefined): void;
   /** Takes no more queries, except perhaps those that have arrived already, but still sends. */
   pause(): void;
   /** Tells `onLost` of what only the kernel or the addon has counted so far. Closing does so too. */
@@ -10,8 +12,6 @@ export interface UdpListener extends Outlet {
 }
 
 export interface QueryReceiver {
-  /** The memo's variants for IPv4 and IPv6 clients, whose repeats the addon answers itself. 0 to see every query. */
-  readonly variants: readonly [number, number];
   onQuery(packet: Packet): void;
   /** For queries that the kernel dropped before they were read, and replies that could not be sent. */
   onLost(what: "queries" | "replies", count: number): void;

@@ -1,6 +1,7 @@
 import type { TLSSocket, TlsOptions } from "node:tls";
 import type { LowerName } from "../dns/name.ts";
 import type { ResourceRecord } from "../dns/record.ts";
+import type { Grouping } from "../memo/memo.ts";
 import type { Middleware } from "./handler.ts";
 import type { Query } from "./query.ts";
 
@@ -38,7 +39,8 @@ export const METADATA = capability<(query: Query, labels: Map<string, () => stri
  * Gives a zone for a transfer: its SOA, then all its other records. They are read once and slowly, and must stay
  * those of the version that served at the call. Undefined if the zone is not this plugin's.
  */
-export const ZONE_SOURCE = capability<(zone: LowerName) => Iterable<ResourceRecord> | undefined>("zone transfer");
+export const ZONE_SOURCE =
+  capability<(zone: LowerName, asker: Query) => Iterable<ResourceRecord> | undefined>("zone transfer");
 
 /** Is told that a zone has been loaded, so that it can tell secondary servers. */
 export const ZONE_NOTIFIER = capability<(zone: LowerName) => void>("zone change notice");
@@ -51,6 +53,12 @@ export const ANNOTATOR = capability<(query: Query) => void>("query annotation");
 
 /** The block takes a query only if all of these agree. */
 export const SELECTOR = capability<(query: Query) => boolean>("block selection");
+
+/** Lets a plugin answer groups of clients differently, going by `query.peer`, and still be repeatable. */
+export const CLIENT_GROUPING = capability<Grouping>("grouping of clients");
+
+/** Runs around all else that the block's listeners do with a client's query, whichever block takes it. */
+export const OUTERMOST = capability<Middleware>("the last word on a reply");
 
 /** Sees the queries that the server refuses before they reach any block. The first of all blocks is used. */
 export const REFUSAL_OBSERVER = capability<Middleware>("refusal observation");

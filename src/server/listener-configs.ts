@@ -2,11 +2,19 @@ import { Rcode } from "../dns/codes.ts";
 import { MAX_MESSAGE_BYTES } from "../dns/message.ts";
 import { ZoneMap } from "../dns/zone-map.ts";
 import { noteUnrepeatable } from "../memo/footprint.ts";
-import { Memo } from "../memo/memo.ts";
+import { type Grouping, Memo } from "../memo/memo.ts";
 import type { Steps } from "../scheduling/turns.ts";
 import { messageOf } from "../text/printable.ts";
 import { type ListenAddress, listenAddressesOf, type Timeouts } from "./block-settings.ts";
-import { ANNOTATOR, type Provided, SELECTOR, TLS_CREDENTIALS } from "./capabilities.ts";
+import {
+  ANNOTATOR,
+  type Capability,
+  CLIENT_GROUPING,
+  OUTERMOST,
+  type Provided,
+  SELECTOR,
+  TLS_CREDENTIALS,
+} from "./capabilities.ts";
 import type { Handler, Middleware } from "./handler.ts";
 import type { ListenerConfig, ListenerServices } from "./listeners/listener.ts";
 import { MemoCheck } from "./memo-check.ts";
@@ -75,8 +83,12 @@ function configure(
   const anyClass = settings.some((each) => each.anyClass);
   const withStack = settings.some((each) => each.stackTraces);
   const recover = recovery(address, withStack, services);
-  const router = new Router({ server: address.label, zones, anyClass, observeRefusals, recover });
-  const memo = memoMode === "off" ? undefined : Memo.of(address.label);
+  const find = <Value>(capability: Capability<Value>): Value[] => [
+    ...new Set(members.flatMap(({ provided }) => provided.find(capability))),
+  ];
+  const outermost = find(OUTERMOST);
+  const router = new Router({ server: address.label, zones, anyClass, observeRefusals, outermost, recover });
+  const memo = memoMode === "off" ? undefined : Memo.of(address.label, jointGrouping(find(CLIENT_GROUPING)));
   return {
     address,
     threads: settings[0]?.threads ?? 1,
@@ -84,8 +96,15 @@ function configure(
     memo,
     check: memo && memoMode === "checked" ? new MemoCheck(memo, router, log, metrics) : undefined,
     timeouts: settings.reduce<Timeouts>((all, { timeouts }) => Object.assign(all, timeouts), { ...DEFAULT_TIMEOUTS }),
-    tls: members.flatMap(({ provided }) => provided.find(TLS_CREDENTIALS))[0],
+    tls: find(TLS_CREDENTIALS)[0],
   };
+}
+
+/** An internal lookup may reach any block of the listener, so clients are alike only if they are so for all. */
+function jointGrouping(groupings: readonly Grouping[]): Grouping | undefined {
+  return groupings.length > 1
+    ? (address) => JSON.stringify(groupings.map((groupOf) => groupOf(address)))
+    : groupings[0];
 }
 
 function admission(provided: Provided): RoutedBlock["admits"] {

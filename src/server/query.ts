@@ -164,7 +164,8 @@ export interface Entrance {
 
 /** @internal Something that an answer relies on, and the earlier ones of the same query. */
 export interface Assumption {
-  readonly holds: () => boolean;
+  /** `asker` is the query that the answer would be used for, if there is one. */
+  readonly holds: (asker: Query | undefined) => boolean;
   readonly isOfCluster: boolean;
   readonly earlier: Assumption | undefined;
 }
@@ -214,13 +215,13 @@ export class Trace {
   }
 
   /** Says that the answer is right only while `holds`: say, while a file is unchanged, or lacks the name. */
-  assume(holds: () => boolean, isOfCluster = false): void {
+  assume(holds: Assumption["holds"], isOfCluster = false): void {
     this.assumption = { holds, isOfCluster, earlier: this.assumption };
     this.parent?.assume(holds, isOfCluster);
   }
 
   /** The same for something about the cluster. A cache counts such an answer as neither a hit nor a miss. */
-  assumeOfCluster(holds: () => boolean): void {
+  assumeOfCluster(holds: Assumption["holds"]): void {
     this.assume(holds, true);
   }
 

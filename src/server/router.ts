@@ -38,6 +38,7 @@ export interface RouterSettings {
   readonly zones: ZoneMap<readonly RoutedBlock[]>;
   readonly anyClass: boolean;
   readonly observeRefusals: Middleware | undefined;
+  readonly outermost: readonly Middleware[];
   readonly recover: (error: unknown, query: Query) => Failure;
 }
 
@@ -47,13 +48,15 @@ export class Router implements Entrance {
   readonly recover: RouterSettings["recover"];
   private readonly anyClass: boolean;
   private readonly refuse: Handler;
+  private readonly enter: Handler;
   private readonly zones: ZoneMap<readonly RoutedBlock[]>;
 
-  constructor({ server, zones, anyClass, observeRefusals, recover }: RouterSettings) {
+  constructor({ server, zones, anyClass, observeRefusals, outermost, recover }: RouterSettings) {
     this.unrouted = { server, zone: undefined, view: "", maxUdpBytes: MAX_MESSAGE_BYTES };
     this.recover = recover;
     this.anyClass = anyClass;
     this.refuse = observeRefusals?.(() => REFUSAL) ?? (() => REFUSAL);
+    this.enter = outermost.reduceRight<Handler>((next, around) => around(next), this.dispatch.bind(this));
     this.zones = zones;
   }
 
@@ -67,7 +70,7 @@ export class Router implements Entrance {
   answer(query: Query, notes: Footprint | undefined): Result {
     setFootprint(notes);
     try {
-      return this.dispatch(query);
+      return this.enter(query);
     } finally {
       setFootprint(undefined);
     }

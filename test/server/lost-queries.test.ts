@@ -56,7 +56,6 @@ test.for([
 ])("a reply that the kernel refuses to send through $how is reported once", async ({ datagrams }) => {
   const [port, lost] = [await freePort(), { queries: 0, replies: 0 }];
   const listener = await datagrams().listen("127.0.0.1", port, {
-    variants: [0, 0],
     onQuery({ client }) {
       // More than IPv4 can carry.
       listener.reserve(65_535);

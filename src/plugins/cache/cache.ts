@@ -52,10 +52,10 @@ export class Cache {
   }
 
   /** Whether a query at this time could be answered from the entry. */
-  isUsable(entry: CacheEntry, nowMs: number): boolean {
+  isUsable(entry: CacheEntry, nowMs: number, asker?: Query): boolean {
     const graceMs = entry.replyType === ReplyType.ServerFailure ? 0 : (this.options.stale?.maxMs ?? 0);
     const isInTime = nowMs < entry.storedAtMs + entry.lifetimeMs + graceMs;
-    return isInTime && this.origins.isCurrent(entry) && entry.assumptions.every(holds);
+    return isInTime && this.origins.isCurrent(entry) && allHold(entry.assumptions, asker);
   }
 
   private choose(entries: CacheEntry, query: Query): CacheEntry | undefined {
@@ -68,8 +68,8 @@ export class Cache {
       : denial;
   }
 
-  private ifUsable(entry: CacheEntry | undefined, { trace }: Query): CacheEntry | undefined {
-    return entry && this.isUsable(entry, trace.receivedAtMs) ? entry : undefined;
+  private ifUsable(entry: CacheEntry | undefined, query: Query): CacheEntry | undefined {
+    return entry && this.isUsable(entry, query.trace.receivedAtMs, query) ? entry : undefined;
   }
 
   private use(entry: CacheEntry, usage: Usage, query: Query): Result {
@@ -253,8 +253,9 @@ function setOf(zones: readonly LowerName[]): ZoneSet {
   return zones.length > 0 ? new ZoneSet(zones) : NO_ZONES;
 }
 
-function holds(assumption: Assumption): boolean {
-  return assumption.holds();
+function allHold(assumptions: readonly Assumption[], asker: Query | undefined): boolean {
+  for (const { holds } of assumptions) if (!holds(asker)) return false;
+  return true;
 }
 
 function isOfCluster(assumption: Assumption): boolean {

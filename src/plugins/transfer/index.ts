@@ -81,7 +81,7 @@ function send(query: Query, context: BuiltInContext): Outcome | undefined {
   const held = query.type === RecordType.IXFR ? query.authority[0] : undefined;
   if (query.type === RecordType.IXFR && held?.type !== RecordType.SOA) return SERVER_FAILURE;
   for (const source of context.find(ZONE_SOURCE)) {
-    const zone = source(query.name)?.[Symbol.iterator]();
+    const zone = source(query.name, query)?.[Symbol.iterator]();
     const first = zone?.next();
     if (!zone || !first || first.done) continue;
     const soa = first.value;

@@ -9,12 +9,11 @@ import type { Listener, ListenerConfig, ListenerServices } from "./listener.ts";
 const LAST_QUERIES_MS = 10;
 
 export async function openUdp(first: ListenerConfig, { metrics }: ListenerServices): Promise<Listener> {
-  const { address, memo, check } = first;
+  const { address } = first;
   const inFlight = new InFlight();
   const lost = { queries: metrics.dropped("udp_receive"), replies: metrics.dropped("udp_send") };
   let config = first;
   const socket: UdpListener = await udp().listen(address.host, address.port, {
-    variants: memo && !check ? memo.udpVariants : [0, 0],
     onQuery(packet) {
       const pending = serve(config, packet, socket);
       if (!pending) return;
@@ -23,6 +22,11 @@ export async function openUdp(first: ListenerConfig, { metrics }: ListenerServic
     },
     onLost: (what, count) => lost[what].add(count),
   });
+  const switchTo = (next: ListenerConfig): void => {
+    config = next;
+    socket.answerRepeats?.(next.check ? undefined : next.memo?.udpVariants);
+  };
+  switchTo(first);
   const stopCollecting = metrics.onCollect(() => socket.reportLosses());
   let closed: Promise<void> | undefined;
   const drainAndClose = async (drainMs: number): Promise<void> => {
@@ -35,11 +39,5 @@ export async function openUdp(first: ListenerConfig, { metrics }: ListenerServic
     await nextTurn();
   };
   const close = (drainMs: number): Promise<void> => (closed ??= drainAndClose(drainMs));
-  return {
-    switchTo(next) {
-      config = next;
-    },
-    leave: close,
-    close,
-  };
+  return { switchTo, leave: close, close };
 }
