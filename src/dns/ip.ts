@@ -68,6 +68,12 @@ export function unmapIp(ip: Ip): Ip {
   return ip.startsWith(MAPPED_IPV4_PREFIX) ? (ip.slice(12) as Ip) : ip;
 }
 
+/** Clients' addresses are never in the mapped form, so a subnet written in it would hold none of them. */
+export function unmapSubnet(written: Subnet): Subnet {
+  const base = unmapIp(written.base);
+  return { base, prefixBits: written.prefixBits - 8 * (written.base.length - base.length) };
+}
+
 export function isLoopback(ip: Ip): boolean {
   return isIpv4(ip) ? ip.charCodeAt(0) === 127 : ip === `${"\0".repeat(15)}\x01`;
 }

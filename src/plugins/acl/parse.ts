@@ -3,7 +3,7 @@ import { ConfigError, readEachInTurns } from "../../corefile/config-error.ts";
 import { withoutSpareWords } from "../../corefile/leniency.ts";
 import type { Directive, Line, Token } from "../../corefile/syntax.ts";
 import { type BlockInfo, readZonesInTurns } from "../../corefile/zones.ts";
-import { type Subnet, unmapIp } from "../../dns/ip.ts";
+import { type Subnet, unmapIp, unmapSubnet } from "../../dns/ip.ts";
 import type { LowerName } from "../../dns/name.ts";
 
 const ACTIONS = ["allow", "block", "filter", "drop"] as const;
@@ -70,8 +70,5 @@ function readSource(token: Token): Subnet {
     const base = unmapIp(readIp(token));
     return { base, prefixBits: base.length * 8 };
   }
-  // Clients' addresses are never in the mapped form, so a rule written in it would block nobody.
-  const written = readSubnet(token);
-  const base = unmapIp(written.base);
-  return { base, prefixBits: written.prefixBits - 8 * (written.base.length - base.length) };
+  return unmapSubnet(readSubnet(token));
 }
