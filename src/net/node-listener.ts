@@ -11,6 +11,8 @@ import type { Peer } from "./peer.ts";
 const RECEIVE_BYTES = 2 ** 20;
 const MAX_SOCKETS = 256;
 const MAX_KNOWN_CLIENTS = 10_000;
+/** Node keeps the replies that the kernel has no room for, and sets no limit itself. */
+const MAX_UNSENT = 1024;
 const RESCAN_MS = 1000;
 
 /** Every address is numeric. Node's own lookup would put off each bind and each datagram until the next tick. */
@@ -70,7 +72,8 @@ export class NodeListener extends CopyingOutlet implements UdpListener {
 
   protected transmit(datagram: Buffer, client: Peer): void {
     const { socket, port, addressText } = client as Sender;
-    if (this.sockets.size > 0 && port !== 0) socket.send(datagram, port, addressText, this.onSent);
+    const canSend = this.sockets.size > 0 && port !== 0 && socket.getSendQueueCount() < MAX_UNSENT;
+    if (canSend) socket.send(datagram, port, addressText, this.onSent);
     else this.receiver.onLost("replies", 1);
   }
 
