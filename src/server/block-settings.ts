@@ -12,6 +12,8 @@ export interface BlockSettings {
   /** How many threads serve the block's listeners. */
   readonly threads?: number;
   readonly timeouts?: Partial<Timeouts>;
+  /** For each `https://` listener. Infinity for no limit. */
+  readonly maxHttpsConnections?: number;
   /** Lets classes other than IN reach the block's listeners. */
   readonly anyClass?: boolean;
   /** Lowers the UDP size that clients offer. */

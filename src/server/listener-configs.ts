@@ -17,6 +17,8 @@ import {
 } from "./capabilities.ts";
 import type { Handler, Middleware } from "./handler.ts";
 import type { ListenerConfig, ListenerServices } from "./listeners/listener.ts";
+import { LOSS_OBSERVER } from "./listeners/losses.ts";
+import { PREAMBLE_READER } from "./listeners/preamble.ts";
 import { MemoCheck } from "./memo-check.ts";
 import { type Failure, failure } from "./outcome.ts";
 import { panicCounter, stackOf } from "./panics.ts";
@@ -97,6 +99,9 @@ function configure(
     check: memo && memoMode === "checked" ? new MemoCheck(memo, router, log, metrics) : undefined,
     timeouts: settings.reduce<Timeouts>((all, { timeouts }) => Object.assign(all, timeouts), { ...DEFAULT_TIMEOUTS }),
     tls: find(TLS_CREDENTIALS)[0],
+    maxHttpsConnections: settings.findLast((each) => each.maxHttpsConnections)?.maxHttpsConnections,
+    preambleReader: find(PREAMBLE_READER).findLast(({ server }) => server === address.label)?.reader,
+    observeLosses: find(LOSS_OBSERVER)[0],
   };
 }
 

@@ -50,8 +50,9 @@ export class Connection implements Outlet {
     private readonly socket: Socket,
     private readonly client: Peer,
     private readonly owner: ConnectionOwner,
+    waitedMs: number,
   ) {
-    this.allow(owner.config.timeouts.readMs);
+    this.allow(owner.config.timeouts.readMs - waitedMs);
     socket.on("data", (piece: Buffer) => {
       if (this.state === "reading") this.frames.push(piece);
       this.advance();

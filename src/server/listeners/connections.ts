@@ -1,7 +1,7 @@
 import type { Socket } from "node:net";
 import type { DropReason } from "../../metrics/drop-reasons.ts";
 import type { Registry } from "../../metrics/registry.ts";
-import { peerOf } from "../../net/tcp.ts";
+import type { Peer } from "../../net/peer.ts";
 import { Connection, type ConnectionOwner } from "./connection.ts";
 import { idlestOf } from "./idlest.ts";
 import { InFlight } from "./in-flight.ts";
@@ -31,14 +31,9 @@ export class Connections implements ConnectionOwner {
     return this.open.size;
   }
 
-  accept(socket: Socket): void {
-    const client = peerOf(socket);
-    if (!client) {
-      socket.destroy();
-      return;
-    }
+  accept(socket: Socket, client: Peer, waitedMs: number): void {
     if (this.open.size >= this.maxConnections) this.evict(idlestOf(this.open), "tcp_connections");
-    this.open.add(new Connection(socket, client, this));
+    this.open.add(new Connection(socket, client, this, waitedMs));
     this.unclosed.enter();
   }
 

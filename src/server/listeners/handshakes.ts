@@ -1,11 +1,12 @@
 import type { Socket } from "node:net";
 import { createServer, type Server, type TLSSocket } from "node:tls";
 import type { Registry } from "../../metrics/registry.ts";
+import type { Peer } from "../../net/peer.ts";
 import { TurnQueue } from "../../scheduling/turn-queue.ts";
 import type { TlsCredentials } from "../capabilities.ts";
 import { holdClientHello } from "./client-hello.ts";
 import type { ListenerConfig } from "./listener.ts";
-import type { Streams } from "./tcp.ts";
+import type { Streams } from "./streams.ts";
 
 /** Each holds some tens of KiB. */
 const MAX_UNDER_WAY = 512;
@@ -22,6 +23,7 @@ interface Handshake {
   /** The ends of the connection, which is all that a socket and its TLS form have in common. */
   readonly ends: string;
   readonly socket: Socket;
+  readonly client: Peer;
   /** Runs only while we wait for the client, and not while it waits for us. */
   deadline: NodeJS.Timeout | undefined;
   stage: Set<Handshake> | undefined;
@@ -60,9 +62,9 @@ export class Handshakes implements Streams {
   }
 
   /** Without credentials the socket is passed on as it is. */
-  accept(socket: Socket): void {
+  accept(socket: Socket, client: Peer, waitedMs: number): void {
     if (!this.config.tls) {
-      this.inner.accept(socket);
+      this.inner.accept(socket, client, waitedMs);
       return;
     }
     const { awaitingHello, awaitingTurn } = this;
@@ -72,13 +74,14 @@ export class Handshakes implements Streams {
     const handshake: Handshake = {
       ends: endsOf(socket),
       socket,
+      client,
       deadline: undefined,
       stage: undefined,
       stageSinceMs: 0,
     };
     this.abandon(this.byEnds.get(handshake.ends));
     this.byEnds.set(handshake.ends, handshake);
-    this.moveTo(awaitingHello, handshake);
+    this.moveTo(awaitingHello, handshake, waitedMs);
     socket.once("close", () => this.forget(handshake));
     handshake.putHelloBack = holdClientHello(socket, () => {
       this.moveTo(awaitingTurn, handshake);
@@ -128,7 +131,7 @@ export class Handshakes implements Streams {
     this.moveTo(this.finished, handshake);
     secure.on("error", () => secure.destroy());
     turns.addFirst(() => {
-      if (this.forget(handshake) && !secure.destroyed && admits(secure)) this.inner.accept(secure);
+      if (this.forget(handshake) && !secure.destroyed && admits(secure)) this.inner.accept(secure, handshake.client, 0);
       else secure.destroy();
     });
   }
@@ -145,13 +148,13 @@ export class Handshakes implements Streams {
     return server;
   }
 
-  private moveTo(stage: Set<Handshake>, handshake: Handshake): void {
+  private moveTo(stage: Set<Handshake>, handshake: Handshake, waitedMs = 0): void {
     handshake.stage?.delete(handshake);
     handshake.stage = stage.add(handshake);
     handshake.stageSinceMs = performance.now();
     clearTimeout(handshake.deadline);
     if (stage !== this.awaitingHello && stage !== this.underWay) return;
-    handshake.deadline = setTimeout(() => this.abandon(handshake), this.config.timeouts.readMs);
+    handshake.deadline = setTimeout(() => this.abandon(handshake), this.config.timeouts.readMs - waitedMs);
   }
 
   private dropOldest([oldest]: Set<Handshake>): void {

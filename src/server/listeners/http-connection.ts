@@ -51,6 +51,7 @@ export class HttpConnection {
     private readonly socket: Socket,
     private readonly client: Peer,
     private readonly owner: HttpConnectionOwner,
+    waitedMs: number,
   ) {
     // A server that never listens is Node's way to speak HTTP on a socket that is open already.
     const serve = (request: Request, response: HttpResponse) => this.serve(request, response);
@@ -64,7 +65,7 @@ export class HttpConnection {
       server.emit("connection", socket);
     }
     socket.on("close", () => this.destroy());
-    this.allow(owner.config.timeouts.readMs);
+    this.allow(owner.config.timeouts.readMs - waitedMs);
   }
 
   get awaitsReply(): boolean {

@@ -1,7 +1,7 @@
 import type { Socket } from "node:net";
 import type { Metric, Registry } from "../../metrics/registry.ts";
 import type { Counter } from "../../metrics/series.ts";
-import { peerOf } from "../../net/tcp.ts";
+import type { Peer } from "../../net/peer.ts";
 import { Handshakes } from "./handshakes.ts";
 import { HttpConnection, type HttpConnectionOwner } from "./http-connection.ts";
 import { idlestOf } from "./idlest.ts";
@@ -9,7 +9,7 @@ import { InFlight } from "./in-flight.ts";
 import type { Listener, ListenerConfig, ListenerServices } from "./listener.ts";
 import { serveStreams } from "./tcp.ts";
 
-const MAX_CONNECTIONS = 200;
+const DEFAULT_MAX_CONNECTIONS = 200;
 /** Of all connections together. */
 const MAX_REQUESTS = 2000;
 
@@ -22,6 +22,8 @@ export function openHttps(config: ListenerConfig, services: ListenerServices): P
 /** At a limit the longest idler or the greatest hoarder goes, so that no group can lock others out. */
 class HttpConnections implements HttpConnectionOwner {
   private readonly open = new Set<HttpConnection>();
+  /** Those that may have requests, so that thousands of idle ones cost a request nothing. */
+  private readonly busy = new Set<HttpConnection>();
   private readonly unclosed = new InFlight();
   private readonly responses: Metric<Counter>;
 
@@ -37,21 +39,19 @@ class HttpConnections implements HttpConnectionOwner {
     return this.open.size;
   }
 
-  accept(socket: Socket): void {
-    const client = peerOf(socket);
-    if (!client) {
-      socket.destroy();
-      return;
-    }
-    if (this.open.size >= MAX_CONNECTIONS) idlestOf(this.open)?.drop("https_connections");
-    this.open.add(new HttpConnection(socket, client, this));
+  accept(socket: Socket, client: Peer, waitedMs: number): void {
+    const { maxHttpsConnections = DEFAULT_MAX_CONNECTIONS } = this.config;
+    // More than one goes if a reload has lowered the limit.
+    while (this.open.size >= maxHttpsConnections) idlestOf(this.open)?.drop("https_connections");
+    this.open.add(new HttpConnection(socket, client, this, waitedMs));
     this.unclosed.enter();
   }
 
   noteRequest(connection: HttpConnection): void {
     let total = 0;
     let busiest = connection;
-    for (const each of this.open) {
+    for (const each of this.busy.add(connection)) {
+      if (each.requests === 0) this.busy.delete(each);
       total += each.requests;
       if (each.requests > busiest.requests) busiest = each;
     }
@@ -63,6 +63,7 @@ class HttpConnections implements HttpConnectionOwner {
   }
 
   noteClosed(connection: HttpConnection): void {
+    this.busy.delete(connection);
     if (this.open.delete(connection)) this.unclosed.leave();
   }
 

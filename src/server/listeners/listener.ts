@@ -3,6 +3,8 @@ import type { Registry } from "../../metrics/registry.ts";
 import type { ListenAddress, Timeouts } from "../block-settings.ts";
 import type { TlsCredentials } from "../capabilities.ts";
 import type { MemoMode, Responder } from "../serve.ts";
+import type { LossObserver } from "./losses.ts";
+import type { PreambleReader } from "./preamble.ts";
 
 /** What one load serves at one address. */
 export interface ListenerConfig extends Responder {
@@ -11,6 +13,9 @@ export interface ListenerConfig extends Responder {
   readonly threads: number;
   readonly timeouts: Timeouts;
   readonly tls: (() => TlsCredentials) | undefined;
+  readonly maxHttpsConnections: number | undefined;
+  readonly preambleReader: PreambleReader | undefined;
+  readonly observeLosses: LossObserver | undefined;
 }
 
 /** Open sockets, which outlive the load that opened them. */

@@ -1,18 +1,12 @@
 import type { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
+import { peerOf } from "../../net/tcp.ts";
 import { acceptTcp } from "../../net/tcp-acceptor.ts";
 import { messageOf } from "../../text/printable.ts";
 import { Connections } from "./connections.ts";
 import type { Listener, ListenerConfig, ListenerServices } from "./listener.ts";
-
-/** What becomes of the sockets that a listener accepts. */
-export interface Streams {
-  config: ListenerConfig;
-  /** How many are open. */
-  readonly size: number;
-  accept(socket: Socket): void;
-  close(drainMs: number): Promise<void>;
-}
+import { StreamPreambles } from "./stream-preambles.ts";
+import type { Streams } from "./streams.ts";
 
 // Closing a socket resets the connections that the system has assigned to it but that are not yet accepted. So while
 // threads leave a port, all new connections go to the main thread, and those that leave first accept what is theirs.
@@ -26,11 +20,22 @@ export function openTcp(config: ListenerConfig, services: ListenerServices): Pro
 export async function serveStreams(streams: Streams, { log, thread, metrics }: ListenerServices): Promise<Listener> {
   const { host, port, label } = streams.config.address;
   const turnedAway = metrics.dropped("tcp_descriptors");
+  let preambles: StreamPreambles | undefined;
+  const accept = (socket: Socket): void => {
+    const peer = peerOf(socket);
+    const { preambleReader } = streams.config;
+    if (!peer) socket.destroy();
+    else if (!preambleReader) streams.accept(socket, peer, 0);
+    else {
+      preambles ??= new StreamPreambles(streams, metrics);
+      preambles.accept(socket, peer, preambleReader);
+    }
+  };
   const acceptance = await acceptTcp({
     host,
     port,
     isPlain: streams instanceof Connections,
-    accept: (socket) => streams.accept(socket),
+    accept,
     onTurnedAway: () => turnedAway.add(),
     onError: (error) => log.error(`${label} cannot accept a connection: ${messageOf(error)}`),
   });
@@ -48,10 +53,11 @@ export async function serveStreams(streams: Streams, { log, thread, metrics }: L
       await sleep(LAST_CONNECTIONS_MS);
       acceptance.stop();
       // No connection is closed for this: a query may be on its way on any of them.
-      while (streams.size > 0) await sleep(LAST_CONNECTIONS_MS, undefined, { ref: false });
+      while (streams.size > 0 || preambles?.size) await sleep(LAST_CONNECTIONS_MS, undefined, { ref: false });
     },
     close(drainMs) {
       acceptance.stop();
+      preambles?.close();
       return streams.close(drainMs);
     },
   };

@@ -2,6 +2,7 @@ import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promi
 import type { UdpListener } from "../../net/datagrams.ts";
 import { udp } from "../../net/udp.ts";
 import { serve } from "../serve.ts";
+import { serveAfterPreamble } from "./datagram-preambles.ts";
 import { InFlight } from "./in-flight.ts";
 import type { Listener, ListenerConfig, ListenerServices } from "./listener.ts";
 
@@ -15,16 +16,23 @@ export async function openUdp(first: ListenerConfig, { metrics }: ListenerServic
   let config = first;
   const socket: UdpListener = await udp().listen(address.host, address.port, {
     onQuery(packet) {
-      const pending = serve(config, packet, socket);
+      const reader = config.preambleReader;
+      const pending = reader ? serveAfterPreamble(reader, config, packet, socket) : serve(config, packet, socket);
       if (!pending) return;
       inFlight.enter();
       pending.then(inFlight.leave);
     },
-    onLost: (what, count) => lost[what].add(count),
+    onLost(what, count) {
+      lost[what].add(count);
+      config.observeLosses?.(address.label, what, count);
+    },
   });
   const switchTo = (next: ListenerConfig): void => {
+    // Losses belong to the load under which they happened.
+    if (config.observeLosses !== next.observeLosses) socket.reportLosses();
     config = next;
-    socket.answerRepeats?.(next.check ? undefined : next.memo?.udpVariants);
+    const seesAll = next.check || next.preambleReader?.needsEveryDatagram;
+    socket.answerRepeats?.(seesAll ? undefined : next.memo?.udpVariants);
   };
   switchTo(first);
   const stopCollecting = metrics.onCollect(() => socket.reportLosses());
