@@ -1,11 +1,13 @@
+import { PassThrough } from "node:stream";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { formatSocketAddress } from "../../../src/dns/ip.ts";
+import { Registry } from "../../../src/metrics/registry.ts";
 import { NOBODY } from "../../../src/net/peer.ts";
 import { readHeader } from "../../../src/plugins/proxyproto/header.ts";
 import { HeaderReader } from "../../../src/plugins/proxyproto/reader.ts";
 import { Sessions } from "../../../src/plugins/proxyproto/sessions.ts";
-import { PreambleCutter } from "../../../src/server/listeners/stream-preambles.ts";
+import { PreambleCutter, StreamPreambles } from "../../../src/server/listeners/stream-preambles.ts";
 import { LOCAL, padding, v1, v2 } from "./headers.ts";
 
 const LONGEST_IP = Array(8).fill("ffff").join(":");
@@ -70,6 +72,16 @@ test("a stream gives the same client and bytes however it is cut, though each pi
     expect(`${cut.rest}${stream.subarray(at)}`).toBe("the query");
   });
   fc.assert(property, { seed: 1, numRuns: 300 });
+});
+
+test("the oldest of the connections that wait for a header goes when there are too many", () => {
+  const metrics = new Registry();
+  const preambles = new StreamPreambles({ config: { timeouts: { readMs: 60_000 } } }, metrics);
+  const sockets = Array.from({ length: 4097 }, () => new PassThrough());
+  for (const socket of sockets) preambles.accept(socket, NOBODY, undefined);
+  const closed = sockets.flatMap(({ destroyed }, at) => (destroyed ? [at] : []));
+  preambles.close();
+  expect([closed, metrics.dropped("tcp_connections").read(), preambles.size]).toEqual([[0], [1], 0]);
 });
 
 test("a session ends when it has been unused for its time", () => {
