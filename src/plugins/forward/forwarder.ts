@@ -4,6 +4,7 @@ import { truncated } from "../../client/reply.ts";
 import { Flag, Opcode, Rcode } from "../../dns/codes.ts";
 import { type Failure, failure, type Reply, type Result } from "../../server/outcome.ts";
 import type { Query } from "../../server/query.ts";
+import type { UpstreamObserver } from "../../server/upstream-observer.ts";
 import { isLoopProbe } from "../loop/probe-name.ts";
 import { shuffle } from "../shuffle.ts";
 import { isFailureCode } from "./failure-streak.ts";
@@ -37,6 +38,7 @@ export class Forwarder {
     private readonly own: DirectiveTraffic,
     /** Under `max_concurrent`, in place of the bound that directives share. */
     private readonly ownLimit: FairSemaphore | undefined,
+    private readonly observers: readonly UpstreamObserver[],
   ) {
     this.metrics = traffic.metrics;
   }
@@ -134,7 +136,20 @@ export class Forwarder {
         retryOverTcp = undefined;
         // A check tells an upstream that is silent from one that is only busy with slow names.
         if (!udp && upstream.stream.needsHealthCheckToDial) upstream.checkHealth(rule.maxFails);
-        const result = await (udp ?? upstream.stream).exchange(request, sentAtMs, timeoutMs);
+        const awaited = (udp ?? upstream.stream).exchange(request, sentAtMs, timeoutMs);
+        if (this.observers.length > 0) {
+          const transport = udp ? "udp" : "tcp";
+          const exchange = {
+            query,
+            request,
+            upstream: upstream.address,
+            transport,
+            sentAtMs,
+            result: awaited,
+          } as const;
+          for (const observe of this.observers) observe(exchange);
+        }
+        const result = await awaited;
         if (result.kind === "failure" && pending.state === "displaced") {
           own.noteDisplaced();
           outcome = this.refuse(traffic.inFlight.limit);

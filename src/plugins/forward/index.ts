@@ -9,6 +9,7 @@ import { mapReply, type Result } from "../../server/outcome.ts";
 import type { Plugin } from "../../server/plugin.ts";
 import type { Query } from "../../server/query.ts";
 import { STORED_ANSWERS } from "../../server/stored-answers.ts";
+import { UPSTREAM_OBSERVER } from "../../server/upstream-observer.ts";
 import type { FollowedTls } from "../tls/files.ts";
 import { Forwarder } from "./forwarder.ts";
 import { UpstreamOpener } from "./open-upstream.ts";
@@ -75,6 +76,7 @@ async function openDirectives(rules: ForwardOptions, context: BuiltInContext): P
   const { zones, listenAddresses, view } = context.block;
   // Once, and short: a block may have thousands of zones as well as thousands of directives.
   const blockKey = digest(JSON.stringify([zones, listenAddresses.map(({ label }) => label), view]));
+  const observers = context.find(UPSTREAM_OBSERVER);
   const repeats = new Map<string, number>();
   const choices = new Map<string, string>();
   const directives: OpenRule[] = [];
@@ -104,7 +106,7 @@ async function openDirectives(rules: ForwardOptions, context: BuiltInContext): P
       repeats.set(limitKey, repeat + 1);
       ownLimit = await context.shared(`${limitKey} ${repeat}`, () => new FairSemaphore(maxConcurrent));
     }
-    const forwarder = new Forwarder(rule, upstreams, traffic, own, ownLimit);
+    const forwarder = new Forwarder(rule, upstreams, traffic, own, ownLimit, observers);
     directives.push({ rule, position, forwarder, mayPassOn, choice });
     if (isTurnOver()) await nextTurn(context.signal);
   }

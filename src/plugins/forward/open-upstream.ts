@@ -40,7 +40,7 @@ export class UpstreamOpener {
     const streak = this.streaks.get(rule) ?? new FailureStreak();
     this.streaks.set(rule, streak);
     const own = new UpstreamMetrics(metrics, zoneOf(rule, block.zones), label, streak);
-    return new Upstream(label, udp, stream, health, own);
+    return new Upstream(to, label, udp, stream, health, own);
   }
 
   private async link(

@@ -1,4 +1,5 @@
 import type { DnsClient } from "../../client/client.ts";
+import type { SocketAddress } from "../../dns/ip.ts";
 import type { Message } from "../../dns/message.ts";
 import type { Health } from "./health.ts";
 import type { UpstreamMetrics } from "./metrics.ts";
@@ -9,6 +10,7 @@ export class Upstream {
   readonly readLabel = (): string => this.label;
 
   constructor(
+    readonly address: SocketAddress,
     /** `IP:PORT`. */
     readonly label: string,
     /** Absent if it is encrypted, and under `force_tcp`. */
