@@ -1,0 +1,119 @@
+// Unary gRPC calls over one HTTP/2 connection.
+import { type ClientHttp2Session, connect as connectHttp2, constants } from "node:http2";
+import { connect as connectPlain, type Socket } from "node:net";
+import { connect as connectTls, type SecureContext } from "node:tls";
+import { describeSystemError } from "../../files/read.ts";
+import { expectingServer } from "../../net/server-identity.ts";
+import { formatDuration } from "../../text/duration.ts";
+import { firstError } from "../../text/printable.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { type GrpcReply, PREFIX_BYTES } from "./grpc-reply.ts";
+
+export const TIMEOUT_MS = 5000;
+/** Calls go on after another endpoint has answered, so the limit on queries does not bound them. */
+const MAX_CALLS = 4000;
+
+export class Connection {
+  /** Grows whenever the server responds. */
+  responses = 0;
+  private readonly socket: Socket;
+  private readonly session: ClientHttp2Session;
+  private calls = 0;
+  private isRetired = false;
+
+  constructor(
+    { label, host, address }: Endpoint,
+    readonly secureContext: SecureContext | undefined,
+  ) {
+    this.socket = secureContext
+      ? connectTls({
+          ...address,
+          ...expectingServer(host),
+          secureContext,
+          rejectUnauthorized: true,
+          ALPNProtocols: ["h2"],
+        })
+      : connectPlain(address);
+    const origin = "path" in address ? `${secureContext ? "https" : "http"}://${host}` : label;
+    this.session = connectHttp2(origin, { createConnection: () => this.socket, settings: { enablePush: false } });
+    // Each stream gets the error too.
+    this.session.on("error", () => {});
+  }
+
+  /** Whether it has ended, and not by our choice. */
+  get isLost(): boolean {
+    return !this.isRetired && !this.isUsable;
+  }
+
+  get isUsable(): boolean {
+    return !this.isRetired && !this.session.closed && !this.session.destroyed && !this.socket.destroyed;
+  }
+
+  /** Resolves when the stream has ended, with whatever it brought in `reply`. */
+  async call(method: string, request: Uint8Array, token: string, reply: GrpcReply): Promise<void> {
+    if (this.calls >= MAX_CALLS) throw new Error("too many calls are waiting");
+    const stream = this.session.request({
+      ":method": "POST",
+      ":path": method,
+      "content-type": "application/grpc",
+      te: "trailers",
+      "grpc-timeout": `${TIMEOUT_MS}m`,
+      // A member that is cut off from its cluster then says so at once.
+      hasleader: "true",
+      ...(token && { token }),
+    });
+    const responsesBefore = this.responses;
+    let timer: NodeJS.Timeout | undefined;
+    this.calls++;
+    try {
+      await new Promise<void>((resolve, reject) => {
+        timer = setTimeout(() => {
+          // A connection whose packets are dropped would seem open for many minutes.
+          if (this.responses === responsesBefore) this.isRetired = true;
+          reject(new Error(`no reply in ${formatDuration(TIMEOUT_MS)}`));
+        }, TIMEOUT_MS);
+        stream.on("response", (headers) => {
+          this.responses++;
+          reply.addHeaders(headers);
+        });
+        stream.on("data", (data: Buffer) => {
+          try {
+            reply.addData(data);
+          } catch (error) {
+            stream.removeAllListeners("data");
+            reject(error);
+          }
+        });
+        stream.on("trailers", (trailers) => reply.addHeaders(trailers));
+        stream.on("error", (error) => reject(new Error(describe(error))));
+        stream.on("close", resolve).end(framed(request));
+      });
+    } finally {
+      clearTimeout(timer);
+      stream.removeAllListeners("data").close(constants.NGHTTP2_CANCEL);
+      stream.destroy();
+      this.calls--;
+      if (this.isRetired) this.retire();
+    }
+  }
+
+  /** Closes once its calls have ended. */
+  retire(): void {
+    this.isRetired = true;
+    if (this.calls > 0) return;
+    this.session.destroy();
+    this.socket.destroy();
+  }
+}
+
+/** A stream's error wraps that of its connection. OpenSSL's message is mostly its own file names. */
+function describe(error: Error): string {
+  const cause = firstError(error.cause ?? error) as { readonly library?: string; readonly reason?: string };
+  return (cause.library && cause.reason) || describeSystemError(cause);
+}
+
+function framed(message: Uint8Array): Buffer {
+  const prefix = Buffer.alloc(PREFIX_BYTES);
+  prefix.writeUInt32BE(message.length, 1);
+  return Buffer.concat([prefix, message]);
+}

@@ -1,0 +1,137 @@
+import type { Bytes } from "../../dns/bytes.ts";
+import type { Logger } from "../../log/logger.ts";
+import { runInTurns } from "../../scheduling/turns.ts";
+import { withinTime } from "../../scheduling/waiting.ts";
+import type { Followed } from "../../server/followed.ts";
+import { quote } from "../../text/printable.ts";
+import type { LoadedTls } from "../tls/files.ts";
+import { Client, isDenied, isTooLargeOrDenied } from "./client.ts";
+import { TIMEOUT_MS } from "./connection.ts";
+import { partsBelow } from "./keys.ts";
+import { Leases } from "./leases.ts";
+import { type KeyValue, RANGE, rangeRequest, readRange } from "./messages.ts";
+import type { EtcdOptions } from "./options.ts";
+import { parseService, type Service } from "./service.ts";
+import { Warnings } from "./warnings.ts";
+
+const MAX_WAITING = 1000;
+const MAX_KEYS = 20_000;
+const MAX_KEYS_AT_FIRST = 128;
+/** How long queries gather behind a read of the same key that has not ended. */
+const GATHER_MS = 50;
+
+/** A key, and the service that it holds. */
+export interface Entry extends Service {
+  readonly key: Bytes;
+  /** The parts of its key below the one that was read. None for that one itself. */
+  readonly path: readonly Bytes[];
+  readonly lease: Bytes;
+}
+
+export interface BadEntry extends Pick<Entry, "key" | "path"> {
+  readonly problem: string;
+}
+
+/** A key and all those below it, in etcd's order. */
+export interface Subtree {
+  readonly entries: readonly Entry[];
+  readonly bad: readonly BadEntry[];
+}
+
+const NO_KEYS: Subtree = { entries: [], bad: [] };
+
+/** What one thread has of one etcd cluster. It keeps no records: each query is answered by a read that began after it. */
+export class Store {
+  readonly client: Client;
+  readonly leases: Leases;
+  private readonly warnings: Warnings;
+  private readonly running = new Map<Bytes, Promise<Subtree>>();
+  private readonly gathering = new Map<Bytes, Promise<Subtree>>();
+  private waiting = 0;
+
+  constructor(options: EtcdOptions, tls: Followed<LoadedTls> | undefined, log: Logger) {
+    this.warnings = new Warnings(log);
+    this.client = new Client(options, tls, this.warnings);
+    this.leases = new Leases(this.client);
+  }
+
+  /** Does a query's `work`, unless too many others are at theirs. */
+  async admit<Value>(work: () => Promise<Value>): Promise<Value> {
+    if (this.waiting >= MAX_WAITING) throw new Error(`${MAX_WAITING} queries are waiting for etcd already`);
+    this.waiting++;
+    try {
+      return await work();
+    } finally {
+      this.waiting--;
+    }
+  }
+
+  read(key: Bytes): Promise<Subtree> {
+    return this.gathering.get(key) ?? (this.running.has(key) ? this.gather(key) : this.start(key));
+  }
+
+  close(): void {
+    this.client.close();
+  }
+
+  /** The read that is under way may have missed a change, so those who come after it share the next one. */
+  private gather(key: Bytes): Promise<Subtree> {
+    const start = (): Promise<Subtree> => {
+      this.gathering.delete(key);
+      return this.start(key, TIMEOUT_MS - GATHER_MS);
+    };
+    const next = withinTime(GATHER_MS, "the last read", this.running.get(key)).then(start, start);
+    this.gathering.set(key, next);
+    return next;
+  }
+
+  private start(key: Bytes, limitMs = TIMEOUT_MS): Promise<Subtree> {
+    const read = withinTime(limitMs, "the read", this.fetch(key)).finally(() => {
+      if (this.running.get(key) === read) this.running.delete(key);
+    });
+    this.running.set(key, read);
+    return read;
+  }
+
+  /**
+   * "0" follows "/", so one range holds a key and those below it, but also neighbours such as KEY-2. If those are in the
+   * way, two exact ranges follow. A transaction would always do with one request, but etcd 3.4 refuses it when full.
+   */
+  private async fetch(key: Bytes): Promise<Subtree> {
+    const end = `${key}0`;
+    const whole = await this.range(key, key, end, MAX_KEYS_AT_FIRST).catch((error) => {
+      if (!isTooLargeOrDenied(error)) throw error;
+    });
+    if (whole) return whole;
+    const [own = NO_KEYS, below] = await Promise.all([
+      this.range(key, key, `${key}\0`, 1).catch((error) => {
+        // A role is commonly granted the keys below a zone's, and not that one itself.
+        if (!isDenied(error)) throw error;
+      }),
+      this.range(key, `${key}/`, end, MAX_KEYS),
+    ]);
+    if (!below) throw new Error(`more than ${MAX_KEYS} keys lie below ${quote(key)}`);
+    return { entries: own.entries.concat(below.entries), bad: own.bad.concat(below.bad) };
+  }
+
+  /** What the range has of the subtree at `top`. Undefined if it has more than `limit` keys. */
+  private range(top: Bytes, start: Bytes, end: Bytes, limit: number): Promise<Subtree | undefined> {
+    const read = async (reply: Buffer): Promise<Subtree | undefined> => {
+      const entries: Entry[] = [];
+      const bad: BadEntry[] = [];
+      const take = ({ key, value, lease }: KeyValue): void => {
+        if (key !== top && !key.startsWith(`${top}/`)) return;
+        const path = partsBelow(top, key);
+        const service = parseService(value);
+        if (typeof service !== "string") return void entries.push({ key, path, lease, ...service });
+        const problem = `the value of ${quote(key)} cannot be used: ${service}`;
+        this.warnings.add(problem);
+        bad.push({ key, path, problem });
+      };
+      return (await runInTurns(readRange(reply, limit, take))) ? { entries, bad } : undefined;
+    };
+    // etcd takes no empty key, which the root has under "path /".
+    const request = rangeRequest(start || "\0", end, limit);
+    return this.client.call({ method: RANGE, request, read });
+  }
+}
