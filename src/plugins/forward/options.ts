@@ -21,6 +21,7 @@ import type { ScopedIp, SocketAddress } from "../../dns/ip.ts";
 import { formatName, type LowerName, type Name, ROOT } from "../../dns/name.ts";
 import { formatDuration } from "../../text/duration.ts";
 import { quote } from "../../text/printable.ts";
+import { readTlsFiles } from "../tls/arguments.ts";
 import type { TlsFiles } from "../tls/files.ts";
 import { DEFAULT_PORTS, readUpstream, type UpstreamArgument } from "./upstream-syntax.ts";
 
@@ -189,11 +190,6 @@ function readFailoverCode(token: Token): number {
   const rcode = readRcode(token);
   if (rcode !== Rcode.NOERROR) return rcode;
   throw new ConfigError(token, "NOERROR cannot be used in failover", "name codes such as SERVFAIL or REFUSED");
-}
-
-function readTlsFiles(line: Line): TlsFiles {
-  const [first, key, authorities] = readArguments(line, { max: 3 });
-  return key ? { certificate: first, key, authorities } : { authorities: first };
 }
 
 function checkAgreement({ at, to, tlsServerName, maxAgeMs, expireMs }: ForwardRule): void {
