@@ -19,7 +19,7 @@ export const OPTION_NAMES: ReadonlyMap<string, readonly string[]> = new Map(
     k8s_external: words("apex ttl headless fallthrough"),
     kubernetes: words(`kubeconfig endpoint tls snapshot manifests apiserver_qps apiserver_burst apiserver_max_inflight
       startup_timeout ttl pods namespaces namespace_labels labels noendpoints endpoint_pod_names ignore zonal
-      fallthrough`),
+      multicluster fallthrough`),
     loadbalance: words("prefer reload"),
     log: words("class"),
     prometheus: words("runtime_metrics tls"),

@@ -247,7 +247,7 @@ test.for([
 const ARGUMENTS = { bind: "::", file: "/db", forward: ". 192.0.2.1", template: "IN A", tls: "/a /b", view: "a" };
 /** Those whose complaint about an unknown word does not list the known ones. */
 const UNLISTED = ["acl", "hosts", "loadbalance", "ready"];
-const NOT_STRAY = ["to", "upstream", "resyncperiod", "transfer", "multicluster"];
+const NOT_STRAY = ["to", "upstream", "resyncperiod", "transfer"];
 
 test.for([...OPTION_NAMES].filter(([plugin]) => !UNLISTED.includes(plugin)))(
   "the options of %s that check knows are those that the plugin reads",
