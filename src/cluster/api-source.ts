@@ -2,11 +2,20 @@ import { ApiError } from "../kube/api-error.ts";
 import { type ClientOptions, KubeClient } from "../kube/client.ts";
 import type { Access, Credentials } from "../kube/credentials.ts";
 import { Reflector } from "../kube/reflector.ts";
-import { ENDPOINT_SLICES, type KubeObject, NAMESPACES, PODS, type Resource, SERVICES } from "../kube/resources.ts";
+import {
+  ENDPOINT_SLICES,
+  type KubeObject,
+  NAMESPACES,
+  PODS,
+  type Resource,
+  SERVICE_IMPORTS,
+  SERVICES,
+} from "../kube/resources.ts";
 import type { Logger } from "../log/logger.ts";
 import { unlessAborted } from "../scheduling/waiting.ts";
 import { ClusterIndex } from "./cluster-index.ts";
 import type { IndexEntry, Kind } from "./entries.ts";
+import { IMPORT_NAME_LABEL, importEntry, importSliceEntry } from "./imports.ts";
 import { IndexSink } from "./index-sink.ts";
 import { ENDED_PHASES, namespaceEntry, podEntry, serviceEntry, sliceEntry } from "./objects.ts";
 import type { ClusterSource, Selection, Watch } from "./source.ts";
@@ -30,7 +39,7 @@ interface Feed {
   entryOf(object: KubeObject): IndexEntry | undefined;
 }
 
-function feedsOf({ labels, namespaceLabels, endpoints, pods, podNames }: Selection): Feed[] {
+function feedsOf({ labels, namespaceLabels, endpoints, pods, podNames, imports }: Selection): Feed[] {
   const labelSelector = labels || undefined;
   const fieldSelector = ENDED_PHASES.map((phase) => `status.phase!=${phase}`).join();
   const feeds: Feed[] = [
@@ -39,11 +48,22 @@ function feedsOf({ labels, namespaceLabels, endpoints, pods, podNames }: Selecti
     { kind: "slice", resource: ENDPOINT_SLICES, labelSelector, entryOf: (slice) => sliceEntry(slice, podNames) },
     { kind: "pod", resource: PODS, labelSelector, fieldSelector, entryOf: podEntry },
   ];
-  return feeds.filter(({ kind }) => (kind === "slice" ? endpoints : kind !== "pod" || pods));
+  if (imports) {
+    feeds.push(
+      { kind: "import", resource: SERVICE_IMPORTS, labelSelector, entryOf: importEntry },
+      {
+        kind: "import-slice",
+        resource: ENDPOINT_SLICES,
+        labelSelector: labels ? `${labels},${IMPORT_NAME_LABEL}` : IMPORT_NAME_LABEL,
+        entryOf: (slice) => importSliceEntry(slice, podNames),
+      },
+    );
+  }
+  return feeds.filter(({ kind, resource }) => (resource === ENDPOINT_SLICES ? endpoints : kind !== "pod" || pods));
 }
 
 export function watchedResources(selection: Selection): Resource[] {
-  return feedsOf(selection).map(({ resource }) => resource);
+  return [...new Set(feedsOf(selection).map(({ resource }) => resource))];
 }
 
 /** Every request looks for changed credentials too, so this only hastens what the next watch would find. */
@@ -58,10 +78,10 @@ export class ApiSource implements ClusterSource {
   private readonly openedAtMs = performance.now();
   private readonly client: KubeClient;
   private readonly closing = new AbortController();
-  private readonly reflectors: ReadonlyMap<Resource, Reflector<KubeObject>>;
+  private readonly reflectors: ReadonlyMap<Kind, Reflector<KubeObject>>;
   private readonly sinks: IndexSink[] = [];
   /** Those whose first list from the present server is not yet in the index. */
-  private unlisted = new Map<Resource, Reflector<KubeObject>>();
+  private unlisted = new Map<Kind, Reflector<KubeObject>>();
   /** When the credentials last came to name what may be another cluster. */
   private movedAtMs = -Infinity;
   private credentialsCheck: NodeJS.Timeout | undefined;
@@ -86,11 +106,11 @@ export class ApiSource implements ClusterSource {
     credentials.log = log;
     this.client = new KubeClient(credentials, options.client);
     for (const feed of feedsOf(selection)) {
-      const { resource, labelSelector, fieldSelector } = feed;
-      const settings = { labelSelector, fieldSelector, notOlderThan: this.versionElsewhere(resource), log, signal };
+      const { kind, resource, labelSelector, fieldSelector } = feed;
+      const settings = { labelSelector, fieldSelector, notOlderThan: this.versionElsewhere(kind), log, signal };
       const sink = this.sinkOf(feed);
       this.sinks.push(sink);
-      this.unlisted.set(resource, new Reflector(this.client, resource, sink, settings));
+      this.unlisted.set(kind, new Reflector(this.client, resource, sink, settings));
     }
     this.reflectors = new Map(this.unlisted);
   }
@@ -101,7 +121,10 @@ export class ApiSource implements ClusterSource {
   }
 
   watches(): readonly Watch[] {
-    return Array.from(this.reflectors, ([{ plural }, { isFailing }]) => ({ resource: plural, isFailing }));
+    return Array.from(this.reflectors.values(), ({ resource, isFailing }) => ({
+      resource: resource.plural,
+      isFailing,
+    }));
   }
 
   /** How the cluster in the index is reached. Undefined while the data may be of one that the credentials named before. */
@@ -111,7 +134,7 @@ export class ApiSource implements ClusterSource {
   }
 
   awaited(): string {
-    const kinds = [...this.unlisted.keys()].map(({ plural }) => plural).join(", ");
+    const kinds = [...new Set(Array.from(this.unlisted.values(), ({ resource }) => resource.plural))].join(", ");
     const failure = [...this.unlisted.values()].map((each) => each.failure).find((each) => each instanceof ApiError);
     const reason = failure
       ? `last try: ${failure.problem}`
@@ -132,10 +155,10 @@ export class ApiSource implements ClusterSource {
   }
 
   /** A reload may replace one source by another. A cache that lags must not take the records back in time then. */
-  private versionElsewhere(resource: Resource): string | undefined {
+  private versionElsewhere(kind: Kind): string | undefined {
     return [...openSources]
       .filter(({ credentials }) => credentials.server.href === this.credentials.server.href)
-      .map(({ reflectors }) => reflectors.get(resource)?.version)
+      .map(({ reflectors }) => reflectors.get(kind)?.version)
       .find(Boolean);
   }
 
@@ -149,13 +172,13 @@ export class ApiSource implements ClusterSource {
     for (const sink of this.sinks) sink.holdNextList((signal) => unlessAborted(signal, gate(sink)));
   }
 
-  private sinkOf({ kind, resource, entryOf }: Feed): IndexSink {
+  private sinkOf({ kind, entryOf }: Feed): IndexSink {
     return new IndexSink(this.index, {
       kind,
       entryOf,
       onEvent: (object) => kind === "slice" && this.options.onSliceEvent(object, this.index),
       onListed: () => {
-        if (this.unlisted.delete(resource) && this.unlisted.size === 0) this.synced();
+        if (this.unlisted.delete(kind) && this.unlisted.size === 0) this.synced();
       },
     });
   }

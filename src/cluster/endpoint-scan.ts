@@ -12,17 +12,20 @@ export interface EndpointFilter {
   readonly port?: PortFilter | undefined;
   readonly hostname?: Bytes;
   readonly zone?: Bytes;
+  /** That of an import's slice. */
+  readonly cluster?: Packed | undefined;
 }
 
 /** Leaves out the slices that plainly have nothing for the filter. */
 export function slicesWith(
   slices: readonly SliceEntry[],
-  { wantIpv4, port, hostname = "", zone = "" }: EndpointFilter,
+  { wantIpv4, port, hostname = "", zone = "", cluster }: EndpointFilter,
   mayMixFamilies = true,
 ): SliceEntry[] {
   const hasPort = port && portTest(port);
   return slices.filter((slice) => {
     const { endpoints } = slice;
+    if (cluster !== undefined && slice.cluster !== cluster) return false;
     if (!mayMixFamilies && wantIpv4 !== undefined && isIpv4At(endpoints, 0) !== wantIpv4) return false;
     return (!hasPort || hasPort(slice)) && endpoints.includes(hostname) && endpoints.includes(zone);
   });
@@ -41,6 +44,7 @@ export function* endpointsIn(
   for (let step = 0; step <= slices.length; step++) {
     const slice = slices[(firstSlice + step) % slices.length] as SliceEntry;
     if (hasPort && !hasPort(slice)) continue;
+    if (filter.cluster !== undefined && slice.cluster !== filter.cluster) continue;
     const { endpoints } = slice;
     const end = step === slices.length ? firstOffset : endpoints.length;
     for (let at = step === 0 ? firstOffset : 0; at < end; at = nextTriple(endpoints, at)) {

@@ -1,6 +1,6 @@
 // What DNS needs of each kind of object. Every field is a string, so entries are small, compare field by field,
 // and cross threads and go into snapshots as they are. Changing a field means a new version of the snapshot format;
-// adding one that may be empty does not.
+// adding one that may be empty does not, nor does adding a kind that only a new option selects.
 import { type Bytes, readUint16 } from "../dns/bytes.ts";
 import type { Ip } from "../dns/ip.ts";
 import { type Name, nextLabel } from "../dns/name.ts";
@@ -14,8 +14,9 @@ export interface NamespaceEntry {
   readonly key: Key;
 }
 
+/** A Service, or a ServiceImport. */
 export interface ServiceEntry {
-  readonly kind: "service";
+  readonly kind: "service" | "import";
   readonly key: Key;
   readonly type: "cluster-ip" | "headless" | "external-name";
   readonly clusterIps: Packed;
@@ -30,9 +31,11 @@ export interface ServiceEntry {
 }
 
 export interface SliceEntry {
-  readonly kind: "slice";
+  readonly kind: "slice" | "import-slice";
   readonly key: Key;
   readonly service: Key;
+  /** Only in an import's slice: the cluster of its endpoints, as the labels that follow the hostname in their names. */
+  readonly cluster?: Packed;
   readonly ports: Packed;
   /** Those without a number, kept apart because release 0.1.0 reads a number for each of `ports`. */
   readonly unnumberedPorts: Packed;
@@ -57,7 +60,19 @@ export interface PodEntry {
 export type IndexEntry = NamespaceEntry | ServiceEntry | SliceEntry | PodEntry;
 export type Kind = IndexEntry["kind"];
 
-export const KINDS: readonly Kind[] = ["namespace", "service", "slice", "pod"];
+export const KINDS: readonly Kind[] = ["namespace", "service", "slice", "pod", "import", "import-slice"];
+
+export function emptyTables(): Record<Kind, Map<Key, IndexEntry>> {
+  return Object.fromEntries(KINDS.map((kind) => [kind, new Map()])) as Record<Kind, Map<Key, IndexEntry>>;
+}
+
+export function isImported(kind: Kind): boolean {
+  return kind === "import" || kind === "import-slice";
+}
+
+export function isSlice(entry: IndexEntry): entry is SliceEntry {
+  return entry.kind === "slice" || entry.kind === "import-slice";
+}
 
 export function sameEntry(one: IndexEntry, other: IndexEntry): boolean {
   for (const field in one) if (one[field as keyof IndexEntry] !== other[field as keyof IndexEntry]) return false;
@@ -91,7 +106,7 @@ export interface ServicePort {
 }
 
 export function portsOf(entry: ServiceEntry | SliceEntry): ServicePort[] {
-  const ports = entry.kind === "slice" ? entry.ports + entry.unnumberedPorts : entry.ports;
+  const ports = isSlice(entry) ? entry.ports + entry.unnumberedPorts : entry.ports;
   return readTriples(ports, (at) => {
     const protocolAt = nextLabel(ports, at);
     const bytes = itemAt(ports, nextLabel(ports, protocolAt));

@@ -2,14 +2,17 @@
 import * as v from "valibot";
 import { parseIp } from "../dns/ip.ts";
 import { tryParseName } from "../dns/name.ts";
+import { SERVICE_IMPORTS } from "../kube/resources.ts";
 import { type Labels, matchesSelector, parseSelector } from "../kube/selector.ts";
 import type { Paced } from "../manifests/documents.ts";
 import { missingKind, mistakenKind } from "../manifests/identity.ts";
+import { groupOf } from "../manifests/kinds.ts";
 import { fieldError, isBuiltIn, type Manifest, validate } from "../manifests/manifest.ts";
 import type { Steps } from "../scheduling/turns.ts";
 import { quote } from "../text/printable.ts";
 import { closest } from "../text/suggest.ts";
-import { type IndexEntry, type Key, type Kind, namespaceOf } from "./entries.ts";
+import { emptyTables, type IndexEntry, type Key, type Kind, namespaceOf } from "./entries.ts";
+import { IMPORT_NAME_LABEL, importEntry, importSliceEntry } from "./imports.ts";
 import {
   type ClusterObject,
   keyOf,
@@ -81,6 +84,15 @@ const SERVICE = v.object({
   }),
 });
 
+const IMPORT = v.object({
+  metadata: metadata(LABEL),
+  spec: v.object({
+    type: v.nullish(v.picklist(["ClusterSetIP", "Headless"])),
+    ips: list(IP),
+    ports: list(v.object({ ...PORT, port: PORT_NUMBER })),
+  }),
+});
+
 const SLICE = v.object({
   metadata: metadata(NAME),
   addressType: v.nullish(v.string()),
@@ -131,12 +143,12 @@ export function* candidatesOf(
   let legacyWarning: string | undefined;
   for (const manifest of manifests) {
     yield;
+    if (manifest && selection.imports && isImport(manifest)) candidates.push(select(checkImport(manifest, warn)));
     if (!manifest || !isBuiltIn(manifest)) continue;
     if (manifest.kind === "Endpoints" && selection.endpoints) {
       legacyWarning ??= fieldError(manifest, ["kind"], "is not read; write an EndpointSlice in its place").message;
     }
-    const object = yield* check(manifest, selection, warn);
-    if (object) candidates.push(select(object));
+    for (const object of yield* check(manifest, selection, warn)) candidates.push(select(object));
   }
   if (legacyWarning && !candidates.some(({ kind }) => kind === "slice")) warn(legacyWarning);
   return candidates;
@@ -150,21 +162,22 @@ function selectorOf({ labels, namespaceLabels }: Selection): (object: CheckedObj
   };
 }
 
-function* check(manifest: Manifest, selection: Selection, warn: Warn): Steps<CheckedObject | undefined> {
+function* check(manifest: Manifest, selection: Selection, warn: Warn): Steps<CheckedObject[]> {
   const { kind, object } = manifest;
-  if (kind === "Namespace") return namespaceObject(validate(manifest, NAMESPACE).metadata);
-  if (kind === "Service") return checkService(manifest, warn);
-  if (kind === "EndpointSlice" && selection.endpoints) return yield* checkSlice(manifest, selection.podNames, warn);
+  if (kind === "Namespace") return [namespaceObject(validate(manifest, NAMESPACE).metadata)];
+  if (kind === "Service") return [checkService(manifest, warn)];
+  if (kind === "EndpointSlice" && selection.endpoints) return yield* checkSlice(manifest, selection, warn);
   // A Pod that was never scheduled, perhaps with only a `generateName`, has no address to index.
   if (kind === "Pod" && selection.pods && object.status) {
     const pod = validate(manifest, POD);
-    return { kind: "pod", metadata: pod.metadata, entry: pod.metadata.deletionTimestamp ? undefined : podEntry(pod) };
+    return [{ kind: "pod", metadata: pod.metadata, entry: pod.metadata.deletionTimestamp ? undefined : podEntry(pod) }];
   }
   refuseMistakenKind(manifest);
-  return undefined;
+  return [];
 }
 
-function* checkSlice(manifest: Manifest, podNames: boolean, warn: Warn): Steps<CheckedObject> {
+/** A slice may belong both to a Service and to an import. */
+function* checkSlice(manifest: Manifest, { podNames, imports }: Selection, warn: Warn): Steps<CheckedObject[]> {
   const slice = validate(manifest, SLICE);
   const schema = slice.addressType === "FQDN" ? FQDN_ENDPOINT : ENDPOINT;
   const endpoints = [];
@@ -172,11 +185,34 @@ function* checkSlice(manifest: Manifest, podNames: boolean, warn: Warn): Steps<C
     endpoints.push(validate(manifest, schema, ["endpoints", at]));
     yield;
   }
-  if (!validate(manifest, OPTIONAL_LABEL, ["metadata", "labels", SERVICE_NAME_LABEL])) {
+  const label = (key: string) => validate(manifest, OPTIONAL_LABEL, ["metadata", "labels", key]);
+  if (imports) label(IMPORT_NAME_LABEL);
+  if (!label(SERVICE_NAME_LABEL) && !slice.metadata.labels?.[IMPORT_NAME_LABEL]) {
     const problem = `has no ${SERVICE_NAME_LABEL}, so the slice belongs to no Service; add it`;
     warn(fieldError(manifest, ["metadata", "labels"], problem).message);
   }
-  return { kind: "slice", metadata: slice.metadata, entry: sliceEntry({ ...slice, endpoints }, podNames) };
+  const { metadata } = slice;
+  const whole = { ...slice, endpoints };
+  const ofService: CheckedObject = { kind: "slice", metadata, entry: sliceEntry(whole, podNames) };
+  return imports
+    ? [ofService, { kind: "import-slice", metadata, entry: importSliceEntry(whole, podNames) }]
+    : [ofService];
+}
+
+/** Other groups have kinds of this name too. */
+function isImport({ kind, apiVersion }: Manifest): boolean {
+  return kind === SERVICE_IMPORTS.kind && groupOf(apiVersion) === groupOf(SERVICE_IMPORTS.apiVersion);
+}
+
+function checkImport(manifest: Manifest, warn: Warn): CheckedObject {
+  const object = validate(manifest, IMPORT);
+  const entry = importEntry(object);
+  if (!entry)
+    warn(fieldError(manifest, ["spec", "ports"], "is missing, so the name does not exist; add a port").message);
+  else if (entry.type === "cluster-ip" && entry.clusterIps === "") {
+    warn(fieldError(manifest, ["spec", "ips"], "is missing, so the name has no address; add it").message);
+  }
+  return { kind: "import", metadata: object.metadata, entry };
 }
 
 /** To pass over such an object would be to deny its names. */
@@ -205,12 +241,7 @@ function checkService(manifest: Manifest, warn: Warn): CheckedObject {
 /** As with `kubectl apply`, the last of two objects with one name counts. A Namespace that is used need not be listed. */
 export function* selectEntries(files: readonly (readonly Candidate[])[], selection: Selection): Steps<Tables> {
   const select = selectorOf(selection);
-  const tables: Record<Kind, Map<Key, IndexEntry>> = {
-    namespace: new Map(),
-    service: new Map(),
-    slice: new Map(),
-    pod: new Map(),
-  };
+  const tables = emptyTables();
   const namespaces = new Set<Key>();
   const take = ({ kind, key, entry }: Candidate): void => {
     if (entry) tables[kind].set(key, entry);

@@ -50,15 +50,18 @@ export const SERVICE_NAME_LABEL = "kubernetes.io/service-name";
 /** Pods in these phases have given their addresses back. */
 export const ENDED_PHASES: readonly string[] = ["Succeeded", "Failed", "Unknown"];
 const MAX_ITEM_BYTES = 255;
-const EMPTY_LABEL = /^\.|\.\.|\.$/;
+export const EMPTY_LABEL = /^\.|\.\.|\.$/;
 
 export function keyOf({ metadata: { name, namespace } }: ClusterObject): Key {
   return pack(namespace ? [name, namespace] : [name]);
 }
 
-/** The key of the Service that a slice belongs to, if any. */
-export function serviceKeyOf({ metadata: { namespace, labels } }: ClusterObject): Key | undefined {
-  const name = labels?.[SERVICE_NAME_LABEL];
+/** The key of the Service that a slice belongs to, if any, by the label that names it. */
+export function serviceKeyOf(
+  { metadata: { namespace, labels } }: ClusterObject,
+  label = SERVICE_NAME_LABEL,
+): Key | undefined {
+  const name = labels?.[label];
   return name ? keyOf({ metadata: { name, namespace } }) : undefined;
 }
 
@@ -83,8 +86,12 @@ export function serviceEntry(service: ServiceObject): ServiceEntry {
 }
 
 /** Undefined for a slice that belongs to no Service or has no ready endpoint. */
-export function sliceEntry(slice: SliceObject, usePodNames: boolean): SliceEntry | undefined {
-  const service = serviceKeyOf(slice);
+export function sliceEntry(
+  slice: SliceObject,
+  usePodNames: boolean,
+  label = SERVICE_NAME_LABEL,
+): SliceEntry | undefined {
+  const service = serviceKeyOf(slice, label);
   const isFqdn = slice.addressType === "FQDN";
   const items: Bytes[] = [];
   const fqdnItems: Bytes[] = [];
@@ -124,7 +131,7 @@ export function podEntry(pod: PodObject): PodEntry | undefined {
 }
 
 /** The API server checks these fields little or not at all. One that no query could spell counts as absent. */
-function fitting(text: string | null | undefined, maxBytes: number): Bytes {
+export function fitting(text: string | null | undefined, maxBytes: number): Bytes {
   return text && text.length <= maxBytes && /^[!-~]+$/.test(text) ? text.toLowerCase() : "";
 }
 

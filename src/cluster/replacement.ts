@@ -2,7 +2,16 @@
 import type { Ip } from "../dns/ip.ts";
 import type { Steps } from "../scheduling/turns.ts";
 import type { Change, ClusterIndex } from "./cluster-index.ts";
-import { addressesOf, type IndexEntry, type Key, KINDS, type Kind, type SliceEntry, sameEntry } from "./entries.ts";
+import {
+  addressesOf,
+  type IndexEntry,
+  isSlice,
+  type Key,
+  KINDS,
+  type Kind,
+  type SliceEntry,
+  sameEntry,
+} from "./entries.ts";
 import { pack, unpack } from "./packed.ts";
 
 export type Tables = Readonly<Record<Kind, ReadonlyMap<Key, IndexEntry>>>;
@@ -14,7 +23,7 @@ export type Batch = readonly Change[];
 const MAX_WHOLE_COST = 200_000;
 const ENTRY_COST = 40;
 /** A headless Service exists only with its slices. */
-const PUT_ORDER: readonly Kind[] = ["namespace", "slice", "service", "pod"];
+const PUT_ORDER: readonly Kind[] = ["namespace", "slice", "service", "pod", "import-slice", "import"];
 
 /** Changes nothing yet. A small difference is one batch. In a large one, all that is new comes before anything goes. */
 export function* planReplacement(index: ClusterIndex, wanted: Tables): Steps<Batch[]> {
@@ -30,8 +39,8 @@ export function* planReplacement(index: ClusterIndex, wanted: Tables): Steps<Bat
       const old = index.entry(kind, entry.key);
       if (old && sameEntry(old, entry)) continue;
       cost += costOf(entry) + (old ? costOf(old) : 0);
-      if (old?.kind === "slice") oldSlices.push(old);
-      const group = !old || kind === "slice" ? added : takesAddress(index, old, entry) ? moving : changed;
+      if (old && isSlice(old)) oldSlices.push(old);
+      const group = !old || isSlice(entry) ? added : takesAddress(index, old, entry) ? moving : changed;
       group.push({ type: "put", entry });
     }
   }
@@ -67,7 +76,7 @@ export function* applyReplacement(index: ClusterIndex, batches: readonly Batch[]
 }
 
 function costOf(entry: IndexEntry): number {
-  return ENTRY_COST + (entry.kind === "slice" ? entry.endpoints.length : 0);
+  return ENTRY_COST + (isSlice(entry) ? entry.endpoints.length : 0);
 }
 
 /** Whether it gets an address that another holds now. Two may swap theirs, so all such change at once. */

@@ -37,7 +37,7 @@ export function publish(index: ClusterIndex, name: string): () => void {
       const { length } = waiting;
       await eachInTurns(index.entries(), (entry) => send({ type: "put", entry }));
       const change: Change = { type: "state", state: index.state };
-      send({ type: "serial", serial: index.serial });
+      for (const serial of index.serials()) send(serial);
       post({ type: "joined", change, replicas: waiting.splice(0, length) });
     }
   }

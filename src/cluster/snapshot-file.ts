@@ -19,11 +19,39 @@ const MAX_LINE_BYTES = 16 * MIB;
 /** Small enough to be made between two queries. */
 const CHUNK_BYTES = 32 * 1024;
 
-const FIELDS: { readonly [K in Kind]: readonly (keyof Extract<IndexEntry, { kind: K }>)[] } = {
+type FieldOf<K extends Kind, Entry = IndexEntry> = Entry extends IndexEntry
+  ? K extends Entry["kind"]
+    ? keyof Entry
+    : never
+  : never;
+
+const SERVICE_FIELDS = [
+  "kind",
+  "key",
+  "type",
+  "clusterIps",
+  "ports",
+  "externalName",
+  "externalIps",
+  "externalHosts",
+] as const;
+const SLICE_FIELDS = [
+  "kind",
+  "key",
+  "service",
+  "ports",
+  "unnumberedPorts",
+  "endpoints",
+  "fqdnEndpoints",
+  "withOwnHostname",
+] as const;
+const FIELDS: { readonly [K in Kind]: readonly FieldOf<K>[] } = {
   namespace: ["kind", "key"],
-  service: ["kind", "key", "type", "clusterIps", "ports", "externalName", "externalIps", "externalHosts"],
-  slice: ["kind", "key", "service", "ports", "unnumberedPorts", "endpoints", "fqdnEndpoints", "withOwnHostname"],
+  service: SERVICE_FIELDS,
+  slice: SLICE_FIELDS,
   pod: ["kind", "key", "address", "otherAddresses", "labels"],
+  import: SERVICE_FIELDS,
+  "import-slice": [...SLICE_FIELDS, "cluster"],
 };
 /** Not every file of this version has these. A release that lacks them passes over them. */
 const OPTIONAL_FIELDS: ReadonlySet<string> = new Set([

@@ -71,7 +71,7 @@ export class Snapshots {
       }
       await eachInTurns(entries, (entry) => index.apply({ type: "put", entry }));
       // It is ahead only if the clock has been set back. The writer may then have served one more step than it saved.
-      if (header.serial > index.serial) index.advanceSerial(header.serial + 1);
+      if (header.serial > index.serial) index.advanceSerials(header.serial + 1);
       this.wasRestored = true;
       return confirmedAtMs;
     } catch (error) {
@@ -154,7 +154,7 @@ export class Snapshots {
     const confirmedAtMs = source.confirmedAtMs();
     const header = {
       confirmedAtMs: Math.round(Date.now() - (performance.now() - confirmedAtMs)),
-      serial: index.serial,
+      serial: index.highestSerial,
     };
     function* entries(): Generator<IndexEntry> {
       yield* index.entries();

@@ -3,13 +3,15 @@ import type { ClusterIndex } from "./cluster-index.ts";
 
 /** Which part of a cluster an index holds. */
 export interface Selection {
-  /** A label selector on Services, EndpointSlices and Pods. */
+  /** A label selector on Services, ServiceImports, EndpointSlices and Pods. */
   readonly labels: string;
   readonly namespaceLabels: string;
   readonly endpoints: boolean;
   readonly pods: boolean;
   /** Names an endpoint without a hostname after its Pod. */
   readonly podNames: boolean;
+  /** ServiceImports and their slices. Never false, so that a snapshot from before it existed has the same selection. */
+  readonly imports?: true;
 }
 
 export interface Watch {

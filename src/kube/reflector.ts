@@ -57,7 +57,7 @@ export class Reflector<T extends KubeObject> {
 
   constructor(
     private readonly client: KubeClient,
-    private readonly resource: Resource,
+    readonly resource: Resource,
     private readonly sink: WatchSink<T>,
     private readonly options: ReflectorOptions,
   ) {

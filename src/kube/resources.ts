@@ -57,6 +57,11 @@ export const ENDPOINT_SLICES: Resource = {
   kind: "EndpointSlice",
   plural: "endpointslices",
 };
+export const SERVICE_IMPORTS: Resource = {
+  apiVersion: "multicluster.x-k8s.io/v1alpha1",
+  kind: "ServiceImport",
+  plural: "serviceimports",
+};
 
 export function pathOf(
   { apiVersion, plural }: Resource,

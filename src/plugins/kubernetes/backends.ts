@@ -1,6 +1,5 @@
 // What stands behind a name. A Service may have far more endpoints than any reply holds, so they are read on demand.
 import { labelOfAddress } from "../../cluster/address-label.ts";
-import type { ClusterIndex } from "../../cluster/cluster-index.ts";
 import type { EndpointFilter, PortFilter } from "../../cluster/endpoint-scan.ts";
 import {
   type FqdnEndpoint,
@@ -11,13 +10,14 @@ import {
 } from "../../cluster/entries.ts";
 import { type Packed, pack, unpack } from "../../cluster/packed.ts";
 import { type Service, WIDE_SERVICE } from "../../cluster/service.ts";
+import type { ServiceIndex } from "../../cluster/service-index.ts";
 import { type Bytes, uint8 } from "../../dns/bytes.ts";
 import { type Ip, isIpv4 } from "../../dns/ip.ts";
 import type { Name } from "../../dns/name.ts";
 
 /** One address behind a name, with its ports. */
 export interface Backend {
-  /** `SERVICE.NAMESPACE`, or for an endpoint `HOST.SERVICE.NAMESPACE`. */
+  /** `SERVICE.NAMESPACE`, or for an endpoint `HOST.SERVICE.NAMESPACE`, with its cluster after HOST in an import. */
   readonly labels: Packed;
   readonly address: Ip;
   readonly ports: readonly ServicePort[];
@@ -116,10 +116,11 @@ function portReader(filter: PortFilter | undefined): (slice: SliceEntry) => read
 }
 
 export function endpointLabels({ hostname, address, slice }: ReadyEndpoint): Packed {
+  const parent = slice.cluster ? slice.cluster + slice.service : slice.service;
   // A Pod's name may have dots, as that of a static Pod on a node with a full domain name does.
-  if (hostname.includes(".")) return pack(hostname.split(".")) + slice.service;
+  if (hostname.includes(".")) return pack(hostname.split(".")) + parent;
   const label = hostname || labelOfAddress(address);
-  return uint8(label.length) + label + slice.service;
+  return uint8(label.length) + label + parent;
 }
 
 /** What the Service's own name stands for. With a filter, only what has such a port. */
@@ -132,10 +133,12 @@ export function serviceBackends(service: Service, port?: PortFilter): Backends {
 }
 
 /** The endpoints that `LABEL.SERVICE` stands for. All Pods of a Deployment may have one hostname. */
-export function hostBackends(index: ClusterIndex, service: Service, label: Bytes): Backends {
-  const endpoints = index.endpointsNamed(label, service.entry.key, WIDE_SERVICE + 1);
+export function hostBackends(index: ServiceIndex, service: Service, label: Bytes, cluster?: Packed): Backends {
+  const endpoints = index.endpointsNamed(label, service.entry.key, WIDE_SERVICE + 1, cluster);
   const isWide = endpoints.length > WIDE_SERVICE && endpoints.every(({ hostname }) => hostname === label);
-  return isWide ? new EndpointBackends(service, { hostname: label }) : new ListedBackends([...backendsOf(endpoints)]);
+  return isWide
+    ? new EndpointBackends(service, { hostname: label, cluster })
+    : new ListedBackends([...backendsOf(endpoints)]);
 }
 
 /** The Service's endpoints of type FQDN that pass both tests. It may be read more than once. */

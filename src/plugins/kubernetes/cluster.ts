@@ -2,6 +2,7 @@ import type { ClusterIndex } from "../../cluster/cluster-index.ts";
 import { type Key, namespaceOf, type ReadyEndpoint } from "../../cluster/entries.ts";
 import { pack } from "../../cluster/packed.ts";
 import type { Service } from "../../cluster/service.ts";
+import type { ServiceIndex } from "../../cluster/service-index.ts";
 import type { ClusterSource } from "../../cluster/source.ts";
 import { type Ip, isLoopback } from "../../dns/ip.ts";
 import { capability } from "../../server/capabilities.ts";
@@ -12,6 +13,8 @@ export const CLUSTER = capability<Cluster>("cluster lookup");
 /** The index, which blocks may share, as one block's options expose it. */
 export class Cluster {
   readonly index: ClusterIndex;
+  /** The Services, or for the multicluster zones the ServiceImports. */
+  readonly services: ServiceIndex;
   private readonly namespaces: ReadonlySet<Key> | undefined;
   readonly ownAddresses: readonly Ip[];
 
@@ -19,8 +22,10 @@ export class Cluster {
     readonly source: ClusterSource,
     readonly options: KubernetesOptions,
     hostAddresses: readonly Ip[],
+    readonly isMulticluster = false,
   ) {
     this.index = source.index;
+    this.services = isMulticluster ? this.index.imports : this.index;
     this.ownAddresses = hostAddresses.filter((address) => !isLoopback(address));
     const keys = options.namespaces.map((name) => pack([name.toLowerCase()]));
     this.namespaces = keys.length > 0 ? new Set(keys) : undefined;
@@ -31,7 +36,7 @@ export class Cluster {
   }
 
   service(key: Key): Service | undefined {
-    const service = this.index.service(key);
+    const service = this.services.service(key);
     return service && this.exposes(service) ? service : undefined;
   }
 

@@ -18,24 +18,33 @@ export function describeQuery(cluster: Cluster, zones: ZoneSet, query: Query, me
     }
   }
   const zone = zones.match(query.name);
-  if (zone) describeName(unpack(query.name.slice(0, -zone.length)), cluster.options.zonal, metadata);
+  if (!zone) return;
+  const isMulticluster = cluster.options.multicluster.includes(zone);
+  const zonal = cluster.options.zonal && !isMulticluster;
+  describeName(unpack(query.name.slice(0, -zone.length)), { zonal, isMulticluster }, metadata);
 }
 
-function describeName(labels: Bytes[], zonal: boolean, metadata: Metadata): void {
+function describeName(
+  labels: Bytes[],
+  { zonal, isMulticluster }: { zonal: boolean; isMulticluster: boolean },
+  metadata: Metadata,
+): void {
   const [kind = "", namespace = "", service = "", first = "", second = "", ...rest] = labels.reverse();
   const isZonal = zonal && first === "_zone" && (second === "pin" || second === "prefer") && rest.length > 0;
   if (!["", "svc", "pod"].includes(kind) || (rest.length > 0 && !isZonal)) {
     metadata.set("kubernetes/parse-error", () => "invalid query name");
     return;
   }
-  const isPort = second !== "" && !isZonal;
+  const isInCluster = isMulticluster && second !== "" && !first.startsWith("_") && !second.startsWith("_");
+  const isPort = second !== "" && !isZonal && !isInCluster;
   metadata
     .set("kubernetes/kind", () => kind)
     .set("kubernetes/namespace", () => textOf(namespace))
     .set("kubernetes/service", () => textOf(service))
-    .set("kubernetes/endpoint", () => (second ? "" : textOf(first)))
+    .set("kubernetes/endpoint", () => (isInCluster ? textOf(second) : second ? "" : textOf(first)))
     .set("kubernetes/port-name", () => (isPort ? textOf(second).replace(/^_/, "") : ""))
     .set("kubernetes/protocol", () => (isPort ? textOf(first).replace(/^_/, "") : ""));
+  if (isMulticluster) metadata.set("kubernetes/cluster", () => (isInCluster ? textOf(first) : ""));
   if (zonal) metadata.set("kubernetes/zone", () => rest.map(textOf).reverse().join("."));
 }
 

@@ -2,7 +2,7 @@
 import { addressOfLabel, labelOfAddress } from "../../cluster/address-label.ts";
 import { slicesWith } from "../../cluster/endpoint-scan.ts";
 import { type Key, portsOf, type ReadyEndpoint } from "../../cluster/entries.ts";
-import { hasItem, itemAt, type Packed, unpack } from "../../cluster/packed.ts";
+import { hasItem, itemAt, type Packed, pack, unpack } from "../../cluster/packed.ts";
 import type { Service } from "../../cluster/service.ts";
 import type { Bytes } from "../../dns/bytes.ts";
 import type { Ip, Subnet } from "../../dns/ip.ts";
@@ -115,9 +115,12 @@ export function nameServers(cluster: Cluster): { labels: Packed; address: Ip }[]
 function findBelowService(cluster: Cluster, service: Service, labels: Bytes[]): NameData | undefined {
   const { type } = service.entry;
   if (type === "external-name") return undefined;
-  if (cluster.options.zonal && labels.at(-1) === "_zone") return findInTopologyZone(service, labels.slice(0, -1));
+  const { isMulticluster } = cluster;
+  if (cluster.options.zonal && !isMulticluster && labels.at(-1) === "_zone")
+    return findInTopologyZone(service, labels.slice(0, -1));
   const [first = "", second = ""] = labels;
-  if (labels.length === 2) {
+  // In a multicluster zone, two plain labels are a host and its cluster.
+  if (labels.length === 2 && (!isMulticluster || first.startsWith("_") || second.startsWith("_"))) {
     const filter = portFilter(first, second);
     const named = type === "headless" ? namedBackends(service, undefined, filter) : [];
     const ofPort = dataOf(serviceBackends(service, filter), named);
@@ -131,8 +134,31 @@ function findBelowService(cluster: Cluster, service: Service, labels: Bytes[]): 
     return matches.length > 0 ? NOTHING : undefined;
   }
   if (labels.some((label) => label.includes("."))) return undefined;
+  if (isMulticluster) return findInSourceCluster(cluster, service, pack(labels));
   const label = labels.join(".");
-  return dataOf(hostBackends(cluster.index, service, label), namedBackends(service, isNamed(label)));
+  return dataOf(hostBackends(cluster.services, service, label), namedBackends(service, isNamed(label)));
+}
+
+/** `HOST.CLUSTER` below an import. Either may have several labels, so the import's own clusters say where they part. */
+function findInSourceCluster({ services }: Cluster, service: Service, labels: Packed): NameData | undefined {
+  let hasNamesBelow = false;
+  for (const source of new Set(service.slices.map(({ cluster = "" }) => cluster))) {
+    // `CLUSTER` has names below it, so it must not be denied (RFC 8020).
+    if (labelsBefore(source, labels)) hasNamesBelow = true;
+    const host = labelsBefore(labels, source)?.join(".");
+    if (!host) continue;
+    const named = namedBackends(service, (endpoint) => endpoint.slice.cluster === source && isNamed(host)(endpoint));
+    const found = dataOf(hostBackends(services, service, host, source), named);
+    if (found) return found;
+  }
+  return hasNamesBelow ? NOTHING : undefined;
+}
+
+/** Undefined unless `labels` end in those of `end`. */
+function labelsBefore(labels: Packed, end: Packed): Bytes[] | undefined {
+  let at = 0;
+  while (labels.length - at > end.length) at = nextLabel(labels, at);
+  return labels.slice(at) === end ? unpack(labels.slice(0, at)) : undefined;
 }
 
 /** A CNAME can stand beside nothing else (RFC 1034 §3.6.2), so addresses win, and then the first name. */

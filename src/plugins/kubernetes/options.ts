@@ -21,7 +21,9 @@ export interface KubernetesOptions {
   readonly at: Position;
   readonly zones: readonly LowerName[];
   /** The zone of PTR targets. */
-  readonly primaryZone: LowerName;
+  primaryZone: LowerName;
+  /** Those of `zones` that show ServiceImports in place of Services. */
+  multicluster: readonly LowerName[];
   kubeconfig?: { readonly file: string; readonly context: string | undefined };
   endpoint?: string;
   tls?: { readonly cert: string; readonly key: string; readonly ca: string };
@@ -57,6 +59,7 @@ export function parseKubernetes(directives: readonly Directive[], block: BlockIn
     at: directive.name,
     zones,
     primaryZone: primaryZoneOf(zones, directive.name),
+    multicluster: [],
     limits: {},
     startupTimeoutMs: 5000,
     ttl: 5,
@@ -111,6 +114,10 @@ export function parseKubernetes(directives: readonly Directive[], block: BlockIn
       else block.warn({ at: line.name, problem: "ignore names nothing", suggestion: 'add "empty_service"' });
     },
     zonal: (line) => (options.zonal = noArguments(line)),
+    multicluster(line) {
+      if (line.args.length > 0) options.multicluster = readOwnZones(line, zones, block);
+      else block.warn({ at: line.name, problem: "multicluster names no zone", suggestion: 'add "clusterset.local"' });
+    },
     fallthrough: (line) => (options.fallthrough = readFallthrough(line, block)),
     upstream: retired,
     resyncperiod: retired,
@@ -118,11 +125,14 @@ export function parseKubernetes(directives: readonly Directive[], block: BlockIn
       const suggestion = 'use the transfer plugin: a directive of its own, with "to" in its braces';
       throw new ConfigError(name, 'the option "transfer" is retired', suggestion, "retired-option");
     },
-    multicluster({ name }) {
-      throw new ConfigError(name, 'the option "multicluster" is not supported', "forward its zones to CoreDNS");
-    },
   });
   refuseConflicts(directive);
+  // A PTR record names a Service, which a multicluster zone does not have.
+  if (options.multicluster.includes(options.primaryZone)) {
+    const isFit = (zone: LowerName): boolean =>
+      !options.multicluster.includes(zone) && !isWithin(zone, IN_ADDR_ARPA) && !isWithin(zone, IP6_ARPA);
+    options.primaryZone = zones.find(isFit) ?? options.primaryZone;
+  }
   return options;
 }
 
@@ -130,6 +140,15 @@ function primaryZoneOf(zones: readonly LowerName[], at: Position): LowerName {
   const primary = zones.find((zone) => ![IN_ADDR_ARPA, IP6_ARPA].some((tree) => zone !== tree && isWithin(zone, tree)));
   if (primary) return primary;
   throw new ConfigError(at, "non-reverse zone name must be used", 'add the cluster domain, such as "cluster.local"');
+}
+
+function readOwnZones({ args }: Line, own: readonly LowerName[], block: BlockInfo): LowerName[] {
+  return args.flatMap((token) => {
+    const zones = readZones([token], block);
+    if (zones.every((zone) => own.includes(zone))) return zones;
+    const problem = `kubernetes is not authoritative for the multicluster zone ${quote(token.text)}`;
+    throw new ConfigError(token, problem, 'add it to the zones after "kubernetes"');
+  });
 }
 
 function refuseConflicts({ options }: Directive): void {

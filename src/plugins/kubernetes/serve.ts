@@ -1,7 +1,7 @@
 import type { ClusterIndex } from "../../cluster/cluster-index.ts";
 import type { ClusterSource } from "../../cluster/source.ts";
 import { type Ip, isLoopback, parseScopedIp } from "../../dns/ip.ts";
-import type { Name } from "../../dns/name.ts";
+import type { LowerName, Name } from "../../dns/name.ts";
 import { type ResourceRecord, withTtl } from "../../dns/record.ts";
 import { subnetOfReverseName } from "../../dns/reverse.ts";
 import { ZoneMap, ZoneSet } from "../../dns/zone-map.ts";
@@ -20,10 +20,13 @@ import { ClusterZone } from "./zone.ts";
 /** The plugin, whatever its source. */
 export function serveCluster(source: ClusterSource, options: KubernetesOptions, context: BuiltInContext): Middleware {
   const cluster = new Cluster(source, options, ownAddresses(context));
-  const zonesByName = new Map(options.zones.map((name) => [name, new ClusterZone(cluster, name)]));
+  const imports = options.multicluster.length > 0 ? new Cluster(source, options, cluster.ownAddresses, true) : cluster;
+  const clusterOf = (zone: LowerName): Cluster => (options.multicluster.includes(zone) ? imports : cluster);
+  const zonesByName = new Map(options.zones.map((name) => [name, new ClusterZone(clusterOf(name), name)]));
   const zones = new ZoneMap(zonesByName);
   const zoneNames = new ZoneSet(options.zones);
   const services = new ServiceList(cluster, hasRecords);
+  const imported = new ServiceList(imports, hasRecords);
 
   context.provide(CLUSTER, cluster);
   context.provide(READINESS, { name: "kubernetes", isReady: () => source.index.isComplete });
@@ -31,7 +34,8 @@ export function serveCluster(source: ClusterSource, options: KubernetesOptions, 
   context.provide(ZONE_SOURCE, (name) => {
     const zone = zonesByName.get(name);
     // A secondary would take a part of the zone for the whole, and deny the rest.
-    return zone && source.index.isComplete ? wholeZone(cluster, zone, services) : undefined;
+    if (!zone || !source.index.isComplete) return undefined;
+    return clusterOf(name) === cluster ? wholeZone(cluster, zone, services) : wholeZone(imports, zone, imported);
   });
   if (context.role !== "worker") reportFreshness(context);
   continueSerial(cluster, context);
@@ -45,7 +49,7 @@ export function serveCluster(source: ClusterSource, options: KubernetesOptions, 
 /** A reload may bring another source, or other options and so other records. The serial goes on from the old one's. */
 function continueSerial({ index }: Cluster, context: BuiltInContext): void {
   const replaced = (): ClusterIndex[] => context.findInReplaced(CLUSTER).map((cluster) => cluster.index);
-  const advance = (): void => index.advanceSerial(Math.max(...replaced().map(({ serial }) => serial)));
+  const advance = (): void => index.advanceSerials(Math.max(...replaced().map((old) => old.highestSerial)));
   if (replaced().length === 0) return;
   // A new index gets the serial now as well, as other threads may begin to serve before the later update reaches them.
   if (!replaced().includes(index)) advance();
@@ -63,7 +67,11 @@ function wholeZone(cluster: Cluster, zone: ClusterZone, services: ServiceList): 
   const parent = (SVC + zone.name) as Name;
   const [servers, glue] = zone.delegation(zone.name);
   // CoreDNS transfers the glue without a TTL.
-  const head = [...zone.authority.at(cluster.index.serial), ...servers, ...glue.map((address) => withTtl(address, 0))];
+  const head = [
+    ...zone.authority.at(cluster.services.serial),
+    ...servers,
+    ...glue.map((address) => withTtl(address, 0)),
+  ];
   if (subnetOfReverseName(zone.name)) return head;
   return zoneRecords(head, services.now(), (service) => serviceRecords(service, parent, cluster.options.ttl));
 }

@@ -15,7 +15,7 @@ export class ServiceList {
 
   /** As they are now, whatever changes later, in the order of their names. */
   now(): Iterable<Service> {
-    const { index } = this.cluster;
+    const index = this.cluster.services;
     const known = this.changes === index.changes ? this.latest?.deref() : undefined;
     if (known) return known;
     const services: Service[] = [];

@@ -29,8 +29,10 @@ export function selectionOf({
   endpoints,
   pods,
   endpointPodNames,
+  multicluster,
 }: KubernetesOptions): Selection {
-  return { labels, namespaceLabels, endpoints, pods: pods === "verified", podNames: endpointPodNames };
+  const selection = { labels, namespaceLabels, endpoints, pods: pods === "verified", podNames: endpointPodNames };
+  return multicluster.length > 0 ? { ...selection, imports: true } : selection;
 }
 
 /** One source serves all blocks and loads that describe it alike. The load does not serve until it has started. */

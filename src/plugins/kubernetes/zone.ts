@@ -36,7 +36,7 @@ export class ClusterZone {
     this.ttl = ttl;
     const soa = { primary: NAME_SERVER, mailbox: "\x0ahostmaster", ttl: Math.min(ttl, MAX_SOA_TTL), minimum: ttl };
     this.authority = new Authority(name, soa);
-    this.hasReverseNames = [IN_ADDR_ARPA, IP6_ARPA].some((tree) => overlap(name, tree));
+    this.hasReverseNames = !cluster.isMulticluster && [IN_ADDR_ARPA, IP6_ARPA].some((tree) => overlap(name, tree));
     this.fallthrough = new ZoneSet(fallthrough);
   }
 
@@ -167,7 +167,7 @@ export class ClusterZone {
   }
 
   private soa(query: Query): Records {
-    return this.authority.at(this.cluster.index.serial, this.askedZone(query));
+    return this.authority.at(this.cluster.services.serial, this.askedZone(query));
   }
 
   private askedZone({ name, askedName }: Query): Name {

@@ -15,7 +15,7 @@ const block = (options) => `kubernetes cluster.local {\n${options}\n}`;
 
 describe("options", () => {
   test.for([
-    [block("multicluster cluster.local"), /Corefile:3: the option "multicluster" is not supported/],
+    [block("multicluster clusterset.local"), /Corefile:3: .* is not authoritative for the multicluster zone/],
     [block("transfer to *"), /use the transfer plugin/],
     [block("pod insecure"), /did you mean "pods"/],
     [block("ttl 3601"), /from 0 to 3600/],
