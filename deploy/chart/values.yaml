@@ -19,6 +19,15 @@ replaces: ""
 clusterDomain: cluster.local
 # disabled, insecure or verified, as in the kubernetes plugin.
 pods: insecure
+# Keeps tenants from discovering each other's Services. With it, `pods` is verified. Read docs/install.md first.
+isolate:
+  enabled: false
+  # A label of Namespaces. Those with the same value see each other. Without one, a Pod sees only its own.
+  label: ""
+  # Namespaces that all see, and whose Pods see all. They replace the default, kube-system.
+  shared: []
+  # Addresses or CIDRs of clients that see all, such as the Nodes.
+  trusted: []
 # Where other names go. /etc/resolv.conf is the node's.
 upstreams: [/etc/resolv.conf]
 # Options of the forward plugin for them, such as {policy: sequential, maxConcurrent: 1000}.
@@ -75,8 +84,10 @@ serviceAccount:
   name: ""
   annotations: {}
 rbac:
-  # Implied by `pods: verified`. Set it if a Corefile of your own has `pods verified`.
+  # Implied by `pods: verified` and by `isolate`. Set it if a Corefile of your own has `pods verified`.
   watchPods: false
+  # Implied by `multicluster` in your Corefile text. Set it if that line is in a file from extraVolumes.
+  watchServiceImports: false
 
 replicaCount: 2
 # Scales with the load.

@@ -96,7 +96,11 @@ that knows no cluster comes first.
     {{- include "portolan.hosts" . | nindent 4 }}
     {{- end }}
     kubernetes {{ $values.clusterDomain }} in-addr.arpa ip6.arpa {
+        {{- if ($values.isolate).enabled }}
+        {{- include "portolan.isolate" $values.isolate | nindent 8 }}
+        {{- else }}
         pods {{ $values.pods }}
+        {{- end }}
         fallthrough in-addr.arpa ip6.arpa
         {{- range $stubZones }}{{ if hasSuffix (print "." $clusterDomain) . }} {{ . }}{{ end }}{{ end }}
         ttl 30

@@ -42,6 +42,18 @@
 {{- include "portolan.directive" (dict "head" (printf "cache %d" (int .cacheSeconds)) "options" $options) -}}
 {{- end }}
 
+{{/* Lines of `kubernetes`. */}}
+{{- define "portolan.isolate" -}}
+pods verified
+isolate{{ with .label }} {{ . }}{{ end }}
+{{- with .shared }}
+isolate_shared {{ join " " . }}
+{{- end }}
+{{- with .trusted }}
+isolate_trusted {{ join " " . }}
+{{- end }}
+{{- end }}
+
 {{/* With no file named, it would answer from the Pod's own /etc/hosts too. */}}
 {{- define "portolan.hosts" -}}
 hosts /dev/null {

@@ -1,10 +1,16 @@
 {{- define "portolan.serverRules" -}}
+{{- $isIsolating := include "portolan.hasClusterOption" (list . "isolate") -}}
 - apiGroups: [""]
-  resources: [services, namespaces{{ if or (.Values.rbac).watchPods (eq .Values.pods "verified") }}, pods{{ end }}]
+  resources: [services, namespaces{{ if or (.Values.rbac).watchPods (eq .Values.pods "verified") $isIsolating }}, pods{{ end }}]
   verbs: [list, watch]
 - apiGroups: [discovery.k8s.io]
   resources: [endpointslices]
   verbs: [list, watch]
+{{- if or (.Values.rbac).watchServiceImports (include "portolan.hasClusterOption" (list . "multicluster")) }}
+- apiGroups: [multicluster.x-k8s.io]
+  resources: [serviceimports]
+  verbs: [list, watch]
+{{- end }}
 {{- end }}
 
 {{/* A role and its binding. Takes what portolan.metadata takes, the `rules` as YAML, and the `account`'s name. */}}

@@ -12,7 +12,7 @@ imported from extraFiles. Takes `root`, `text`, the `depth` at which it stands, 
 With a `field`, text that would not keep to its place is refused.
 */}}
 {{- define "portolan.scan" -}}
-{{- $wanted := list "forward" "hosts" "kubernetes" "labels" "lameduck" "manifests" "multisocket" "namespace_labels" "namespaces" "snapshot" "view" -}}
+{{- $wanted := list "forward" "hosts" "isolate" "kubernetes" "labels" "lameduck" "manifests" "multicluster" "multisocket" "namespace_labels" "namespaces" "snapshot" "view" -}}
 {{- $pieces := `\n|#[^\n]*|"(?s:\\.|[^"\\])*"|"|[^\s\v\x{85}\p{Z}]+` -}}
 {{- $found := list -}}
 {{- $words := list -}}
@@ -82,6 +82,15 @@ With a `field`, text that would not keep to its place is refused.
   {{- $_ := include "portolan.scan" (dict "root" . "text" (include "portolan.corefile" .) "depth" 0) | set . "portolanLines" -}}
 {{- end -}}
 {{- .portolanLines -}}
+{{- end }}
+
+{{/* Takes the root and a name. "true" if a `kubernetes` of that Corefile has this option. */}}
+{{- define "portolan.hasClusterOption" -}}
+{{- $isFound := false -}}
+{{- range include "portolan.lines" (first .) | fromJsonArray -}}
+  {{- if and (eq (int .depth) 2) (eq (first .words) (last $)) }}{{ $isFound = true }}{{ end -}}
+{{- end -}}
+{{- if $isFound }}true{{ end -}}
 {{- end }}
 
 {{/* A name as zones are compared: in lower case, and without its final dot. The root is empty. */}}

@@ -44,7 +44,9 @@
 {{- end -}}
 
 {{- if eq (toString $limits.memory) "auto" -}}
-  {{- $limit := printf "%dMi" (add 170 (mul 70 $further)) -}}
+  {{- /* To isolate, each thread holds every Pod's address. */ -}}
+  {{- $forPods := include "portolan.hasClusterOption" (list . "isolate") | empty | ternary 0 (mul 40 $threads) -}}
+  {{- $limit := printf "%dMi" (add 170 (mul 70 $further) $forPods) -}}
   {{- if and $requests.memory (include "portolan.isLess" (list $limit $requests.memory)) }}{{ $limit = $requests.memory }}{{ end -}}
   {{- $_ := set $limits "memory" $limit -}}
 {{- end -}}

@@ -39,6 +39,25 @@
   {{- fail "lameduckSeconds has no effect with corefile: write it there" -}}
 {{- end -}}
 
+{{- if ($values.isolate).enabled -}}
+  {{- if $values.corefile -}}
+    {{- fail "isolate has no effect with corefile: write its lines in the kubernetes directive there" -}}
+  {{- else if eq $values.pods "disabled" -}}
+    {{- fail "isolate needs pods: verified, and pods is disabled" -}}
+  {{- end -}}
+  {{- $isIsolated := list -}}
+  {{- range include "portolan.lines" . | fromJsonArray -}}
+    {{- if and (eq (first .words) "kubernetes") (eq (int .depth) 1) -}}
+      {{- $isIsolated = append $isIsolated false -}}
+    {{- else if and (eq (first .words) "isolate") (eq (int .depth) 2) -}}
+      {{- $isIsolated = append (initial $isIsolated) true -}}
+    {{- end -}}
+  {{- end -}}
+  {{- if has false $isIsolated -}}
+    {{- fail "isolate: a kubernetes directive of your own would show every Namespace; give it the isolate lines too" -}}
+  {{- end -}}
+{{- end -}}
+
 {{- range include "portolan.otherServices" (dict "root" . "labels" (include "portolan.podLabels" . | fromYaml)) | fromJsonArray -}}
   {{- $name := .metadata.name -}}
   {{- range .spec.ports -}}
