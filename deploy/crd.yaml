@@ -204,6 +204,33 @@ spec:
                   description: Whether names like 10-0-0-1.default.pod are answered. The default is Insecure, which answers them all.
                   type: string
                   enum: ["", Insecure, Disabled]
+                isolate:
+                  description: Keeps tenants from discovering each other's Services. The DNS Pods then watch all Pods.
+                  type: object
+                  properties:
+                    enabled:
+                      description: The default is false. If true, podRecords cannot be Disabled, and only Pods that exist have names.
+                      type: boolean
+                    label:
+                      description: A label of Namespaces. Those with the same value see each other. Without one, a Pod sees only its own.
+                      type: string
+                      maxLength: 317
+                      pattern: ^(([a-z0-9]([a-z0-9.-]*[a-z0-9])?/)?[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?)?$
+                    shared:
+                      description: Namespaces that all see, and whose Pods see all. They replace the default, which is kube-system.
+                      type: array
+                      maxItems: 1000
+                      items:
+                        type: string
+                        pattern: ^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$
+                    trusted:
+                      description: Addresses or CIDRs of clients that see all, such as the Nodes.
+                      type: array
+                      maxItems: 1000
+                      items:
+                        type: string
+                        maxLength: 49
+                        pattern: ^[0-9A-Fa-f:.]+(/[0-9]{1,3})?$
                 hosts:
                   description: Static names. Each also gets a reverse record.
                   type: array

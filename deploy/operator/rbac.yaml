@@ -27,6 +27,13 @@ rules:
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list, watch]
+  # Those that it grants only for `isolate` and `multicluster`.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: [multicluster.x-k8s.io]
+    resources: [serviceimports]
+    verbs: [list, watch]
   # To see whether a placement fits any Node.
   - apiGroups: [""]
     resources: [nodes]

@@ -2,7 +2,7 @@
 import type { Ip } from "../dns/ip.ts";
 import type { KubeObject, ObjectReference, Resource } from "../kube/resources.ts";
 import type { Manifest } from "./manifests.ts";
-import type { ConfigMap, DaemonSet, Service, ServiceReference } from "./resources.ts";
+import type { ClusterRole, ConfigMap, DaemonSet, Service, ServiceReference } from "./resources.ts";
 import type { NodeFacts } from "./spec/placement.ts";
 
 export interface PodFacts extends KubeObject {
@@ -32,7 +32,7 @@ export interface AdoptionState extends WorkloadState {
 export interface ClusterState {
   readonly own: WorkloadState;
   readonly service: Service | undefined;
-  readonly role: KubeObject | undefined;
+  readonly role: ClusterRole | undefined;
   readonly binding: KubeObject | undefined;
   readonly canary: { readonly pod: PodFacts | undefined; readonly configMap: ConfigMap | undefined };
   /** The Service that is adopted, or is to be. */

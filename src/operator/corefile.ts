@@ -5,6 +5,7 @@ import { type BlockContent, Blocks, type StubZone } from "./blocks.ts";
 import { CONFIG_FOLDER, DNS_PORT, IDENTITY_ZONE, METRICS_PORT, SNAPSHOT_FOLDER } from "./names.ts";
 import type { Files } from "./resources.ts";
 import type { Forwarding } from "./spec/forwarding.ts";
+import type { Isolation } from "./spec/isolate.ts";
 import type { Server, Settings } from "./spec/settings.ts";
 import { SpecError } from "./spec/shape.ts";
 
@@ -100,12 +101,22 @@ function staticNames({ rewrites, hosts }: BlockContent): string[] {
   return [...rules, ...(hosts.length > 0 ? block("hosts /dev/null .", [...entries, "reload 0", "fallthrough"]) : [])];
 }
 
-function clusterOptions({ hasPodRecords, clusterSeconds, hasSnapshot }: Settings, ...more: string[]): string[] {
+function clusterOptions(settings: Settings, ...more: string[]): string[] {
+  const { isolation, hasPodRecords, clusterSeconds, hasSnapshot } = settings;
   return [
-    `pods ${hasPodRecords ? "insecure" : "disabled"}`,
+    ...(isolation ? isolating(isolation) : [`pods ${hasPodRecords ? "insecure" : "disabled"}`]),
     ...more,
     ...(clusterSeconds === undefined ? [] : [`ttl ${clusterSeconds}`]),
     ...(hasSnapshot ? [`snapshot ${SNAPSHOT_FOLDER}/snapshot`] : []),
+  ];
+}
+
+function isolating({ label, shared, trusted }: Isolation): string[] {
+  return [
+    "pods verified",
+    label ? `isolate ${label}` : "isolate",
+    ...(shared.length > 0 ? [`isolate_shared ${shared.join(" ")}`] : []),
+    ...(trusted.length > 0 ? [`isolate_trusted ${trusted.join(" ")}`] : []),
   ];
 }
 

@@ -14,7 +14,7 @@ import {
   WORKLOAD_NAME,
 } from "./names.ts";
 import { type PodPorts, SERVER_PORTS, serverPodSpec } from "./pod-spec.ts";
-import type { Files } from "./resources.ts";
+import type { Files, PolicyRule } from "./resources.ts";
 import type { Configuration } from "./spec/review.ts";
 
 export type Manifest = KubeObject & Readonly<Record<string, unknown>>;
@@ -55,16 +55,8 @@ export function serviceAccount({ namespace, account }: Workload): Manifest {
   return { metadata: metadata(account, namespace) };
 }
 
-export function clusterRole(): Manifest {
-  const verbs = ["list", "watch"];
-  return {
-    metadata: metadata(ROLE_NAME),
-    aggregationRule: ABSENT,
-    rules: [
-      { apiGroups: [""], resources: ["services", "namespaces"], verbs },
-      { apiGroups: ["discovery.k8s.io"], resources: ["endpointslices"], verbs },
-    ],
-  };
+export function clusterRole(rules: readonly PolicyRule[]): Manifest {
+  return { metadata: metadata(ROLE_NAME), aggregationRule: ABSENT, rules };
 }
 
 export function clusterRoleBinding(namespace: string, record: AdoptionRecord | undefined): Manifest {

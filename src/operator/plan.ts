@@ -9,6 +9,7 @@ import { type ClusterState, type HasLasted, type Intent, keep, remove } from "./
 import * as manifests from "./manifests.ts";
 import type { Memory } from "./memory.ts";
 import { CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, SERVICE_ACCOUNTS, type Trouble } from "./resources.ts";
+import { lacksRights, rulesFor } from "./rights.ts";
 import { fits } from "./spec/placement.ts";
 import { type Candidate, type Configuration, DEFAULT_CONFIGURATION } from "./spec/review.ts";
 import { SpecError } from "./spec/shape.ts";
@@ -42,11 +43,13 @@ export function makePlan(facts: Facts): Plan {
     valid && memory.inForce && wouldEvictAll(valid, memory.inForce, state) && memory.inForce.placement;
   const candidate = valid && keptPlacement ? { ...valid, placement: keptPlacement } : valid;
 
-  const tried = candidate && needsTrial(candidate, facts) ? candidate : undefined;
+  // A Pod that may not watch what its Corefile needs never becomes ready, so the role goes first.
+  const awaitsRights = candidate !== undefined && lacksRights(state.role, candidate);
+  const tried = candidate && !awaitsRights && needsTrial(candidate, facts) ? candidate : undefined;
   const lastFailure = memory.canaryFailure;
   const canary = planCanary({ candidate: tried, state: state.canary, lastFailure, installation, hasLasted });
-  const isHeld = tried !== undefined && !canary.hasPassed;
-  const inForce = isHeld ? memory.inForce : (candidate ?? lastGood(memory));
+  const isUnproven = tried !== undefined && !canary.hasPassed;
+  const inForce = awaitsRights || isUnproven ? memory.inForce : (candidate ?? lastGood(memory));
 
   const adoption =
     state.adoption && inForce
@@ -61,7 +64,7 @@ export function makePlan(facts: Facts): Plan {
     memory: { inForce, adopted, canaryFailure: canary.failure },
     intents: [
       keep(SERVICE_ACCOUNTS, manifests.serviceAccount(manifests.ownWorkload(namespace)), state.own.account),
-      keep(CLUSTER_ROLES, manifests.clusterRole(), state.role),
+      keep(CLUSTER_ROLES, manifests.clusterRole(rulesFor([candidate, inForce, adopted?.configuration])), state.role),
       keep(CLUSTER_ROLE_BINDINGS, manifests.clusterRoleBinding(namespace, adopted), state.binding),
       ...(inForce ? ownIntents(inForce, isOwnServed, facts) : []),
       ...(adoption?.intents ?? []),
@@ -74,7 +77,7 @@ export function makePlan(facts: Facts): Plan {
       isOwnServed && addressInUse(state),
       keptPlacement && MISPLACED,
     ].flatMap((trouble) => trouble || []),
-    isOnTrial: isHeld && !canary.failure,
+    isOnTrial: isUnproven && !canary.failure,
   };
 }
 

@@ -31,6 +31,16 @@ export interface Dns extends KubeObject {
 
 export type Files = Readonly<Record<string, string>>;
 
+export interface PolicyRule {
+  readonly apiGroups?: readonly string[];
+  readonly resources?: readonly string[];
+  readonly verbs: readonly string[];
+}
+
+export interface ClusterRole extends KubeObject {
+  readonly rules?: readonly PolicyRule[] | null;
+}
+
 export interface ConfigMap extends KubeObject {
   readonly data?: Files;
 }

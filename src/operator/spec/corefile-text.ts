@@ -41,13 +41,14 @@ export function readExtraDirectives(text: string, isAdopting: boolean): ExtraDir
   return { lines, plugins: new Set(directives.map(({ name }) => name.text)), forwarded };
 }
 
-export function readExtraBlocks(text: string, isAdopting: boolean): ExtraBlocks {
+export function readExtraBlocks(text: string, isAdopting: boolean, isIsolating: boolean): ExtraBlocks {
   const field = "spec.extraServerBlocks";
   const lines = linesOf(text, field);
   const { blocks, complaint } = parse([...lines, `${MARKER} {`, "}"], 0);
   if (complaint && complaint.at.line <= lines.length) throw refusal(field, complaint);
   if (complaint || blocks.at(-1)?.keys[0]?.line !== lines.length + 1) throw unbalanced(field);
   if (isAdopting) refuseOwnPort(blocks, field, 0);
+  if (isIsolating) refuseUnisolated(blocks, field);
   const keys = blocks.slice(0, -1).flatMap((block) => block.keys);
   const zones = keys.flatMap((key) => zonesOf(key, field));
   const places = new Set(keys.map(({ line, text }) => `${line} ${text}`));
@@ -99,6 +100,14 @@ function refuseOwnPort(blocks: readonly ServerBlock[], field: string, shift: num
     if (upstream?.port !== DNS_PORT || !isLoopback(upstream.address)) continue;
     const problem = `behind an adopted Service the Pods do not listen on ${quote(text)}`;
     throw new SpecError(field, `line ${line + shift}: ${problem}; name the Service's address`);
+  }
+}
+
+function refuseUnisolated(blocks: readonly ServerBlock[], field: string): void {
+  for (const { name, options } of blocks.flatMap(({ directives }) => directives)) {
+    if (name.text !== "kubernetes" || options.some((option) => option.name.text === "isolate")) continue;
+    const problem = "this kubernetes would show the Namespaces that spec.isolate hides";
+    throw refusal(field, { at: name, problem, suggestion: "give it the isolate lines too" });
   }
 }
 

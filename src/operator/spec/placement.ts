@@ -43,7 +43,7 @@ function readToleration(toleration: PlacementSpec["tolerations"][number], field:
   };
 }
 
-function labelKey(key: string, field: string): string {
+export function labelKey(key: string, field: string): string {
   const slash = key.indexOf("/");
   if (LABEL_NAME.test(key.slice(slash + 1)) && (slash < 0 || LABEL_PREFIX.test(key.slice(0, slash)))) return key;
   throw new SpecError(field, `${quote(key)} is not a label key; write it like example.com/role`);

@@ -49,8 +49,10 @@ function candidateOf(settings: Settings): Candidate {
     settings;
   // What the operator writes is known to load. `check` cannot promise that of a user's text.
   const hasText = extraDirectives.lines.length + extraServerBlocks.lines.length > 0;
+  // Nor is it known that every Pod's address fits in the memory limit.
+  const mayFail = hasText || settings.isolation !== undefined;
   const isAsked = settings.canary ?? probes.length > 0;
-  const canary = isAsked ? "always" : hasText && settings.canary === undefined ? "if-serving" : "never";
+  const canary = isAsked ? "always" : mayFail && settings.canary === undefined ? "if-serving" : "never";
   return { files: configFiles(settings), clusterDomain, hasSnapshot, placement, resources, adopt, canary, probes };
 }
 

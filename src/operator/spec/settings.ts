@@ -7,6 +7,7 @@ import type { ContainerResources, Placement, ServiceReference } from "../resourc
 import { readResources } from "./container-resources.ts";
 import { type ExtraBlocks, type ExtraDirectives, readExtraBlocks, readExtraDirectives } from "./corefile-text.ts";
 import { type Forwarding, readForwardPlugin, readUpstreamResolvers, type Surroundings } from "./forwarding.ts";
+import { type Isolation, readIsolate } from "./isolate.ts";
 import { readPlacement } from "./placement.ts";
 import { readShape, type Spec, SpecError } from "./shape.ts";
 import { type HostEntry, type Rewrite, readHosts, readRewrites } from "./static-names.ts";
@@ -24,6 +25,7 @@ export interface Settings {
   /** Undefined leaves it to the plugin. */
   readonly clusterSeconds: number | undefined;
   readonly hasPodRecords: boolean;
+  readonly isolation: Isolation | undefined;
   readonly hasSnapshot: boolean;
   readonly servers: readonly Server[];
   readonly upstreamResolvers: Forwarding;
@@ -53,17 +55,19 @@ export function readSpec(untrusted: unknown, surroundings: Surroundings): Settin
   const clusterDomain = readName(spec.clusterDomain || DEFAULT_CLUSTER_DOMAIN, "spec.clusterDomain");
   const clusterZone = parseLowerName(clusterDomain);
   const adopt = readAdopt(spec.service.adopt, "spec.service.adopt");
+  const isolation = readIsolate(spec);
   return {
     clusterDomain,
     clusterSeconds: readClusterSeconds(spec.clusterTTL, "spec.clusterTTL"),
     hasPodRecords: spec.podRecords !== "Disabled",
+    isolation,
     hasSnapshot: spec.snapshot ?? true,
     servers: readServers(spec.servers, clusterZone, surroundings),
     upstreamResolvers: readUpstreamResolvers(spec.upstreamResolvers, "spec.upstreamResolvers", surroundings),
     hosts: readHosts(spec.hosts),
     rewrites: readRewrites(spec.rewrites, clusterZone),
     extraDirectives: readExtraDirectives(spec.extraDirectives, adopt !== undefined),
-    extraServerBlocks: readExtraBlocks(spec.extraServerBlocks, adopt !== undefined),
+    extraServerBlocks: readExtraBlocks(spec.extraServerBlocks, adopt !== undefined, isolation !== undefined),
     positiveSeconds: readCacheSeconds(spec.cache.positiveTTL, "spec.cache.positiveTTL") ?? 900,
     negativeSeconds: readCacheSeconds(spec.cache.negativeTTL, "spec.cache.negativeTTL") ?? 30,
     logLevel: spec.logLevel || "Normal",

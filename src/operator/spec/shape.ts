@@ -15,6 +15,7 @@ const MAX_UPSTREAMS = 15;
 const MAX_HOSTS = 10_000;
 const MAX_REWRITES = 1000;
 const MAX_PROBES = 50;
+const MAX_EXEMPTIONS = 1000;
 
 function expected(what: string): (issue: v.BaseIssue<unknown>) => string {
   return ({ input }) =>
@@ -89,6 +90,12 @@ const SPEC = mapping({
   clusterDomain: text,
   clusterTTL: text,
   podRecords: choice("Insecure", "Disabled"),
+  isolate: mapping({
+    enabled: flag,
+    label: text,
+    shared: list(text, MAX_EXEMPTIONS),
+    trusted: list(text, MAX_EXEMPTIONS),
+  }),
   hosts: list(mapping({ ip: text, hostnames: list(text) }), MAX_HOSTS),
   rewrites: list(mapping({ from: text, to: text }), MAX_REWRITES),
   extraDirectives: text,

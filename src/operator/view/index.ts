@@ -91,7 +91,7 @@ function ownInformers(inform: Inform, namespace: string) {
     services: inform(SERVICES, { namespace, name: WORKLOAD_NAME }, whole<api.Service>),
     accounts: inform(api.SERVICE_ACCOUNTS, { namespace, name: ACCOUNT_NAME }, whole<KubeObject>),
     pods: inform(PODS, { namespace, labelSelector: formatSelector(MANAGED_LABELS) }, podFacts),
-    roles: inform(api.CLUSTER_ROLES, { name: ROLE_NAME }, whole<KubeObject>),
+    roles: inform(api.CLUSTER_ROLES, { name: ROLE_NAME }, whole<api.ClusterRole>),
     bindings: inform(api.CLUSTER_ROLE_BINDINGS, { name: ROLE_NAME }, whole<KubeObject>),
     nodes: inform(api.NODES, {}, nodeFacts),
     tenthAddresses: inform(api.SERVICE_CIDRS, { name: DEFAULT_SERVICE_CIDR }, tenthAddress),
