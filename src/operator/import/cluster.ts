@@ -1,17 +1,17 @@
 // `kubernetes`. The operator writes its own, with the cluster domain and both reverse trees.
 import { lineOf, type ParsedPlugin, pluginOf } from "../../check/rules/block.ts";
-import type { Position } from "../../corefile/syntax.ts";
+import type { Directive, Position } from "../../corefile/syntax.ts";
 import { isWithin, type LowerName, overlap } from "../../dns/name.ts";
 import { quote } from "../../text/printable.ts";
 import { DEFAULT_CLUSTER_DOMAIN } from "../names.ts";
 import { clusterTtlsOf } from "./caching.ts";
 import { isReverse, type Layout, REVERSE_TREES } from "./layout.ts";
 import { quoteLine, type Remarks } from "./remarks.ts";
-import type { ImportedSpec } from "./spec.ts";
-import { spellZone } from "./syntax.ts";
+import type { ImportedSpec, IsolateFields } from "./spec.ts";
+import { hasOption, spellZone } from "./syntax.ts";
 
 const DEFAULT_TTL = 5;
-const CARRIED = ["pods", "ttl", "fallthrough"];
+const CARRIED = ["pods", "ttl", "fallthrough", "isolate", "isolate_shared", "isolate_trusted"];
 const TUNING = ["apiserver_qps", "apiserver_burst", "apiserver_max_inflight", "startup_timeout"];
 
 export function clusterFields(layout: Layout, start: Position, remarks: Remarks): ImportedSpec {
@@ -33,7 +33,18 @@ export function clusterFields(layout: Layout, start: Position, remarks: Remarks)
     clusterDomain: clusterDomain === DEFAULT_CLUSTER_DOMAIN ? undefined : clusterDomain,
     clusterTTL: ttl === DEFAULT_TTL ? undefined : `${ttl}s`,
     podRecords: pods === "disabled" ? "Disabled" : undefined,
+    isolate: isolateFields(kubernetes.directives[0]),
   };
+}
+
+function isolateFields(kubernetes: Directive): IsolateFields | undefined {
+  if (!hasOption(kubernetes, "isolate")) return undefined;
+  const wordsOf = (option: string): string[] | undefined => {
+    const words = kubernetes.options.flatMap(({ name, args }) => (name.text === option ? args : []));
+    return words.length > 0 ? [...new Set(words.map(({ text }) => text))] : undefined;
+  };
+  const label = kubernetes.options.findLast(({ name }) => name.text === "isolate")?.args[0]?.text;
+  return { enabled: true, label, shared: wordsOf("isolate_shared"), trusted: wordsOf("isolate_trusted") };
 }
 
 function remarkOnOptions(kubernetes: ParsedPlugin<"kubernetes">, { clusterZone }: Layout, remarks: Remarks): void {
@@ -51,7 +62,11 @@ function remarkOnOptions(kubernetes: ParsedPlugin<"kubernetes">, { clusterZone }
   }
   for (const option of directive.options.filter(({ name }) => !CARRIED.includes(name.text))) {
     if (TUNING.includes(option.name.text)) remarks.harmless(option);
-    else remarks.gap(option.name, `${quoteLine(option)} is left out: no field sets it`, ownBlock);
+    else {
+      const suggestion =
+        option.name.text === "multicluster" ? "put it in the kubernetes of its zones' block" : ownBlock;
+      remarks.gap(option.name, `${quoteLine(option)} is left out: no field sets it`, suggestion);
+    }
   }
 }
 

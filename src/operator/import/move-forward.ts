@@ -10,6 +10,7 @@ import type { PlannedBlock } from "../../server/plan.ts";
 import { quote } from "../../text/printable.ts";
 import { DNS_PORT } from "../names.ts";
 import type { Origin } from "./listeners.ts";
+import { reportLocal } from "./move-peers.ts";
 import { isMounted, pathInPod } from "./pod-files.ts";
 import { spellZone, withoutOptions, wordAt } from "./syntax.ts";
 
@@ -61,8 +62,7 @@ function moveLoopback(to: UpstreamArgument & { kind: "address" }, origin: Origin
     const problem = `${quote(to.token.text)} is another block of this Corefile, on a port that the operator lacks`;
     remarks.gap(to.token, problem, "put that block's directives in place of this forward");
   } else if (server && (server.pod.containers.length > 1 || readPod(server.workload, "default").hostNetwork)) {
-    const problem = `${quote(to.token.text)} is a sidecar or the node itself, and in the operator's Pods it is neither`;
-    remarks.gap(to.token, problem, "give that server an address that Pods can reach");
+    reportLocal(to.token, quote(to.token.text), origin);
   }
   return to.token.text;
 }

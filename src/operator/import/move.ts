@@ -1,5 +1,5 @@
 // The Corefile as it can run in the operator's Pods, which have other ports and none of the old Pods' files.
-import { pluginOf } from "../../check/rules/block.ts";
+import { directiveOf, pluginOf } from "../../check/rules/block.ts";
 import type { Directive, ServerBlock } from "../../corefile/syntax.ts";
 import type { ForwardRule } from "../../plugins/forward/options.ts";
 import { SYSTEM_RESOLV_CONF } from "../../server/host.ts";
@@ -8,8 +8,9 @@ import { METRICS_PORT } from "../names.ts";
 import { moveBind, moveKeys, type Origin } from "./listeners.ts";
 import { moveForward } from "./move-forward.ts";
 import { moveHosts } from "./move-hosts.ts";
+import { moveDnstap, moveEtcd, moveSecondary } from "./move-peers.ts";
 import { quoteLine } from "./remarks.ts";
-import { lineAt } from "./syntax.ts";
+import { hasOption, lineAt } from "./syntax.ts";
 
 const ZONE_ADVICE = "serve the zone from another server and list that in servers, or put its addresses in hosts";
 const CHART_ADVICE = "do without it, or use the chart";
@@ -35,12 +36,26 @@ function moveDirective(directive: Directive, block: PlannedBlock, origin: Origin
     case "root":
     case "tls":
       return leaveOut(CHART_ADVICE);
+    case "dnssec":
+      return leaveOut("let its clients do without signatures, or use the chart");
+    case "https":
+      // It tunes listeners that have been left out.
+      origin.remarks.harmless(directive);
+      return [];
+    case "dnstap":
+      return moveDnstap(directive, origin);
+    case "etcd":
+      return moveEtcd(directive, origin);
+    case "secondary":
+      return moveSecondary(directive, origin);
     case "loadbalance":
       return args[0]?.text === "weighted" ? leaveOut('write a plain "loadbalance" in its place') : directive;
     case "autopath": {
       const source = args.at(-1)?.text;
-      if (source === "@kubernetes") return leaveOut("let clients walk their own search lists", "do not watch Pods");
-      return source === SYSTEM_RESOLV_CONF ? directive : leaveOut(CHART_ADVICE);
+      if (source !== "@kubernetes") return source === SYSTEM_RESOLV_CONF ? directive : leaveOut(CHART_ADVICE);
+      const kubernetes = directiveOf(block, "kubernetes");
+      if (kubernetes && hasOption(kubernetes, "isolate")) return directive;
+      return leaveOut("let clients walk their own search lists", "do not watch Pods");
     }
     case "prometheus":
       return { ...lineAt(name, name.text, `:${METRICS_PORT}`), options: [] };
@@ -64,7 +79,7 @@ function moveDirective(directive: Directive, block: PlannedBlock, origin: Origin
 function moveKubernetes(directive: Directive, { remarks }: Origin): Directive {
   const options = directive.options.flatMap((option) => {
     const { name, args } = option;
-    if (name.text === "pods" && args[0]?.text === "verified") {
+    if (name.text === "pods" && args[0]?.text === "verified" && !hasOption(directive, "isolate")) {
       const problem = '"pods verified" becomes "pods insecure": the operator\'s Pods do not watch Pods';
       remarks.gap(name, problem, "accept an answer for any address, or set podRecords to Disabled");
       return lineAt(name, "pods", "insecure");

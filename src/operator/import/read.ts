@@ -12,11 +12,12 @@ import { BUILT_IN_PLUGINS } from "../../plugins/index.ts";
 import { type Plan, planCorefile } from "../../server/plan.ts";
 import { quote } from "../../text/printable.ts";
 import { mayBeUnseen } from "./pod-files.ts";
-import { quoteLine, type Remarks } from "./remarks.ts";
+import type { Remarks } from "./remarks.ts";
+import { withoutSecrets } from "./secrets.ts";
 import { canPrint } from "./syntax.ts";
 
-/** Plugins that only watch. Portolan lacks two of them, and `portolan profile` does the work of `pprof` in any Pod. */
-const OBSERVERS = ["dnstap", "pprof", "trace"];
+/** Plugins that only watch. Portolan lacks `trace`, and `portolan profile` does the work of `pprof` in any Pod. */
+const OBSERVERS = ["pprof", "trace"];
 /** The operator has its own endpoints and its own reload, so nothing in these matters. */
 const OPERATORS_OWN = ["health", "ready", "prometheus", "reload"];
 
@@ -99,7 +100,7 @@ function readableOf({ keys, directives }: ServerBlock, parsed: Parsed, remarks: 
     const { name } = directive;
     if (OBSERVERS.includes(name.text)) remarks.harmless(directive);
     else if (OPERATORS_OWN.includes(name.text)) remarks.replaced.add(name.text);
-    else return directive;
+    else return withoutSecrets(directive, remarks);
     // Its presence says that the block's queries are counted.
     return name.text === "prometheus" ? { name, args: [], options: [] } : [];
   });
@@ -119,7 +120,7 @@ function readableOf({ keys, directives }: ServerBlock, parsed: Parsed, remarks: 
     if (line.name.text === "prometheus") return true;
     if (![line.name, ...line.args].every(isKnown)) return false;
     if ([line.name, ...line.args].every(canPrint)) return true;
-    const problem = `${quoteLine(line)} has a word that cannot be put in quotes, so it is left out`;
+    const problem = `${quote(line.name.text)} has a word that cannot be put in quotes, so it is left out`;
     remarks.gap(line.name, problem, "write it without a backslash before a quotation mark or at its end");
     return false;
   };

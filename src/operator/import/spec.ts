@@ -20,6 +20,13 @@ export interface Server {
   readonly forwardPlugin: ForwardingFields & { readonly upstreams: readonly string[] };
 }
 
+export interface IsolateFields {
+  readonly enabled: true;
+  readonly label: string | undefined;
+  readonly shared: readonly string[] | undefined;
+  readonly trusted: readonly string[] | undefined;
+}
+
 export type LogLevel = "Normal" | "Debug" | "Trace";
 export type Quantities = Readonly<Record<string, string>>;
 
@@ -31,6 +38,7 @@ export interface ImportedSpec {
   readonly clusterDomain?: string | undefined;
   readonly clusterTTL?: string | undefined;
   readonly podRecords?: "Disabled" | undefined;
+  readonly isolate?: IsolateFields | undefined;
   readonly logLevel?: LogLevel | undefined;
   readonly cache?: { readonly positiveTTL: string; readonly negativeTTL: string } | undefined;
   readonly upstreamResolvers?: (ForwardingFields & { readonly upstreams: readonly Upstream[] }) | undefined;

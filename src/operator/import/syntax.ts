@@ -13,6 +13,10 @@ export function lineAt(at: Position, name: string, ...args: readonly string[]): 
   return { name: wordAt(at, name), args: args.map((text) => wordAt(at, text)) };
 }
 
+export function hasOption({ options }: Directive, option: string): boolean {
+  return options.some(({ name }) => name.text === option);
+}
+
 export function withoutOptions(directive: Directive, ...names: readonly string[]): Directive {
   return { ...directive, options: directive.options.filter(({ name }) => !names.includes(name.text)) };
 }
