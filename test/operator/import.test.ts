@@ -242,7 +242,7 @@ describe("what cannot be expressed", () => {
     ["weights", rootBlock({ more: "loadbalance weighted w" }), 2, /"loadbalance weighted w"/],
     ["autopath", rootBlock({ more: "autopath @kubernetes" }), 2, /do not watch Pods/],
     ["an address to bind", rootBlock({ more: "bind 169.254.20.10" }), 2, /"bind 169.254.20.10"/],
-    ["a plugin that Portolan lacks", rootBlock({ more: "etcd corp" }), 2, /plugin "etcd"/],
+    ["a plugin that Portolan lacks", rootBlock({ more: "geoip city.mmdb" }), 2, /plugin "geoip"/],
     ["a mistyped option", rootBlock({ cache: "cache 30 {\nprefech 1\n}" }), 8, /did you mean "prefetch"/],
     ["a variable", rootBlock({ more: "nsid {$NODE}" }), 2, /\{\$NODE\}/],
     ["a variable within quotes", rootBlock({ more: 'nsid "a\nb {$NODE}"' }), 2, /\{\$NODE\}/],
