@@ -16,6 +16,7 @@ import { noteUnrepeatable } from "../memo/footprint.ts";
 import type { Peer } from "../net/peer.ts";
 import { type Failure, type Records, Reply, type ReplyParts, type Result } from "./outcome.ts";
 import type { Route } from "./route.ts";
+import type { OpenExchange } from "./tap.ts";
 import type { Recorder } from "./trace-steps.ts";
 
 const ECHOED_FLAGS = Flag.RD | Flag.CD;
@@ -196,6 +197,8 @@ export class Trace {
   lookups = 0;
   /** Set only for a query that `portolan explain` asks. */
   recorder: Recorder | undefined;
+  /** Set only for a query that a client has sent, and only while the tap is open. */
+  exchange: OpenExchange | undefined = undefined;
 
   constructor(
     readonly entrance: Entrance,

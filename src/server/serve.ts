@@ -19,7 +19,7 @@ import { deservesReply, readRequest } from "./request.ts";
 import { inParts, maxResponseBytes, responseTo } from "./response.ts";
 import type { Router } from "./router.ts";
 import { NO_RCODE, sampler } from "./sampler.ts";
-import { type Handling, tap } from "./tap.ts";
+import { type Handling, type OpenExchange, type TapReader, tap } from "./tap.ts";
 import { endTransfer } from "./transfer.ts";
 
 /** `checked` compares each remembered reply with the chain's. */
@@ -50,8 +50,9 @@ export function serve(responder: Responder, packet: Packet, outlet: Outlet): Pro
   const query = router.queryFor(request, packet);
   const isWanted = sighting !== undefined && memo?.wants(sighting, packet.receivedAtMs);
   const footprint = isWanted ? new Footprint(false) : undefined;
-  const result = router.answer(query, footprint);
   const response = new Response(request, query, packet, outlet);
+  if (tap.isOpen) query.trace.exchange = response;
+  const result = router.answer(query, footprint);
   if (result instanceof Promise) return response.sendLater(result);
   response.send(result);
   if (memo && footprint) response.remember(memo, check, footprint);
@@ -79,13 +80,14 @@ function reject({ unrouted }: Router, rejection: Message, packet: Packet, outlet
 }
 
 /** Takes the chain's outcome to the client. */
-class Response {
+class Response implements OpenExchange {
   /** The reply that was sent last, and where its bytes lie. */
   reply: Reply | undefined = undefined;
   start = 0;
   end = 0;
   /** The query as the tap is to get it. Undefined once its bytes are gone. */
   private tapped: Packet | undefined;
+  private followers: TapReader[] | undefined = undefined;
   private isCounted = false;
 
   constructor(
@@ -99,6 +101,14 @@ class Response {
 
   get buffer(): Buffer {
     return this.outlet.buffer;
+  }
+
+  get queryBytes(): Buffer | undefined {
+    return this.tapped?.buffer.subarray(this.tapped.start, this.tapped.end);
+  }
+
+  follow(reader: TapReader): void {
+    if (!this.followers?.push(reader)) this.followers = [reader];
   }
 
   sendLater(pending: Promise<Outcome>): Promise<void> {
@@ -193,7 +203,7 @@ class Response {
   }
 
   private show(reply: Buffer | undefined): void {
-    if (this.tapped) show(this.tapped, reply, handlingOf(this.query.trace, NO_REMARKS));
+    if (this.tapped) show(this.tapped, reply, handlingOf(this.query.trace, NO_REMARKS), this.followers);
   }
 }
 
@@ -205,7 +215,8 @@ function show(
   { buffer, start, end, client, receivedAtMs }: Packet,
   reply: Buffer | undefined,
   handling: Handling,
+  followers?: readonly TapReader[],
 ): void {
   const takenMs = performance.now() - receivedAtMs;
-  tap.show({ client, query: buffer.subarray(start, end), reply, receivedAtMs, takenMs, handling });
+  tap.show({ client, query: buffer.subarray(start, end), reply, receivedAtMs, takenMs, handling }, followers);
 }

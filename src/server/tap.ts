@@ -36,6 +36,14 @@ export interface TappedExchange {
 
 export type TapReader = (exchange: TappedExchange) => void;
 
+/** A client's exchange while its query is in the chain. */
+export interface OpenExchange {
+  /** As the client sent them. They are valid only until the caller returns or waits. */
+  readonly queryBytes: Buffer | undefined;
+  /** Shows this one exchange to a further reader, once it has a reply or is known to get none. */
+  follow(reader: TapReader): void;
+}
+
 /** Shows its readers every exchange of this thread, in order, remembered or not. Without readers it does no work. */
 class Tap {
   private readonly subscriptions = new Set<{ readonly reader: TapReader }>();
@@ -57,9 +65,10 @@ class Tap {
     return () => this.resubscribe(() => this.subscriptions.delete(subscription));
   }
 
-  show(exchange: TappedExchange): void {
+  show(exchange: TappedExchange, followers?: readonly TapReader[]): void {
     this.catchUp();
     this.tell(exchange);
+    if (followers) this.tell(exchange, followers);
   }
 
   /** Keeps what to show with the repeats of a reply that has just been remembered. */
@@ -87,8 +96,8 @@ class Tap {
     journal.clear();
   }
 
-  private tell(exchange: TappedExchange): void {
-    for (const read of this.readers) {
+  private tell(exchange: TappedExchange, readers = this.readers): void {
+    for (const read of readers) {
       try {
         read(exchange);
       } catch (error) {
