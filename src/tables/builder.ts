@@ -17,6 +17,11 @@ export class TableBuilder extends Table {
     this.write(Header.SEED, SEED);
   }
 
+  /** In bytes, so far. */
+  get size(): number {
+    return this.content.length + this.bucketArena.length;
+  }
+
   /** Finds the key, or adds it with no values. It must not be empty. */
   add(key: Bytes): number {
     const hash = hashOf(key, SEED);
