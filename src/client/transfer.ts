@@ -5,6 +5,7 @@ import { message } from "../dns/message.ts";
 import { type LowerName, lowerName } from "../dns/name.ts";
 import { type ResourceRecord, uncompressedBytes } from "../dns/record.ts";
 import { MIB } from "../files/read.ts";
+import { isTurnOver, nextTurn } from "../scheduling/turns.ts";
 import { formatDuration } from "../text/duration.ts";
 import { formatCount } from "../text/numbers.ts";
 import type { SignedConnection } from "./signed-connection.ts";
@@ -16,12 +17,27 @@ export interface TransferLimits {
   readonly maxMs: number;
 }
 
+const ADVICE = new Map<number, string>([
+  [Rcode.REFUSED, "check that it allows us to transfer the zone"],
+  [Rcode.NOTAUTH, "check that it has the zone"],
+]);
+
+/** The server answered with an error code. */
+export class ErrorReply extends Error {
+  constructor(
+    readonly rcode: number,
+    advice?: string,
+  ) {
+    super(`the server answered ${RCODES.format(rcode)}${advice ? `; ${advice}` : ""}`);
+  }
+}
+
 /**
  * Hands over each record as it arrives, the SOA first and only once. If it rejects, they must all be thrown away: they
  * may be a part of the zone, or not be the server's at all.
  */
 export async function transferZone(
-  connection: SignedConnection,
+  connection: Pick<SignedConnection, "send">,
   zone: LowerName,
   { maxRecords, maxBytes, maxMs }: TransferLimits,
   take: (record: ResourceRecord) => void,
@@ -33,7 +49,7 @@ export async function transferZone(
   let [records, bytes] = [0, 0];
   while (performance.now() <= deadlineMs) {
     const { message: reply, isVerified } = await nextReply();
-    if (reply.rcode !== Rcode.NOERROR) throw new Error(describeRefusal(reply.rcode));
+    if (reply.rcode !== Rcode.NOERROR) throw new ErrorReply(reply.rcode, ADVICE.get(reply.rcode));
     bytes += uncompressedBytes(reply.answer);
     if (bytes > maxBytes) throw new Error(`the zone is larger than the limit of ${maxBytes / MIB} MiB`);
     for (const record of reply.answer) {
@@ -49,13 +65,8 @@ export async function transferZone(
         throw new Error(`the zone has more than the limit of ${formatCount(maxRecords)} records`);
       soa ??= record;
       take(record);
+      if (isTurnOver()) await nextTurn();
     }
   }
   throw new Error(`the transfer took more than ${formatDuration(maxMs)}`);
-}
-
-function describeRefusal(rcode: number): string {
-  const answer = `the server answered ${RCODES.format(rcode)}`;
-  if (rcode === Rcode.REFUSED) return `${answer}; check that it allows us to transfer the zone`;
-  return rcode === Rcode.NOTAUTH ? `${answer}; check that it has the zone` : answer;
 }

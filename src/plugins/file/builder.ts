@@ -22,6 +22,11 @@ export class ZoneBuilder {
     return this.table.list(this.apex, RecordType.SOA) !== 0;
   }
 
+  /** In bytes, so far. */
+  get size(): number {
+    return this.table.size;
+  }
+
   /** The first SOA is the zone's, whatever its owner. A saved transfer has it twice. */
   add(record: ResourceRecord): void {
     const { table, nsecKeys } = this;

@@ -2,7 +2,6 @@ import { noArguments, readArguments, readDuration, readOptions } from "../../cor
 import { readEach } from "../../corefile/config-error.ts";
 import { firstArgument, splitOptions } from "../../corefile/leniency.ts";
 import { readFallthrough, readZones } from "../../corefile/zones.ts";
-import { RecordType } from "../../dns/codes.ts";
 import type { LowerName } from "../../dns/name.ts";
 import { ZoneMap, ZoneSet } from "../../dns/zone-map.ts";
 import { isTurnOver, nextTurn } from "../../scheduling/turns.ts";
@@ -11,7 +10,7 @@ import { SERVER_FAILURE } from "../../server/outcome.ts";
 import type { Plugin } from "../../server/plugin.ts";
 import { followZone, type ZoneOptions } from "./follow.ts";
 import { Search } from "./search.ts";
-import { offerTransfers, otherwise, turnAway } from "./serve.ts";
+import { lacks, offerTransfers, otherwise, turnAway } from "./serve.ts";
 import type { Zone } from "./zone.ts";
 
 interface ServedZone {
@@ -74,10 +73,3 @@ export const file: Plugin<FileOptions> = {
     };
   },
 };
-
-/** Whether `fallthrough` applies. A zone that overrides a few names says nothing of its apex but SOA and NS. */
-function lacks(zone: Zone | undefined, name: LowerName, type: number, match = zone?.locate(name, type)): boolean {
-  if (!zone || match?.kind !== "exact") return match?.kind === "absent";
-  if (name === zone.origin && (type === RecordType.SOA || type === RecordType.NS)) return !zone.has(name, type);
-  return !zone.hasOwnRecords(name);
-}

@@ -1,4 +1,4 @@
-// What `file` and `auto` share: they differ only in how they come by their zones.
+// What `file`, `auto` and `secondary` share: they differ only in how they come by their zones.
 import { Opcode, RecordClass, RecordType } from "../../dns/codes.ts";
 import { formatIp } from "../../dns/ip.ts";
 import { formatName, type LowerName } from "../../dns/name.ts";
@@ -34,4 +34,16 @@ export function turnAway(query: Query, origin: LowerName, { log }: BuiltInContex
 
 export function notifySecondaries(origin: LowerName, context: BuiltInContext): void {
   for (const notify of context.find(ZONE_NOTIFIER)) notify(origin);
+}
+
+/** Whether `fallthrough` applies. A zone that overrides a few names says nothing of its apex but SOA and NS. */
+export function lacks(
+  zone: Zone | undefined,
+  name: LowerName,
+  type: number,
+  match = zone?.locate(name, type),
+): boolean {
+  if (!zone || match?.kind !== "exact") return match?.kind === "absent";
+  if (name === zone.origin && (type === RecordType.SOA || type === RecordType.NS)) return !zone.has(name, type);
+  return !zone.hasOwnRecords(name);
 }

@@ -2,8 +2,8 @@
 import { formatComplaint } from "../../corefile/config-error.ts";
 import type { Complaint } from "../../corefile/syntax.ts";
 import { RecordType } from "../../dns/codes.ts";
-import { formatName, type LowerName, lowerName, type Name } from "../../dns/name.ts";
-import { type ResourceRecord, record, serialOf, splitFields } from "../../dns/record.ts";
+import { formatName, type LowerName, lowerName } from "../../dns/name.ts";
+import { serialOf } from "../../dns/record.ts";
 import { MAX_ZONE_BYTES, parseZoneFile, ZoneFileError } from "../../dns/zone-file.ts";
 import { type Inputs, loadIfChanged, newProblem } from "../../files/inputs.ts";
 import { readBytes } from "../../files/read.ts";
@@ -12,10 +12,8 @@ import type { Steps } from "../../scheduling/turns.ts";
 import type { Occasion } from "../../server/followed.ts";
 import { isSameTable, type TableBytes } from "../../tables/table.ts";
 import { ZoneBuilder } from "./builder.ts";
+import { inLowerCase } from "./letter-case.ts";
 import { Zone } from "./zone.ts";
-
-const { NS, SOA, CNAME, MX, SVCB, HTTPS } = RecordType;
-const LOWER_CASE_DATA = new Set<number>([NS, SOA, CNAME, MX, SVCB, HTTPS]);
 
 export interface ZoneFile {
   readonly path: string;
@@ -92,7 +90,7 @@ export function* parseZone(
       if (record.type === RecordType.NSEC3 || record.type === RecordType.NSEC3PARAM) {
         throw new ZoneFileError(file, line, "NSEC3 is not supported; sign the zone with NSEC");
       }
-      if (record.type === SOA && !zone.hasSoa && lowerName(record.name) !== origin) {
+      if (record.type === RecordType.SOA && !zone.hasSoa && lowerName(record.name) !== origin) {
         const problem = `the SOA is that of ${formatName(record.name)}, but the file is served as ${formatName(origin)}`;
         warn({ at: { file, line }, problem, suggestion: "is a final dot missing?" });
       }
@@ -101,15 +99,4 @@ export function* parseZone(
   });
   if (zone.hasSoa) return yield* zone.finish();
   throw new ZoneFileError(path, 1, 'the zone has no SOA record; begin with one like "@ SOA ns admin 1 2h 30m 2w 1h"');
-}
-
-/** As CoreDNS has them. The owner of an SRV keeps its case, because DNS-SD shows it to people. */
-function inLowerCase(original: ResourceRecord): ResourceRecord {
-  const { name, type, ttl } = original;
-  const data = LOWER_CASE_DATA.has(type)
-    ? splitFields(original)
-        .map(([field, bytes]) => (field === "name" ? lowerName(bytes as Name) : bytes))
-        .join("")
-    : original.data;
-  return record(type === RecordType.SRV ? name : lowerName(name), type, ttl, data, original.class);
 }
