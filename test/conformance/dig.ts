@@ -1,6 +1,6 @@
 // Turns a line of `dig` arguments into the message that dig 9.18 sends for it, and the way by which it goes.
 import { toBytes, uint8, uint16 } from "../../src/dns/bytes.ts";
-import { CLASSES, Flag, OptionCode, RecordClass, RecordType, TYPES } from "../../src/dns/codes.ts";
+import { CLASSES, Flag, Opcode, OptionCode, RecordClass, RecordType, TYPES } from "../../src/dns/codes.ts";
 import { encodeMessage } from "../../src/dns/encode.ts";
 import { parseIp, parseSubnet } from "../../src/dns/ip.ts";
 import { message, optRecordBytes } from "../../src/dns/message.ts";
@@ -22,7 +22,7 @@ const PLUS_OPTIONS = {
   cdflag: setsFlag(Flag.CD),
   noadflag: clearsFlag(Flag.AD),
   norecurse: clearsFlag(Flag.RD),
-  opcode: (lookup, value) => (lookup.opcode = Number(value)),
+  opcode: (lookup, value) => (lookup.opcode = Opcode[value.toUpperCase()] ?? Number(value)),
   "header-only": (lookup) => (lookup.hasQuestion = false),
   tcp: (lookup) => (lookup.transport = "tcp"),
   notcp: (lookup) => (lookup.transport = "udp"),

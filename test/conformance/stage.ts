@@ -7,6 +7,7 @@ import { parseCorefile } from "../../src/corefile/parse.ts";
 import { encodeMessage } from "../../src/dns/encode.ts";
 import { parseIp } from "../../src/dns/ip.ts";
 import { BUILT_IN_PLUGINS } from "../../src/plugins/index.ts";
+import { secondary } from "../../src/plugins/secondary/index.ts";
 import { startEmbedded } from "../../src/server/embedded.ts";
 import { freePort } from "../support/scratch.ts";
 import { startUpstream } from "../support/upstream.ts";
@@ -15,6 +16,15 @@ import { readLookup } from "./dig.ts";
 const CLUSTER = fileURLToPath(new URL("cluster", import.meta.url));
 const RESOLV_CONF = fileURLToPath(new URL("resolv.conf", import.meta.url));
 const LOOPBACK_UPSTREAM = /^(dns:\/\/)?(?:127\.0\.0\.1|\[::1\]):(\d+)$/;
+
+/** In an embedded server `secondary` would transfer nothing. */
+const transferring = {
+  ...secondary,
+  create: (options, context) => secondary.create(options, { ...context, role: "primary" }),
+};
+const PLUGINS = BUILT_IN_PLUGINS.map((entry) =>
+  entry.name === "secondary" ? { ...entry, load: async () => transferring } : entry,
+);
 
 /** The server is embedded, so that a query can come from any address; but what it forwards crosses real sockets. */
 export async function stage({ directory, queries }) {
@@ -63,7 +73,7 @@ export async function stage({ directory, queries }) {
     keys,
     directives: directives.map((directive) => relocate(directive, realPorts, cluster)),
   }));
-  const settings = { plugins: BUILT_IN_PLUGINS, host, dnsPort: 53, log: (line) => log.push(line) };
+  const settings = { plugins: PLUGINS, host, dnsPort: 53, log: (line) => log.push(line) };
   const close = async () => {
     await Promise.all([server?.close(), ...relays.map((relay) => relay.close())]);
     rmSync(cluster, { recursive: true, force: true });

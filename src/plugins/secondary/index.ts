@@ -1,8 +1,60 @@
+import { Opcode, RecordClass } from "../../dns/codes.ts";
+import { unmapIp } from "../../dns/ip.ts";
+import type { LowerName } from "../../dns/name.ts";
+import { ZoneSet } from "../../dns/zone-map.ts";
+import { SERVER_FAILURE } from "../../server/outcome.ts";
 import type { Plugin } from "../../server/plugin.ts";
+import type { Query } from "../../server/query.ts";
+import { Search } from "../file/search.ts";
+import { lacks, offerTransfers, otherwise, turnAway } from "../file/serve.ts";
+import type { Holdings } from "./holdings.ts";
+import { openCopies } from "./open.ts";
+import { readSecondary, type SecondaryOptions, type SourceOptions } from "./options.ts";
 
-export const secondary: Plugin = {
+export const secondary: Plugin<SecondaryOptions> = {
   name: "secondary",
-  parse() {
-    throw new Error("not built yet");
+  isRepeatable: true,
+  parse: readSecondary,
+  async create({ sources, ...options }, context) {
+    const copies = await openCopies(sources, context);
+    const { holdings } = copies;
+    const fallthrough = new ZoneSet(options.fallthrough);
+    const hasCatalogs = sources.some(({ memberZones }) => memberZones);
+    offerTransfers((name) => holdings.zoneOf(holdings.match(name)), context);
+    return (next) => {
+      const notOurs = otherwise("secondary", next, context);
+      return (query) => {
+        const { name, type, trace } = query;
+        const holding = holdings.match(name);
+        if (!holding) {
+          if (hasCatalogs) trace.assume(holdings.stillMatches(name, undefined));
+          return notOurs(query);
+        }
+        if (isNotifyFromPrimary(query, sources[holding.source] as SourceOptions)) {
+          copies.checkSoon(holding.origin);
+          return query.answer([]);
+        }
+        const turnedAway = turnAway(query, holding.origin, context);
+        if (turnedAway) return turnedAway;
+        const zone = holdings.zoneOf(holding);
+        const match = zone?.locate(name, type);
+        if (fallthrough.covers(name) && lacks(zone, name, type, match)) {
+          trace.assume(stillLacks(holdings, name, type));
+          return next(query);
+        }
+        trace.assume(holdings.stillMatches(name, holding.id));
+        return zone && match ? new Search(zone, query).answer(name, match) : SERVER_FAILURE;
+      };
+    };
   },
 };
+
+function isNotifyFromPrimary(query: Query, { primaries }: SourceOptions): boolean {
+  if (query.opcode !== Opcode.NOTIFY || query.queryClass !== RecordClass.IN) return false;
+  return primaries.some(({ address }) => unmapIp(address) === query.client.address);
+}
+
+/** It outlasts other changes to the zone, as `serve_stale` needs. */
+function stillLacks(holdings: Holdings, name: LowerName, type: number): () => boolean {
+  return () => lacks(holdings.zoneOf(holdings.match(name)), name, type);
+}

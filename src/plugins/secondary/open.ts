@@ -1,0 +1,84 @@
+// Ties the copies to loads and threads.
+import { ConfigError } from "../../corefile/config-error.ts";
+import { formatSocketAddress } from "../../dns/ip.ts";
+import type { LowerName } from "../../dns/name.ts";
+import type { TsigKey } from "../../dns/tsig.ts";
+import { eachInTurns } from "../../scheduling/turns.ts";
+import { capability, ZONE_NOTIFIER } from "../../server/capabilities.ts";
+import type { BuiltInContext } from "../../server/context.ts";
+import { TSIG_KEYS } from "../../server/tsig-keys.ts";
+import { quote } from "../../text/printable.ts";
+import { notifySecondaries } from "../file/serve.ts";
+import { CheckQueue } from "./check-queue.ts";
+import { Keeper, type Predecessor, type SourceSettings } from "./keeper.ts";
+import type { SourceOptions } from "./options.ts";
+import { type Copies, Relay, Replica } from "./threads.ts";
+
+/** Lets directives that have been edited start from the copies that they had. */
+const KEEPERS = capability<{ keeper: Keeper; audiences: readonly string[] }>("the zones of secondary");
+
+export async function openCopies(sources: readonly SourceOptions[], context: BuiltInContext): Promise<Copies> {
+  const keys = (): readonly TsigKey[] => context.find(TSIG_KEYS).flatMap((keysNow) => keysNow());
+  const keyNames = [...new Set(keys().map(({ name }) => name))];
+  const identified = sources.map((source) => ({ ...source, identity: identityOf(source, keyNames) }));
+  const key = JSON.stringify(identified.map(({ identity, zones, memberZones }) => [identity, zones, memberZones]));
+  const keeper = context.role === "worker" ? undefined : await openKeeper(key, identified, context);
+  // A tool that embeds the server must not reach the primaries.
+  if (keeper && context.role === "primary") await keep(keeper, keys, context);
+
+  // The same key may soon name another keeper, so the other threads are told which one this load has.
+  const read = () => ({ data: keeper?.id as number, notes: undefined });
+  const { value: id } = await context.follow<number, number, undefined>({ key, intervalMs: 0, read, open: (id) => id });
+  if (keeper) {
+    // A thread that a reload no longer wants takes part in it while it has clients.
+    if (context.server.threads > 1 || context.isReload)
+      await context.shared(`relay ${id}`, () => new Relay(id, keeper));
+    return keeper;
+  }
+  const replica = await context.shared(`replica ${id}`, () => new Replica(id));
+  context.onStart(() => replica.complete);
+  return replica;
+}
+
+/** A primary may give each key another zone under the same name. */
+function identityOf({ primaries, key }: SourceOptions, keyNames: readonly LowerName[]): string {
+  if (key && !keyNames.includes(key.name)) {
+    const suggestion = 'define it with "secret" or "secrets" in the tsig of this block';
+    throw new ConfigError(key.at, `there is no key ${quote(key.at.text)}`, suggestion);
+  }
+  return JSON.stringify([primaries.map(formatSocketAddress), key?.name ?? keyNames]);
+}
+
+async function openKeeper(
+  key: string,
+  sources: readonly Omit<SourceSettings, "queue">[],
+  { shared, log, server }: BuiltInContext,
+): Promise<Keeper> {
+  const settings: SourceSettings[] = [];
+  for (const source of sources) {
+    const queue = await shared(`queue ${source.primaries.map(formatSocketAddress)}`, () => new CheckQueue());
+    settings.push({ ...source, queue });
+  }
+  return shared(`keeper ${key}`, () => new Keeper(settings, log, server.log));
+}
+
+async function keep(keeper: Keeper, keys: () => readonly TsigKey[], context: BuiltInContext): Promise<void> {
+  const { block, signal } = context;
+  const audiences = block.listenAddresses.map(({ label }) => `${label} ${block.view}`);
+  const predecessors = (): Predecessor[] =>
+    keeper.isStarted
+      ? []
+      : context.findInReplaced(KEEPERS).map((earlier) => ({
+          keeper: earlier.keeper,
+          hadOurClients: earlier.audiences.some((audience) => audiences.includes(audience)),
+        }));
+  const notify = (origin: LowerName): unknown => signal.aborted || notifySecondaries(origin, context);
+  context.provide(KEEPERS, { keeper, audiences });
+  await keeper.inherit(predecessors(), signal);
+  context.onServing((commit) => {
+    context.onStop(keeper.serve({ keys, onTransferred: notify }, predecessors(), commit));
+    // As `file` does: the load may name other secondaries, and the one before it may have left NOTIFYs unsent.
+    if (context.find(ZONE_NOTIFIER).length === 0) return;
+    void eachInTurns(keeper.holdings.all(), ({ origin, bytes }) => bytes && notify(origin));
+  });
+}

@@ -1,0 +1,49 @@
+import type { SignedConnection } from "../../client/signed-connection.ts";
+import { type TransferLimits, transferZone } from "../../client/transfer.ts";
+import { RecordClass, RecordType } from "../../dns/codes.ts";
+import { isWithin, type LowerName, lowerName } from "../../dns/name.ts";
+import type { ResourceRecord } from "../../dns/record.ts";
+import { MIB } from "../../files/read.ts";
+import { runInTurns } from "../../scheduling/turns.ts";
+import type { TableBytes } from "../../tables/table.ts";
+import { ZoneBuilder } from "../file/builder.ts";
+import { inLowerCase } from "../file/letter-case.ts";
+
+const LIMITS: TransferLimits = { maxRecords: 2_000_000, maxBytes: 256 * MIB, maxMs: 5 * 60_000 };
+
+export interface ReceivedZone {
+  readonly bytes: TableBytes;
+  /** How many records were left out, because they are not the zone's to give. */
+  readonly strays: number;
+}
+
+/** Makes the bytes of a `Zone` out of a transfer, as it arrives. */
+export async function receiveZone(
+  connection: Pick<SignedConnection, "send">,
+  origin: LowerName,
+  signal: AbortSignal,
+  limits = LIMITS,
+): Promise<ReceivedZone> {
+  const zone = new ZoneBuilder(origin);
+  let strays = 0;
+  await transferZone(connection, origin, limits, (record) => {
+    signal.throwIfAborted();
+    if (record.type === RecordType.NSEC3 || record.type === RecordType.NSEC3PARAM) {
+      throw new Error("NSEC3 is not supported; sign the zone with NSEC");
+    }
+    if (belongsTo(origin, record)) zone.add(inLowerCase(record));
+    else strays++;
+    // A name of many labels takes far more room here than in a message, since each name above it is kept too.
+    if (zone.size > limits.maxBytes) {
+      throw new Error(`the zone takes more than the limit of ${limits.maxBytes / MIB} MiB in memory`);
+    }
+  });
+  if (!zone.hasSoa) throw new Error("the zone's SOA is not of class IN");
+  return { bytes: await runInTurns(zone.finish(), signal), strays };
+}
+
+function belongsTo(origin: LowerName, { name, type, class: recordClass }: ResourceRecord): boolean {
+  // These are types of questions and of messages, and never of data (RFC 6895 §3.1).
+  const isMetaType = type >= 128 && type <= 255;
+  return recordClass === RecordClass.IN && !isMetaType && isWithin(lowerName(name), origin);
+}

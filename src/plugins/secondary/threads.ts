@@ -1,0 +1,120 @@
+// Under `multisocket` the main thread alone transfers. The others get its holdings, and pass their NOTIFYs on to it.
+import { BroadcastChannel } from "node:worker_threads";
+import type { LowerName } from "../../dns/name.ts";
+import { isShared } from "../../memory/arena.ts";
+import { expectLargeGarbage } from "../../memory/collector.ts";
+import { Coalescer } from "../../scheduling/coalescer.ts";
+import { eachInTurns } from "../../scheduling/turns.ts";
+import { type Holding, Holdings } from "./holdings.ts";
+
+/** A flood of NOTIFYs costs the main thread one message in this time. */
+const GATHER_NOTIFIES_MS = 10;
+
+/** What answering needs, in any thread. */
+export interface Copies {
+  readonly holdings: Holdings;
+  /** For a NOTIFY from one of the zone's primaries. */
+  checkSoon(origin: LowerName): void;
+}
+
+type ThreadMessage =
+  | { readonly kind: "joined" | "all-begins" | "all-ends" }
+  | { readonly kind: "notified"; readonly origins: ReadonlySet<LowerName> }
+  | { readonly kind: "zone"; readonly origin: LowerName; readonly holding: Holding | undefined };
+
+class Channel {
+  private channel: BroadcastChannel | undefined;
+
+  constructor(keeperId: number, receive: (message: ThreadMessage) => void) {
+    this.channel = new BroadcastChannel(`portolan secondary ${keeperId}`).unref();
+    this.channel.onmessage = (event) => receive((event as MessageEvent).data);
+  }
+
+  send(message: ThreadMessage): void {
+    this.channel?.postMessage(message);
+  }
+
+  close(): void {
+    this.channel?.close();
+    this.channel = undefined;
+  }
+}
+
+/** The main thread's end. */
+export class Relay {
+  private readonly channel: Channel;
+  private readonly sendingAll = new Coalescer(() => this.sendAll());
+
+  constructor(
+    keeperId: number,
+    private readonly copies: Copies,
+  ) {
+    this.channel = new Channel(keeperId, (message) => {
+      if (message.kind === "joined") this.welcome();
+      if (message.kind === "notified") for (const origin of message.origins) copies.checkSoon(origin);
+    });
+  }
+
+  close(): void {
+    this.copies.holdings.onChange = undefined;
+    this.channel.close();
+  }
+
+  /** Nothing is sent before a thread has joined. */
+  private welcome(): void {
+    this.copies.holdings.onChange = (origin) => this.send(origin);
+    void this.sendingAll.run(undefined);
+  }
+
+  private send(origin: LowerName): void {
+    this.channel.send({ kind: "zone", origin, holding: this.copies.holdings.get(origin) });
+  }
+
+  private async sendAll(): Promise<void> {
+    this.channel.send({ kind: "all-begins" });
+    await eachInTurns(this.copies.holdings.all(), ({ origin }) => this.send(origin));
+    this.channel.send({ kind: "all-ends" });
+  }
+}
+
+/** A further thread's end. */
+export class Replica implements Copies {
+  readonly holdings = new Holdings();
+  /** Resolves when it has all that the main thread has. */
+  readonly complete: Promise<void>;
+  private readonly channel: Channel;
+  private readonly notified = new Set<LowerName>();
+  /** It may join while the zones are being sent for another thread, and miss the first. */
+  private hasSeenBeginning = false;
+  private onComplete = (): void => {};
+
+  constructor(keeperId: number) {
+    this.complete = new Promise((resolve) => (this.onComplete = resolve));
+    this.channel = new Channel(keeperId, (message) => this.receive(message));
+    this.channel.send({ kind: "joined" });
+  }
+
+  checkSoon(origin: LowerName): void {
+    if (this.notified.size === 0) setTimeout(() => this.passOnNotifies(), GATHER_NOTIFIES_MS).unref();
+    this.notified.add(origin);
+  }
+
+  close(): void {
+    this.channel.close();
+    this.holdings.close();
+  }
+
+  private passOnNotifies(): void {
+    this.channel.send({ kind: "notified", origins: this.notified });
+    this.notified.clear();
+  }
+
+  private receive(message: ThreadMessage): void {
+    if (message.kind === "all-begins") this.hasSeenBeginning = true;
+    if (message.kind === "all-ends" && this.hasSeenBeginning) this.onComplete();
+    if (message.kind !== "zone") return;
+    const { origin, holding } = message;
+    if (holding?.bytes && isShared(holding.bytes)) expectLargeGarbage();
+    this.holdings.set(origin, holding);
+  }
+}
