@@ -2,6 +2,7 @@
 import { expect, test } from "vitest";
 import * as managed from "../../src/operator/manifests.ts";
 import { canaryPodSpec } from "../../src/operator/pod-spec.ts";
+import { rulesFor } from "../../src/operator/rights.ts";
 import { describeWithHelm, template } from "../deploy/chart.ts";
 import { review, rewrites } from "../operator/reviewing.ts";
 import { FULL_SPEC, server } from "../operator/specs.ts";
@@ -24,7 +25,7 @@ test.for([
   const canary = { ...own, ...configuration, ...installation, configMap: own.name };
   const objects = Object.entries({
     ServiceAccount: managed.serviceAccount(own),
-    ClusterRole: managed.clusterRole(),
+    ClusterRole: managed.clusterRole(rulesFor([configuration])),
     ClusterRoleBinding: managed.clusterRoleBinding("dns", undefined),
     ConfigMap: managed.configMap(own, configuration.files),
     Service: managed.service("dns", "10.96.0.10"),
