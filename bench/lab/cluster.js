@@ -116,8 +116,8 @@ export class Cluster {
   }
 
   /** `operations` are those of a JSON Patch. */
-  patch(object, operations) {
-    return this.#call("PATCH", pathOf(object), operations);
+  patch(object, operations, subresource = "") {
+    return this.#call("PATCH", pathOf(object) + subresource, operations);
   }
 
   delete(object) {

@@ -1,12 +1,14 @@
 /** The Corefile that kubeadm installs, with the addresses of the lab and any `extra` directives. */
-export function stockCorefile({ port, healthPort, readyPort, metricsPort, kubeconfig, forward, extra = "", ttl = 30 }) {
+export function stockCorefile(settings) {
+  const { port, healthPort, readyPort, metricsPort, kubeconfig, forward } = settings;
+  const { extra = "", ttl = 30, podLines = "pods insecure" } = settings;
   return `.:${port} {
     errors
     health :${healthPort}
     ready :${readyPort}
     kubernetes cluster.local in-addr.arpa ip6.arpa {
         kubeconfig ${kubeconfig}
-        pods insecure
+        ${podLines}
         fallthrough in-addr.arpa ip6.arpa
         ttl ${ttl}
     }

@@ -29,7 +29,8 @@ export class Lab {
    * `blocks` gives further server blocks for a port.
    */
   async start(product, options = {}) {
-    const { args = [], env, probe = this.#newestName(), proxy, forward, extra, blocks, discardsOutput } = options;
+    const { args = [], env, probe = this.#newestName(), proxy, blocks, discardsOutput } = options;
+    const { forward, extra, podLines } = options;
     const settings = {
       port: nextPort(),
       healthPort: nextPort(),
@@ -38,6 +39,7 @@ export class Lab {
       kubeconfig: this.cluster.kubeconfig(proxy?.port),
       forward: forward ?? (await this.#knotUpstream()),
       extra,
+      podLines,
     };
     const text = stockCorefile(settings) + (blocks?.(settings.port) ?? "");
     const corefile = writeScratch(`Corefile-${settings.port}`, text);
@@ -45,7 +47,7 @@ export class Lab {
     const server = this.launch(product, settings.port, command, { env, discardsOutput });
     const readySeconds = await untilResolving(server, probe);
     if (proxy) await secondsUntil(`${product} watches`, () => proxy.isWatching());
-    return Object.assign(server, settings, { corefile, readySeconds });
+    return Object.assign(server, settings, { product, corefile, readySeconds });
   }
 
   /** Knot DNS with the cluster's A records as a static zone, and an address for every name in example.com. */

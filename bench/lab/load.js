@@ -28,6 +28,7 @@ async function runRound(generator, server, queries, seconds, ...args) {
   if (run.answers === 0) throw new Error(`${server.name} answered nothing`);
   positions.set(server, run.nextQuery);
   return {
+    answers: run.answers,
     perCpuSecond: round(run.answers / cpuSeconds),
     perSecond: round(run.answers / run.seconds),
     ...("p50Ms" in run && { p50Ms: run.p50Ms, p99Ms: run.p99Ms }),
