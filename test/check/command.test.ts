@@ -85,7 +85,7 @@ describe("the command", () => {
     { args: "--strict", files: { Corefile: corefile("whoami") }, status: 0 },
     { args: "-conf Corefile", files: WARNED, status: 0 },
     { args: "--conf=Corefile --strict", files: WARNED, status: 1 },
-    { args: "-conf=a", files: { a: corefile("etcd") }, status: 1 },
+    { args: "-conf=a", files: { a: corefile("geoip") }, status: 1 },
   ])("check $args exits with $status", ({ args, files, status }) => {
     expect(check(args, files)).toMatchObject({ status, stderr: "" });
   });

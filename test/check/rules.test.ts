@@ -17,7 +17,7 @@ const RULES = {
     fires: [
       [block("forwrd . 192.0.2.1"), 2, 'did you mean "forward"'],
       [block("forward . 192.0.2.1 {;max_fail 2;}"), 3, 'did you mean "max_fails"'],
-      [block("dnstap /tmp/socket"), 2, 'plugin "dnstap"'],
+      [block("trace zipkin"), 2, 'plugin "trace"'],
       [".:53{;whoami;}", 1, "put a space"],
       ["# nothing", 1, "no server block"],
       [block("hosts {;fallthrough;192.0.2.1 db.example.org;}"), 4, "fallthrough"],

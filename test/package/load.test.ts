@@ -15,10 +15,10 @@ test.for([
   { source: plugin('name: "a", before: "cache"'), order: "acl a cache" },
   { source: plugin('name: "a", after: "cache"'), order: "cache a header" },
   { source: `[${plugin('name: "a", after: "cache"')}, ${plugin('name: "b", after: "a"')}]`, order: "cache a b header" },
-  { source: plugin('name: "dnstap"'), order: "log dnstap local" },
-  { source: plugin('name: "dnstap", before: "log"'), order: "errors dnstap log local" },
-  { source: plugin('name: "pprof"'), order: "health pprof prometheus" },
-  { source: plugin('name: "pprof", after: "log"'), order: "health prometheus errors log pprof local" },
+  { source: plugin('name: "trace"'), order: "debug trace ready" },
+  { source: plugin('name: "trace", before: "debug"'), order: "bind trace debug ready" },
+  { source: plugin('name: "pprof"'), order: "health pprof shed" },
+  { source: plugin('name: "pprof", after: "log"'), order: "health shed prometheus errors log pprof dnstap" },
 ])("gives the order $order", async ({ source, order }) => {
   const entries = await load(`export default ${source}`);
   expect(entries.flatMap(({ name, load }) => (load ? name : [])).join(" ")).toContain(order);
@@ -63,10 +63,12 @@ test.for([
   await expect(load("", module)).rejects.toThrow(message);
 });
 
-test("a user's plugin keeps a name that has since been built in, with a warning", async () => {
-  const plugins = await load(`export default ${plugin('name: "pprof"')}`);
-  expect(await checkCorefile(". {\npprof not for the built-in one\n}", { plugins })).toMatchObject([
-    { severity: "warning", line: 2, problem: expect.stringContaining('"pprof" from -load is used in the place') },
+const SINCE_BUILT_IN = ["pprof", "dnstap", "secondary", "tsig", "dnssec", "etcd", "proxyproto", "shed", "https"];
+
+test.for(SINCE_BUILT_IN)("a user's plugin keeps the name %s, with a warning", async (name) => {
+  const plugins = await load(`export default ${plugin(`name: "${name}"`)}`);
+  expect(await checkCorefile(`. {\n${name} not for the built-in one\n}`, { plugins })).toMatchObject([
+    { severity: "warning", line: 2, problem: expect.stringContaining(`"${name}" from -load is used in the place`) },
   ]);
 });
 

@@ -17,9 +17,9 @@ test.for([
   { args: ["-conf=absent"], status: 1, says: /^cannot read absent: no such file or directory\n$/ },
   {
     args: ["-conf", "stdin"],
-    input: ". {\n  etcd\n}",
+    input: ". {\n  geoip\n}",
     status: 1,
-    says: /^stdin:2: Portolan does not have CoreDNS's plugin "etcd"/,
+    says: /^stdin:2: Portolan does not have CoreDNS's plugin "geoip"/,
   },
   { args: ["-conf", "stdin"], input: "# nothing\n", status: 1, says: /^stdin:1: .*no server block/ },
 ])("portolan $args exits $status", ({ args, input, status, says }) => {
