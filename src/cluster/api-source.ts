@@ -17,8 +17,9 @@ import { ClusterIndex } from "./cluster-index.ts";
 import type { IndexEntry, Kind } from "./entries.ts";
 import { IMPORT_NAME_LABEL, importEntry, importSliceEntry } from "./imports.ts";
 import { IndexSink } from "./index-sink.ts";
-import { ENDED_PHASES, namespaceEntry, podEntry, serviceEntry, sliceEntry } from "./objects.ts";
+import { ENDED_PHASES, serviceEntry, sliceEntry } from "./objects.ts";
 import type { ClusterSource, Selection, Watch } from "./source.ts";
+import { selectedNamespace, selectedPod } from "./tenancy.ts";
 
 export interface ApiSourceOptions {
   readonly selection: Selection;
@@ -39,14 +40,20 @@ interface Feed {
   entryOf(object: KubeObject): IndexEntry | undefined;
 }
 
-function feedsOf({ labels, namespaceLabels, endpoints, pods, podNames, imports }: Selection): Feed[] {
+function feedsOf(selection: Selection): Feed[] {
+  const { labels, namespaceLabels, endpoints, pods, podNames, imports } = selection;
   const labelSelector = labels || undefined;
   const fieldSelector = ENDED_PHASES.map((phase) => `status.phase!=${phase}`).join();
   const feeds: Feed[] = [
-    { kind: "namespace", resource: NAMESPACES, labelSelector: namespaceLabels || undefined, entryOf: namespaceEntry },
+    {
+      kind: "namespace",
+      resource: NAMESPACES,
+      labelSelector: namespaceLabels || undefined,
+      entryOf: (namespace) => selectedNamespace(namespace, selection),
+    },
     { kind: "service", resource: SERVICES, labelSelector, entryOf: serviceEntry },
     { kind: "slice", resource: ENDPOINT_SLICES, labelSelector, entryOf: (slice) => sliceEntry(slice, podNames) },
-    { kind: "pod", resource: PODS, labelSelector, fieldSelector, entryOf: podEntry },
+    { kind: "pod", resource: PODS, labelSelector, fieldSelector, entryOf: (pod) => selectedPod(pod, selection) },
   ];
   if (imports) {
     feeds.push(

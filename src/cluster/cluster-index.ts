@@ -9,6 +9,7 @@ import {
   type Key,
   KINDS,
   type Kind,
+  type NamespaceEntry,
   namespaceOf,
   type PodEntry,
   sameEntry,
@@ -80,6 +81,17 @@ export class ClusterIndex extends ServiceIndex {
   hasNamespace(key: Key): boolean {
     noteRead(key);
     return this.tables.namespace.has(key);
+  }
+
+  /** Empty unless the Namespace has the label of `isolate`. */
+  tenantOf(key: Key): string {
+    noteRead(key);
+    return (this.tables.namespace.get(key) as NamespaceEntry | undefined)?.tenant ?? "";
+  }
+
+  podsAt(address: Ip): PodEntry[] {
+    noteRead(address);
+    return this.podsByAddress.find(address, (pod) => (addressesOf(pod).includes(address) ? pod : undefined));
   }
 
   /** One of the Pods that have this address, in the given Namespace or in any. */

@@ -12,6 +12,8 @@ export type Key = Packed;
 export interface NamespaceEntry {
   readonly kind: "namespace";
   readonly key: Key;
+  /** Only under `isolate`: its label as `KEY=VALUE`, or empty. */
+  readonly tenant?: string;
 }
 
 /** A Service, or a ServiceImport. */
@@ -55,6 +57,8 @@ export interface PodEntry {
   readonly otherAddresses: Packed;
   /** As JSON. */
   readonly labels: string;
+  /** Only under `isolate`: whether the address is its own, soon to be given back, or its Node's. */
+  readonly addressUse?: "own" | "leaving" | "node";
 }
 
 export type IndexEntry = NamespaceEntry | ServiceEntry | SliceEntry | PodEntry;

@@ -42,8 +42,8 @@ export class IndexSink implements WatchSink<KubeObject> {
     const { kind, entryOf, onEvent } = this.options;
     const entry = entryOf(object);
     const key = entry?.key ?? keyOf(object);
-    // As in CoreDNS, a terminating Pod stays as it was last seen.
-    const isKept = kind === "pod" && object.metadata.deletionTimestamp;
+    // As in CoreDNS, a terminating Pod that gives no entry stays as it was last seen.
+    const isKept = !entry && kind === "pod" && object.metadata.deletionTimestamp;
     if (entry || isKept) this.unseen?.delete(key);
     if (isKept) return;
     if (!this.held) {

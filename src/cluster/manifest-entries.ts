@@ -13,18 +13,11 @@ import { quote } from "../text/printable.ts";
 import { closest } from "../text/suggest.ts";
 import { emptyTables, type IndexEntry, type Key, type Kind, namespaceOf } from "./entries.ts";
 import { IMPORT_NAME_LABEL, importEntry, importSliceEntry } from "./imports.ts";
-import {
-  type ClusterObject,
-  keyOf,
-  namespaceEntry,
-  podEntry,
-  SERVICE_NAME_LABEL,
-  serviceEntry,
-  sliceEntry,
-} from "./objects.ts";
+import { type ClusterObject, keyOf, SERVICE_NAME_LABEL, serviceEntry, sliceEntry } from "./objects.ts";
 import { itemAt } from "./packed.ts";
 import type { Tables } from "./replacement.ts";
 import type { Selection } from "./source.ts";
+import { selectedNamespace, selectedPod } from "./tenancy.ts";
 
 /** The kinds from which names are made. */
 export const NAMED_KINDS = ["Namespace", "Service", "EndpointSlice"];
@@ -114,6 +107,7 @@ const FQDN_ENDPOINT = endpointWith(DOMAIN);
 
 const POD = v.object({
   metadata: metadata(NAME),
+  spec: section({ hostNetwork: v.nullish(v.boolean()) }),
   status: section({ phase: v.nullish(v.string()), podIP: OPTIONAL_IP, podIPs: list(v.object({ ip: OPTIONAL_IP })) }),
 });
 
@@ -164,13 +158,13 @@ function selectorOf({ labels, namespaceLabels }: Selection): (object: CheckedObj
 
 function* check(manifest: Manifest, selection: Selection, warn: Warn): Steps<CheckedObject[]> {
   const { kind, object } = manifest;
-  if (kind === "Namespace") return [namespaceObject(validate(manifest, NAMESPACE).metadata)];
+  if (kind === "Namespace") return [namespaceObject(validate(manifest, NAMESPACE).metadata, selection)];
   if (kind === "Service") return [checkService(manifest, warn)];
   if (kind === "EndpointSlice" && selection.endpoints) return yield* checkSlice(manifest, selection, warn);
   // A Pod that was never scheduled, perhaps with only a `generateName`, has no address to index.
   if (kind === "Pod" && selection.pods && object.status) {
     const pod = validate(manifest, POD);
-    return [{ kind: "pod", metadata: pod.metadata, entry: pod.metadata.deletionTimestamp ? undefined : podEntry(pod) }];
+    return [{ kind: "pod", metadata: pod.metadata, entry: selectedPod(pod, selection) }];
   }
   refuseMistakenKind(manifest);
   return [];
@@ -223,9 +217,12 @@ function refuseMistakenKind(manifest: Manifest): void {
   if (meant && meant !== kind) throw mistakenKind(manifest, meant);
 }
 
-function namespaceObject({ name, labels }: { name: string; labels?: Labels | null }): CheckedObject {
+function namespaceObject(
+  { name, labels }: { name: string; labels?: Labels | null },
+  selection: Selection,
+): CheckedObject {
   const metadata = { name, labels: { ...labels, "kubernetes.io/metadata.name": name } };
-  return { kind: "namespace", metadata, entry: namespaceEntry({ metadata }) };
+  return { kind: "namespace", metadata, entry: selectedNamespace({ metadata }, selection) };
 }
 
 function checkService(manifest: Manifest, warn: Warn): CheckedObject {
@@ -252,7 +249,8 @@ export function* selectEntries(files: readonly (readonly Candidate[])[], selecti
     for (const candidate of candidates) {
       take(candidate);
       const namespace = namespaceOf(candidate.key);
-      if (namespace && !namespaces.has(namespace)) take(select(namespaceObject({ name: itemAt(namespace, 0) })));
+      if (namespace && !namespaces.has(namespace))
+        take(select(namespaceObject({ name: itemAt(namespace, 0) }, selection)));
       yield;
     }
   }

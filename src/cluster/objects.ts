@@ -44,7 +44,10 @@ type EndpointFields = Sparse<{
 export type SliceObject = ClusterObject &
   Sparse<{ addressType: string; ports: PortFields[]; endpoints: EndpointFields[] }>;
 export type PodObject = ClusterObject &
-  Sparse<{ status: Sparse<{ phase: string; podIP: string; podIPs: Sparse<{ ip: string }>[] }> }>;
+  Sparse<{
+    spec: Sparse<{ hostNetwork: boolean }>;
+    status: Sparse<{ phase: string; podIP: string; podIPs: Sparse<{ ip: string }>[] }>;
+  }>;
 
 export const SERVICE_NAME_LABEL = "kubernetes.io/service-name";
 /** Pods in these phases have given their addresses back. */

@@ -1,5 +1,5 @@
 import type { Bytes } from "../dns/bytes.ts";
-import type { Ip, Subnet } from "../dns/ip.ts";
+import { type Ip, inSubnet, type Subnet } from "../dns/ip.ts";
 import { nextLabel } from "../dns/name.ts";
 import { noteRead, readSerial } from "../memo/footprint.ts";
 import { noteChange, noteChangeOfAll } from "../memo/versions.ts";
@@ -17,7 +17,7 @@ import {
 import { Locator } from "./locator.ts";
 import { itemAt, type Packed, unpack } from "./packed.ts";
 import { type Namespace, NO_ENTRY, Service } from "./service.ts";
-import { SubnetCounts } from "./subnet-counts.ts";
+import { countedSubnet, SubnetCounts } from "./subnet-counts.ts";
 import { ZoneSerial } from "./zone-serial.ts";
 
 /** Keys for the lookups that read more than one object. */
@@ -108,10 +108,14 @@ export class ServiceIndex {
     return address && labelOfAddress(address) === label ? named.concat(this.endpointsAt(address, having(""))) : named;
   }
 
-  /** Whether a Service or an endpoint has an address there. */
-  usesSubnet(subnet: Subnet): boolean {
+  /** Whether a Service or an endpoint has an address there. To count only some Services costs a look at each. */
+  usesSubnet(subnet: Subnet, counts?: (service: Key) => boolean): boolean {
     noteRead(EVERY_SUBNET);
-    return this.subnets.isInUse(subnet);
+    const isInUse = this.subnets.isInUse(subnet);
+    if (!isInUse || !counts) return isInUse;
+    const counted = countedSubnet(subnet);
+    for (const [key, service] of this.servicesByKey) if (counts(key) && hasAddressIn(service, counted)) return true;
+    return false;
   }
 
   /** Whether a Service or a slice is in this Namespace. */
@@ -188,6 +192,15 @@ export class ServiceIndex {
 
 function exists({ entry, namespace }: Service): boolean {
   return entry !== NO_ENTRY && namespace.exists;
+}
+
+function hasAddressIn({ entry, slices }: Service, subnet: Subnet): boolean {
+  for (const { endpoints } of slices) {
+    for (let at = 0; at < endpoints.length; at = nextTriple(endpoints, at)) {
+      if (inSubnet(itemAt<Ip>(endpoints, at), subnet)) return true;
+    }
+  }
+  return unpack<Ip>(entry.clusterIps).some((address) => inSubnet(address, subnet));
 }
 
 function endpointReader(isWanted: (endpoint: ReadyEndpoint) => unknown) {

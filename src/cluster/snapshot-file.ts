@@ -46,10 +46,10 @@ const SLICE_FIELDS = [
   "withOwnHostname",
 ] as const;
 const FIELDS: { readonly [K in Kind]: readonly FieldOf<K>[] } = {
-  namespace: ["kind", "key"],
+  namespace: ["kind", "key", "tenant"],
   service: SERVICE_FIELDS,
   slice: SLICE_FIELDS,
-  pod: ["kind", "key", "address", "otherAddresses", "labels"],
+  pod: ["kind", "key", "address", "otherAddresses", "labels", "addressUse"],
   import: SERVICE_FIELDS,
   "import-slice": [...SLICE_FIELDS, "cluster"],
 };
@@ -60,6 +60,9 @@ const OPTIONAL_FIELDS: ReadonlySet<string> = new Set([
   "withOwnHostname",
   "otherAddresses",
 ]);
+
+/** Entries have these only under `isolate`, in the file and out of it. */
+const TENANCY_FIELDS: ReadonlySet<string> = new Set(["tenant", "addressUse"]);
 
 export interface SnapshotHeader {
   /** When the API server last confirmed the data, in milliseconds since 1970. */
@@ -162,6 +165,7 @@ function checkHeader(header: SnapshotHeader & { format: unknown; version: unknow
 function checkEntry(stored: Readonly<Record<string, unknown>>): IndexEntry {
   const entry: Record<string, string> = {};
   for (const field of FIELDS[stored.kind as Kind]) {
+    if (stored[field] === undefined && TENANCY_FIELDS.has(field)) continue;
     const value = stored[field] ?? (OPTIONAL_FIELDS.has(field) ? "" : undefined);
     if (typeof value !== "string") throw new InputError("is damaged");
     entry[field] = field === "endpoints" ? value : intern(value);

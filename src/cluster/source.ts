@@ -12,6 +12,8 @@ export interface Selection {
   readonly podNames: boolean;
   /** ServiceImports and their slices. Never false, so that a snapshot from before it existed has the same selection. */
   readonly imports?: true;
+  /** Under `isolate`: the label of Namespaces that says whose they are, or empty. */
+  readonly tenantLabel?: string;
 }
 
 export interface Watch {

@@ -24,11 +24,15 @@ export function parseSelector(text: string): Selector {
   return text.split(/,(?![^(]*\))/).map((part) => parseRequirement(part.trim()));
 }
 
+export function isLabelKey(text: string): boolean {
+  return WORD.test(text.replace(PREFIX, ""));
+}
+
 function parseRequirement(text: string): Requirement {
   const [, not, bareKey] = EXISTENCE.exec(text) ?? [];
   const [, key = bareKey, operator, list] = EQUALITY.exec(text) ?? MEMBERSHIP.exec(text) ?? [];
   if (key === undefined) throw new InputError(`${quote(text)} is not a requirement on a label`);
-  if (!WORD.test(key.replace(PREFIX, ""))) throw new InputError(`${quote(key)} is not the key of a label`);
+  if (!isLabelKey(key)) throw new InputError(`${quote(key)} is not the key of a label`);
   const values = list?.split(",").map((value) => value.trim());
   const wrong = values?.find((value) => value !== "" && !WORD.test(value));
   if (wrong) throw new InputError(`${quote(wrong)} is not the value of a label`);

@@ -84,9 +84,10 @@ function podSearchPath(context: BuiltInContext): SearchPath {
   if (!cluster) return () => UNKNOWN;
   const zones = new ZoneSet(cluster.options.zones);
   const rest = [...nodeSearchList(context), ROOT];
-  return ({ name, client }) => {
+  return (query) => {
+    const { name, client } = query;
     const zone = zones.match(name);
-    const pod = zone && cluster.index.podAt(client.address);
+    const pod = zone && cluster.seenBy(query).podAt(client.address);
     return pod ? ([namespaceOf(pod.key) + SVC + zone, SVC + zone, zone, ...rest] as LowerName[]) : UNKNOWN;
   };
 }

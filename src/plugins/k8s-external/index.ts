@@ -37,7 +37,7 @@ export const k8sExternal: Plugin<ExternalOptions & { readonly at: Position }> = 
   },
   create(options, context) {
     const zonesByName = new Map<LowerName, ExternalZone>();
-    context.provide(ZONE_SOURCE, (name) => zonesByName.get(name)?.whole());
+    context.provide(ZONE_SOURCE, (name, asker) => zonesByName.get(name)?.whole(asker));
     return (next) => {
       const [cluster] = context.find(CLUSTER);
       if (!cluster) throw new ConfigError(options.at, "kubernetes plugin not loaded", "add kubernetes to this block");

@@ -9,7 +9,7 @@ import { ipOfReverseName, subnetOfReverseName } from "../../dns/reverse.ts";
 import { ZoneSet } from "../../dns/zone-map.ts";
 import type { Handler } from "../../server/handler.ts";
 import type { Records, Reply, Result } from "../../server/outcome.ts";
-import type { Query } from "../../server/query.ts";
+import type { Assumption, Query } from "../../server/query.ts";
 import { followOutside } from "../kubernetes/alias.ts";
 import { type Backend, ListedBackends } from "../kubernetes/backends.ts";
 import type { Cluster } from "../kubernetes/cluster.ts";
@@ -54,47 +54,49 @@ export class ExternalZone {
   }
 
   answer(query: Query, next: Handler): Result {
-    const exposure = this.find(query.name);
-    if (!exposure && this.cluster.index.isComplete && this.fallthrough.covers(query.name)) {
+    const cluster = this.cluster.seenBy(query);
+    const exposure = this.find(cluster, query.name);
+    if (!exposure && cluster.index.isComplete && this.fallthrough.covers(query.name)) {
       query.trace.assumeOfCluster(this.stillAbsent(query.name));
       return next(query);
     }
     query.trace.readCluster();
-    return exposure ? this.present(query, exposure) : this.deny(query, Rcode.NXDOMAIN);
+    return exposure ? this.present(cluster, query, exposure) : this.deny(query, Rcode.NXDOMAIN);
   }
 
   /** For a transfer. */
-  whole(): Iterable<ResourceRecord> | undefined {
-    const { cluster, name } = this;
+  whole(asker: Query): Iterable<ResourceRecord> | undefined {
+    const { name } = this;
+    const cluster = this.cluster.seenBy(asker);
     if (!cluster.index.isComplete) return undefined;
-    const head = [...this.authority.at(cluster.index.serial), ...this.delegation(name).flat()];
+    const head = [...this.authority.at(cluster.index.serial), ...this.delegation(cluster, name).flat()];
     if (subnetOfReverseName(name)) return head;
-    return zoneRecords(head, this.services.now(), (service) => this.serviceRecords(service));
+    return zoneRecords(head, this.services.now(cluster), (service) => this.serviceRecords(service));
   }
 
-  private find(name: LowerName): Exposure | undefined {
-    const { cluster, options } = this;
+  private find(cluster: Cluster, name: LowerName): Exposure | undefined {
+    const { options } = this;
     const labels = name.slice(0, -this.name.length);
     const address = ipOfReverseName(name);
     if (address) return findAddress(cluster, address) ?? (labels ? undefined : NOTHING);
     if (labels === "" || labels === options.apex) return NOTHING;
-    if (labels === this.nameServer) return { backends: new ListedBackends(this.nameServers()) };
+    if (labels === this.nameServer) return { backends: new ListedBackends(this.nameServers(cluster)) };
     const isBelowApex = options.apex !== "" && isWithin(name, (options.apex + this.name) as LowerName);
     return isBelowApex ? undefined : findName(cluster, unpack(labels), options.headless);
   }
 
-  private stillAbsent(name: LowerName): () => boolean {
-    return () => this.find(name) === undefined;
+  private stillAbsent(name: LowerName): Assumption["holds"] {
+    return (asker) => this.find(this.cluster.seenBy(asker), name) === undefined;
   }
 
-  private present(query: Query, exposure: Exposure): Result {
+  private present(cluster: Cluster, query: Query, exposure: Exposure): Result {
     const { askedName, type } = query;
     const { backends, hosts = [], pointers = [] } = exposure;
     const { ttl, zones } = this.options;
     if (askedName.length === this.name.length) {
       if (type === RecordType.SOA) return query.answer(this.authority.at(this.cluster.index.serial, askedName));
       if (type === RecordType.NS) {
-        const [servers, glue] = this.delegation(askedName);
+        const [servers, glue] = this.delegation(cluster, askedName);
         return query.answer(servers, NO_RECORDS, glue);
       }
     }
@@ -114,14 +116,15 @@ export class ExternalZone {
     return locate(query, backends, hosts, naming) ?? this.deny(query, Rcode.NOERROR);
   }
 
-  private nameServers(): Backend[] {
-    const addresses = nameServerAddresses(this.cluster, this.options.headless);
+  private nameServers(cluster: Cluster): Backend[] {
+    const addresses = nameServerAddresses(cluster, this.options.headless);
     return addresses.map((address) => ({ labels: this.nameServer, address, ports: [] }));
   }
 
-  private delegation(zone: Name): [servers: Records, glue: Records] {
+  private delegation(cluster: Cluster, zone: Name): [servers: Records, glue: Records] {
     const { ttl } = this.options;
-    return [nameRecords(zone, RecordType.NS, ttl, [this.nameServer], zone), glueRecords(this.nameServers(), zone, ttl)];
+    const glue = glueRecords(this.nameServers(cluster), zone, ttl);
+    return [nameRecords(zone, RecordType.NS, ttl, [this.nameServer], zone), glue];
   }
 
   private serviceRecords(service: Service): Iterable<ResourceRecord> {

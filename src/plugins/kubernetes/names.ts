@@ -180,12 +180,12 @@ function findInTopologyZone(service: Service, labels: Bytes[]): NameData | undef
   return found ?? { kind: "backends", backends: NO_BACKENDS, hosts: [] };
 }
 
-function findPod({ index, options }: Cluster, label: Bytes, namespace: Key): NameData | undefined {
+function findPod(cluster: Cluster, label: Bytes, namespace: Key): NameData | undefined {
   const address = addressOfLabel(label);
   if (!address) return undefined;
   const exists =
-    options.pods === "insecure" ||
-    (labelOfAddress(address) === label.replace(/-$/, "-0") && index.podAt(address, namespace));
+    cluster.options.pods === "insecure" ||
+    (labelOfAddress(address) === label.replace(/-$/, "-0") && cluster.podAt(address, namespace));
   return exists ? addressData([address]) : undefined;
 }
 

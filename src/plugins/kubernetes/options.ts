@@ -16,6 +16,7 @@ import { isWithin, type LowerName } from "../../dns/name.ts";
 import { IN_ADDR_ARPA, IP6_ARPA } from "../../dns/reverse.ts";
 import { parseSelector } from "../../kube/selector.ts";
 import { messageOf, quote } from "../../text/printable.ts";
+import { type IsolationOptions, readIsolation } from "./isolation-options.ts";
 
 export interface KubernetesOptions {
   readonly at: Position;
@@ -42,6 +43,7 @@ export interface KubernetesOptions {
   ignoreEmptyServices: boolean;
   zonal: boolean;
   fallthrough: readonly LowerName[];
+  isolation?: IsolationOptions | undefined;
 }
 
 const DEFAULT_SNAPSHOT_AGE_MS = 24 * 3600_000;
@@ -77,6 +79,8 @@ export function parseKubernetes(directives: readonly Directive[], block: BlockIn
     const problem = `the option ${quote(name.text)} is retired and has no effect, and CoreDNS refuses it`;
     block.warn({ at: name, problem, suggestion: "delete it", rule: "retired-option" });
   };
+  const isolationLines: Line[] = [];
+  const ofIsolation = (line: Line): number => isolationLines.push(line);
   readOptions(directive, {
     kubeconfig(line) {
       const [file, context] = readArguments(line, { min: 1, max: 2 });
@@ -119,6 +123,9 @@ export function parseKubernetes(directives: readonly Directive[], block: BlockIn
       else block.warn({ at: line.name, problem: "multicluster names no zone", suggestion: 'add "clusterset.local"' });
     },
     fallthrough: (line) => (options.fallthrough = readFallthrough(line, block)),
+    isolate: ofIsolation,
+    isolate_shared: ofIsolation,
+    isolate_trusted: ofIsolation,
     upstream: retired,
     resyncperiod: retired,
     transfer({ name }) {
@@ -127,6 +134,7 @@ export function parseKubernetes(directives: readonly Directive[], block: BlockIn
     },
   });
   refuseConflicts(directive);
+  options.isolation = readIsolation(isolationLines, options.pods === "verified");
   // A PTR record names a Service, which a multicluster zone does not have.
   if (options.multicluster.includes(options.primaryZone)) {
     const isFit = (zone: LowerName): boolean =>

@@ -1,42 +1,34 @@
 import type { ClusterIndex } from "../../cluster/cluster-index.ts";
 import type { ClusterSource } from "../../cluster/source.ts";
 import { type Ip, isLoopback, parseScopedIp } from "../../dns/ip.ts";
-import type { LowerName, Name } from "../../dns/name.ts";
-import { type ResourceRecord, withTtl } from "../../dns/record.ts";
-import { subnetOfReverseName } from "../../dns/reverse.ts";
+import type { LowerName } from "../../dns/name.ts";
 import { ZoneMap, ZoneSet } from "../../dns/zone-map.ts";
-import { METADATA, READINESS, ZONE_SOURCE } from "../../server/capabilities.ts";
+import { CLIENT_GROUPING, METADATA, OUTERMOST, READINESS, ZONE_SOURCE } from "../../server/capabilities.ts";
 import type { BuiltInContext } from "../../server/context.ts";
 import type { Middleware } from "../../server/handler.ts";
 import { CLUSTER, Cluster } from "./cluster.ts";
 import { describeQuery } from "./metadata.ts";
 import { reportFreshness } from "./metrics.ts";
-import { SVC } from "./names.ts";
 import type { KubernetesOptions } from "./options.ts";
-import { ServiceList } from "./service-list.ts";
-import { hasRecords, serviceRecords, zoneRecords } from "./transfer.ts";
+import { withoutProvisionalTtls } from "./provisional.ts";
 import { ClusterZone } from "./zone.ts";
 
 /** The plugin, whatever its source. */
 export function serveCluster(source: ClusterSource, options: KubernetesOptions, context: BuiltInContext): Middleware {
-  const cluster = new Cluster(source, options, ownAddresses(context));
-  const imports = options.multicluster.length > 0 ? new Cluster(source, options, cluster.ownAddresses, true) : cluster;
-  const clusterOf = (zone: LowerName): Cluster => (options.multicluster.includes(zone) ? imports : cluster);
+  const cluster = Cluster.of(source, options, ownAddresses(context));
+  const clusterOf = (zone: LowerName): Cluster => (options.multicluster.includes(zone) ? cluster.imported() : cluster);
   const zonesByName = new Map(options.zones.map((name) => [name, new ClusterZone(clusterOf(name), name)]));
   const zones = new ZoneMap(zonesByName);
   const zoneNames = new ZoneSet(options.zones);
-  const services = new ServiceList(cluster, hasRecords);
-  const imported = new ServiceList(imports, hasRecords);
 
   context.provide(CLUSTER, cluster);
   context.provide(READINESS, { name: "kubernetes", isReady: () => source.index.isComplete });
   context.provide(METADATA, (query, labels) => describeQuery(cluster, zoneNames, query, labels));
-  context.provide(ZONE_SOURCE, (name) => {
-    const zone = zonesByName.get(name);
-    // A secondary would take a part of the zone for the whole, and deny the rest.
-    if (!zone || !source.index.isComplete) return undefined;
-    return clusterOf(name) === cluster ? wholeZone(cluster, zone, services) : wholeZone(imports, zone, imported);
-  });
+  context.provide(ZONE_SOURCE, (name, asker) => zonesByName.get(name)?.whole(asker));
+  if (cluster.isolation) {
+    context.provide(CLIENT_GROUPING, cluster.isolation.groupOf);
+    context.provide(OUTERMOST, withoutProvisionalTtls);
+  }
   if (context.role !== "worker") reportFreshness(context);
   continueSerial(cluster, context);
 
@@ -61,17 +53,4 @@ function ownAddresses({ block, host }: BuiltInContext): readonly Ip[] {
   const bound = new Set(block.listenAddresses.map(({ host }) => parseScopedIp(host)?.address));
   const chosen = all.filter((address) => bound.has(address) && !isLoopback(address));
   return chosen.length > 0 ? chosen : all;
-}
-
-function wholeZone(cluster: Cluster, zone: ClusterZone, services: ServiceList): Iterable<ResourceRecord> {
-  const parent = (SVC + zone.name) as Name;
-  const [servers, glue] = zone.delegation(zone.name);
-  // CoreDNS transfers the glue without a TTL.
-  const head = [
-    ...zone.authority.at(cluster.services.serial),
-    ...servers,
-    ...glue.map((address) => withTtl(address, 0)),
-  ];
-  if (subnetOfReverseName(zone.name)) return head;
-  return zoneRecords(head, services.now(), (service) => serviceRecords(service, parent, cluster.options.ttl));
 }

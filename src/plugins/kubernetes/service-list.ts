@@ -13,19 +13,27 @@ export class ServiceList {
     private readonly isWanted: (service: Service) => boolean,
   ) {}
 
-  /** As they are now, whatever changes later, in the order of their names. */
-  now(): Iterable<Service> {
+  /** Those that `seen` exposes, as they are now, whatever changes later, in the order of their names. */
+  now(seen: Cluster): Iterable<Service> {
+    return seen === this.cluster ? this.shared() : this.collect(seen);
+  }
+
+  private shared(): SortedServices {
     const index = this.cluster.services;
     const known = this.changes === index.changes ? this.latest?.deref() : undefined;
     if (known) return known;
-    const services: Service[] = [];
-    for (const service of index.services()) {
-      if (this.cluster.exposes(service) && this.isWanted(service)) services.push(service.frozen());
-    }
-    const sorted = new SortedServices(services);
+    const sorted = this.collect(this.cluster);
     this.latest = new WeakRef(sorted);
     this.changes = index.changes;
     return sorted;
+  }
+
+  private collect(cluster: Cluster): SortedServices {
+    const services: Service[] = [];
+    for (const service of cluster.services.services()) {
+      if (cluster.exposes(service) && this.isWanted(service)) services.push(service.frozen());
+    }
+    return new SortedServices(services);
   }
 }
 

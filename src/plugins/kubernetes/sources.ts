@@ -23,16 +23,13 @@ interface OpenSource {
   readonly api?: ApiSource;
 }
 
-export function selectionOf({
-  labels,
-  namespaceLabels,
-  endpoints,
-  pods,
-  endpointPodNames,
-  multicluster,
-}: KubernetesOptions): Selection {
-  const selection = { labels, namespaceLabels, endpoints, pods: pods === "verified", podNames: endpointPodNames };
-  return multicluster.length > 0 ? { ...selection, imports: true } : selection;
+export function selectionOf(options: KubernetesOptions): Selection {
+  const { labels, namespaceLabels, endpoints, pods, endpointPodNames, multicluster, isolation } = options;
+  return {
+    ...{ labels, namespaceLabels, endpoints, pods: pods === "verified", podNames: endpointPodNames },
+    ...(multicluster.length > 0 && { imports: true }),
+    ...(isolation && { tenantLabel: isolation.label }),
+  };
 }
 
 /** One source serves all blocks and loads that describe it alike. The load does not serve until it has started. */

@@ -2,12 +2,12 @@ import { unpack } from "../../cluster/packed.ts";
 import { Flag, Rcode, RecordType } from "../../dns/codes.ts";
 import type { Subnet } from "../../dns/ip.ts";
 import { isWithin, type LowerName, lowerName, type Name, overlap } from "../../dns/name.ts";
-import { characterStrings, isAddressType, NO_RECORDS, type ResourceRecord, record } from "../../dns/record.ts";
+import { characterStrings, isAddressType, NO_RECORDS, type ResourceRecord, record, withTtl } from "../../dns/record.ts";
 import { IN_ADDR_ARPA, IP6_ARPA, subnetOfReverseName } from "../../dns/reverse.ts";
 import { ZoneSet } from "../../dns/zone-map.ts";
 import type { Handler } from "../../server/handler.ts";
 import { REFUSAL, type Records, type Reply, type Result } from "../../server/outcome.ts";
-import type { Query } from "../../server/query.ts";
+import type { Assumption, Query } from "../../server/query.ts";
 import { followOutside, followUnknown } from "./alias.ts";
 import { type Backends, type NamedBackend, NO_BACKENDS, namedBackends, serviceBackends } from "./backends.ts";
 import type { Cluster } from "./cluster.ts";
@@ -15,6 +15,8 @@ import { locate } from "./locate.ts";
 import { findAddress, findName, isOneAddress, NAME_SERVER, type NameData, NOTHING, nameServers, SVC } from "./names.ts";
 import { addressAnswer } from "./reach.ts";
 import { Authority, cnameRecord, glueRecords, nameRecords } from "./records.ts";
+import { ServiceList } from "./service-list.ts";
+import { hasRecords, serviceRecords, zoneRecords } from "./transfer.ts";
 
 const SPECIFICATION_VERSION = characterStrings(["1.1.0"]);
 const VERSION_TTL = 28800;
@@ -23,14 +25,15 @@ const MAX_CNAMES = 11;
 
 /** Answers for one of the plugin's zones. */
 export class ClusterZone {
-  readonly authority: Authority;
+  private readonly authority: Authority;
   private readonly ttl: number;
   private readonly hasReverseNames: boolean;
   private readonly fallthrough: ZoneSet;
+  private readonly services: ServiceList;
 
   constructor(
     private readonly cluster: Cluster,
-    readonly name: LowerName,
+    private readonly name: LowerName,
   ) {
     const { ttl, fallthrough } = cluster.options;
     this.ttl = ttl;
@@ -38,23 +41,36 @@ export class ClusterZone {
     this.authority = new Authority(name, soa);
     this.hasReverseNames = !cluster.isMulticluster && [IN_ADDR_ARPA, IP6_ARPA].some((tree) => overlap(name, tree));
     this.fallthrough = new ZoneSet(fallthrough);
+    this.services = new ServiceList(cluster, hasRecords);
   }
 
   answer(query: Query, next: Handler): Result {
     const { name, type } = query;
     if (type === RecordType.AXFR || type === RecordType.IXFR) return REFUSAL;
     const subnet = this.hasReverseNames ? subnetOfReverseName(name) : undefined;
-    const data = this.find(name, type, subnet);
+    const cluster = this.cluster.seenBy(query);
+    const data = this.find(cluster, name, type, subnet);
     if (!data && this.fallsThrough(name, subnet)) {
       query.trace.assumeOfCluster(this.stillAbsent(name, type, subnet));
       return next(query);
     }
     query.trace.readCluster();
-    return data ? this.present(query, data) : this.deny(query, Rcode.NXDOMAIN);
+    return data ? this.present(cluster, query, data) : this.deny(query, Rcode.NXDOMAIN);
   }
 
-  private find(name: LowerName, type: number, subnet?: Subnet): NameData | undefined {
-    const { cluster } = this;
+  /** For a transfer. Undefined until the index is complete: a secondary would take a part for the whole. */
+  whole(asker: Query): Iterable<ResourceRecord> | undefined {
+    const cluster = this.cluster.seenBy(asker);
+    if (!cluster.index.isComplete) return undefined;
+    const [servers, glue] = this.delegation(cluster, this.name);
+    // CoreDNS transfers the glue without a TTL.
+    const head = [...this.authority.at(cluster.services.serial), ...servers, ...glue.map((each) => withTtl(each, 0))];
+    if (subnetOfReverseName(this.name)) return head;
+    const parent = (SVC + this.name) as Name;
+    return zoneRecords(head, this.services.now(cluster), (service) => serviceRecords(service, parent, this.ttl));
+  }
+
+  private find(cluster: Cluster, name: LowerName, type: number, subnet?: Subnet): NameData | undefined {
     const zoneAt = name.length - this.name.length;
     if (!subnet) {
       const data = findName(cluster, name, zoneAt);
@@ -63,9 +79,7 @@ export class ClusterZone {
     const pointers = isOneAddress(subnet) ? findAddress(cluster, subnet.base) : undefined;
     if (pointers || zoneAt === 0) return pointers ?? NOTHING;
     // A name with addresses below it exists (RFC 8020). Under `fallthrough` the next plugin answers for it.
-    return !isOneAddress(subnet) && !this.fallthrough.covers(name) && cluster.index.usesSubnet(subnet)
-      ? NOTHING
-      : undefined;
+    return !isOneAddress(subnet) && !this.fallthrough.covers(name) && cluster.usesSubnet(subnet) ? NOTHING : undefined;
   }
 
   /** Until the index is complete, a name that may be in the cluster is not passed on: the next plugin might deny it. */
@@ -78,16 +92,16 @@ export class ClusterZone {
   }
 
   /** A method of its own, so that the cache that keeps the closure does not keep the query. */
-  private stillAbsent(name: LowerName, type: number, subnet: Subnet | undefined): () => boolean {
-    return () => this.find(name, type, subnet) === undefined;
+  private stillAbsent(name: LowerName, type: number, subnet: Subnet | undefined): Assumption["holds"] {
+    return (asker) => this.find(this.cluster.seenBy(asker), name, type, subnet) === undefined;
   }
 
-  private present(query: Query, data: NameData): Result {
+  private present(cluster: Cluster, query: Query, data: NameData): Result {
     const { type, askedName } = query;
     if (data.kind === "alias") {
       return type === RecordType.SRV && data.hosts
         ? this.locate(query, NO_BACKENDS, data.hosts)
-        : this.alias(query, data);
+        : this.alias(cluster, query, data);
     }
     if (type === RecordType.SRV) {
       if (data.kind === "service") {
@@ -96,7 +110,7 @@ export class ClusterZone {
       if (data.kind === "backends") return this.locate(query, data.backends, data.hosts);
     } else if (askedName.length === this.name.length) {
       if (type === RecordType.SOA) return query.answer(this.soa(query));
-      if (type === RecordType.NS) return this.delegate(query);
+      if (type === RecordType.NS) return this.delegate(cluster, query);
     }
     const answer = isAddressType(type) ? this.addresses(query, askedName, data) : this.others(query, data);
     return answer ?? this.deny(query, Rcode.NOERROR, isFromSlices(data));
@@ -127,18 +141,18 @@ export class ClusterZone {
   }
 
   /** The NS records of the zone, and their addresses. */
-  delegation(zone: Name): [servers: Records, glue: Records] {
-    const servers = nameServers(this.cluster);
+  private delegation(cluster: Cluster, zone: Name): [servers: Records, glue: Records] {
+    const servers = nameServers(cluster);
     const labels = servers.length > 0 ? servers.map((server) => server.labels) : [NAME_SERVER];
     return [nameRecords(zone, RecordType.NS, this.ttl, labels, zone), glueRecords(servers, zone, this.ttl)];
   }
 
-  private delegate(query: Query): Reply {
-    const [servers, glue] = this.delegation(query.askedName);
+  private delegate(cluster: Cluster, query: Query): Reply {
+    const [servers, glue] = this.delegation(cluster, query.askedName);
     return query.answer(servers, NO_RECORDS, glue);
   }
 
-  private alias(query: Query, first: NameData): Result {
+  private alias(cluster: Cluster, query: Query, first: NameData): Result {
     const { type } = query;
     if (!isAddressType(type) && type !== RecordType.CNAME) return this.deny(query, Rcode.NOERROR);
     const chain: ResourceRecord[] = [];
@@ -151,7 +165,7 @@ export class ClusterZone {
       if (type === RecordType.CNAME) return query.answer(chain);
       const name = lowerName(target);
       if (!isWithin(name, this.name)) return followOutside(query, chain, target);
-      data = this.find(name, type);
+      data = this.find(cluster, name, type);
       if (!data && this.fallsThrough(name)) return followOutside(query, chain, target);
       owner = target;
     }
