@@ -1,4 +1,4 @@
-import { Opcode, RecordClass } from "../../dns/codes.ts";
+import { Flag, Opcode, RecordClass } from "../../dns/codes.ts";
 import { unmapIp } from "../../dns/ip.ts";
 import type { LowerName } from "../../dns/name.ts";
 import { ZoneSet } from "../../dns/zone-map.ts";
@@ -32,7 +32,8 @@ export const secondary: Plugin<SecondaryOptions> = {
         }
         if (isNotifyFromPrimary(query, sources[holding.source] as SourceOptions)) {
           copies.checkSoon(holding.origin);
-          return query.answer([]);
+          // Without the RD and CD that the answer to a query would copy (RFC 1996 §4.7).
+          return query.reply().with({ flags: Flag.AA });
         }
         const turnedAway = turnAway(query, holding.origin, context);
         if (turnedAway) return turnedAway;
