@@ -14,8 +14,8 @@ export class Footprint {
   isRepeatable = true;
   readonly keys: string[] = [];
   serial: Serial | undefined = undefined;
-  /** Whether parts of the reply came from internal lookups, and so perhaps from other zones. */
-  hasLookups = false;
+  /** Unset if the reply ends with its serial: a signature covers it, or an internal lookup may have brought another's. */
+  isSerialPatchable = true;
   expiresAtMs = Infinity;
   /** A cache's reply, whose TTLs are the whole seconds until `zeroAtMs`. */
   countdown: { reply: object; readonly zeroAtMs: number } | undefined = undefined;

@@ -40,12 +40,12 @@ export class Recipe {
 
   /** Returns false if no recipe would repeat the reply and its effects exactly. */
   write(footprint: Footprint, encoded: EncodedReply): boolean {
-    const { keys, serial, hasLookups, countdown, shuffle } = footprint;
+    const { keys, serial, isSerialPatchable, countdown, shuffle } = footprint;
     const records = serial || countdown || shuffle ? locateRecords(encoded.buffer, encoded.start, encoded.end) : [];
     this.steps = 0;
     this.check(EPOCH_SLOT);
     for (const key of keys) this.check(slotOf(key));
-    if (serial && !this.followSerial(serial, hasLookups, records, encoded)) return false;
+    if (serial && !this.followSerial(serial, isSerialPatchable, records, encoded)) return false;
     if (shuffle && (shuffle.reply !== encoded.reply || !this.shuffle(shuffle.count, records, encoded))) return false;
     // Any other plugin's copy of the cache's reply may have done anything to the TTLs.
     const countsDown = countdown !== undefined && countdown.reply === encoded.reply;
@@ -57,11 +57,15 @@ export class Recipe {
     return isWhole;
   }
 
-  private followSerial(serial: Serial, hasLookups: boolean, records: RecordLocation[], encoded: EncodedReply): boolean {
+  private followSerial(
+    serial: Serial,
+    isPatchable: boolean,
+    records: RecordLocation[],
+    encoded: EncodedReply,
+  ): boolean {
     const slot = serial.slot();
     if (slot === undefined) return false;
-    // Another zone's SOA might have the same serial by chance.
-    if (hasLookups) this.check(slot);
+    if (!isPatchable) this.check(slot);
     else {
       for (const { type, dataAt, dataBytes } of records) {
         const at = dataAt + dataBytes - SOA_NUMBERS_BYTES;

@@ -94,7 +94,8 @@ export class Router implements Entrance {
   }
 
   lookUp(from: Query, name: Name, type: number): Result {
-    if (footprint) footprint.hasLookups = true;
+    // Another zone's SOA might have the same serial by chance.
+    if (footprint) footprint.isSerialPatchable = false;
     let depth = 0;
     let total = 0;
     for (let cause: Trace | undefined = from.trace; cause; cause = cause.parent) {
