@@ -16,5 +16,5 @@ export const SERVER_DROP_REASONS = [
   "metric_series",
 ] as const;
 
-/** Only the operator and `publish` have `events`. */
-export type DropReason = (typeof SERVER_DROP_REASONS)[number] | "events";
+/** Only the operator and `publish` have `events`, and only a server that signs has `dnssec_backlog`. */
+export type DropReason = (typeof SERVER_DROP_REASONS)[number] | "events" | "dnssec_backlog";
