@@ -127,7 +127,7 @@ function formatBase32(bytes: Bytes): string {
 }
 
 /** RFC 4034 §4.1.2: for each 256 types of which any is present, their number, a length and a bit for each. */
-function typeBitmap(types: number[]): Bytes {
+export function typeBitmap(types: number[]): Bytes {
   const windows = new Map<number, number[]>();
   for (const type of types.sort((a, b) => a - b)) {
     const bitmap = windows.get(type >> 8) ?? [];
