@@ -30,6 +30,8 @@ export class Client {
     const unasked = members.map((_, turn) => (first + turn) % members.length);
     let failures = 0;
     let timer: NodeJS.Timeout | undefined;
+    // A large reply takes its time, and a second copy would only add to that.
+    const watched = { ...call, onBegun: () => clearTimeout(timer) };
     return new Promise<Value>((resolve, reject) => {
       const askNext = async (): Promise<void> => {
         clearTimeout(timer);
@@ -38,7 +40,7 @@ export class Client {
         if (unasked.length > 0) timer = setTimeout(askNext, PATIENCE_MS);
         const member = members[index] as Member;
         try {
-          resolve(await member.call(call));
+          resolve(await member.call(watched));
           if (this.preferred === first) this.preferred = index;
         } catch (error) {
           if (isTooLargeOrDenied(error)) return reject(error);

@@ -44,7 +44,10 @@ export class GrpcReply {
   private status: number | undefined;
   private statusText = "";
 
-  constructor(private readonly room: ReplyRoom) {}
+  constructor(
+    private readonly room: ReplyRoom,
+    private readonly onBegun?: () => void,
+  ) {}
 
   /** Takes the headers or the trailers: an error may come with either. */
   addHeaders(headers: IncomingHttpHeaders): void {
@@ -62,6 +65,7 @@ export class GrpcReply {
       if (this.prefix.length < PREFIX_BYTES) return;
       if (this.prefix[0] !== 0) throw new MalformedReply();
       this.message = this.allocate(this.prefix.readUInt32BE(1));
+      this.onBegun?.();
     }
     if (this.filled + rest.length > this.message.length) throw new MalformedReply();
     this.filled += rest.copy(this.message, this.filled);

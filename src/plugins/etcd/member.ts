@@ -18,6 +18,8 @@ export interface Call<Value> {
   readonly method: string;
   readonly request: Uint8Array;
   read(reply: Buffer): Awaitable<Value>;
+  /** Called when the reply begins to arrive. */
+  readonly onBegun?: () => void;
 }
 
 export interface MemberSettings {
@@ -75,7 +77,7 @@ export class Member {
   private async send<Value>(call: Call<Value>, token: string, mayRepeat = true): Promise<Value> {
     const connection = this.connect();
     const hasServed = connection.responses > 0;
-    const reply = new GrpcReply(this.settings.room);
+    const reply = new GrpcReply(this.settings.room, call.onBegun);
     try {
       await connection.call(call.method, call.request, token, reply);
       return await call.read(reply.finish());

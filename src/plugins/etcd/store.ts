@@ -19,6 +19,7 @@ const MAX_KEYS = 20_000;
 const MAX_KEYS_AT_FIRST = 128;
 /** How long queries gather behind a read of the same key that has not ended. */
 const GATHER_MS = 50;
+const GATHER_LARGE_MS = 2000;
 
 /** A key, and the service that it holds. */
 export interface Entry extends Service {
@@ -47,6 +48,8 @@ export class Store {
   private readonly warnings: Warnings;
   private readonly running = new Map<Bytes, Promise<Subtree>>();
   private readonly gathering = new Map<Bytes, Promise<Subtree>>();
+  /** The running ones that the first request did not finish. */
+  private readonly large = new Set<Bytes>();
   private waiting = 0;
 
   constructor(options: EtcdOptions, tls: Followed<LoadedTls> | undefined, log: Logger) {
@@ -66,28 +69,33 @@ export class Store {
     }
   }
 
+  /** A read that is under way may have missed a change, so those who come after it share the next one. */
   read(key: Bytes): Promise<Subtree> {
-    return this.gathering.get(key) ?? (this.running.has(key) ? this.gather(key) : this.start(key));
+    const shared = this.gathering.get(key);
+    if (shared) return shared;
+    const running = this.running.get(key);
+    const read = withinTime(TIMEOUT_MS, "the read", running ? this.startAfter(running, key) : this.start(key));
+    if (running) this.gathering.set(key, read);
+    return read;
   }
 
   close(): void {
     this.client.close();
   }
 
-  /** The read that is under way may have missed a change, so those who come after it share the next one. */
-  private gather(key: Bytes): Promise<Subtree> {
-    const start = (): Promise<Subtree> => {
-      this.gathering.delete(key);
-      return this.start(key, TIMEOUT_MS - GATHER_MS);
-    };
-    const next = withinTime(GATHER_MS, "the last read", this.running.get(key)).then(start, start);
-    this.gathering.set(key, next);
-    return next;
+  /** A slow read is not waited for, or two of them would add up. A large one is: two at once would both be slower. */
+  private async startAfter(running: Promise<Subtree>, key: Bytes): Promise<Subtree> {
+    await withinTime(GATHER_MS, "the last read", running).catch(() => {});
+    if (this.large.has(key)) await withinTime(GATHER_LARGE_MS, "the last read", running).catch(() => {});
+    this.gathering.delete(key);
+    return this.start(key);
   }
 
-  private start(key: Bytes, limitMs = TIMEOUT_MS): Promise<Subtree> {
-    const read = withinTime(limitMs, "the read", this.fetch(key)).finally(() => {
-      if (this.running.get(key) === read) this.running.delete(key);
+  private start(key: Bytes): Promise<Subtree> {
+    const read = this.fetch(key).finally(() => {
+      if (this.running.get(key) !== read) return;
+      this.running.delete(key);
+      this.large.delete(key);
     });
     this.running.set(key, read);
     return read;
@@ -103,6 +111,7 @@ export class Store {
       if (!isTooLargeOrDenied(error)) throw error;
     });
     if (whole) return whole;
+    if (this.running.has(key)) this.large.add(key);
     const [own = NO_KEYS, below] = await Promise.all([
       this.range(key, key, `${key}\0`, 1).catch((error) => {
         // A role is commonly granted the keys below a zone's, and not that one itself.

@@ -13,7 +13,7 @@ import { recordsWorthReading, truncatedAnswer } from "../reply-room.ts";
 import { Node } from "./node.ts";
 import type { EtcdOptions } from "./options.ts";
 import { type RecordSet, RecordSetBuilder } from "./record-set.ts";
-import { NAME_SERVERS, select, selectAtApex } from "./selection.ts";
+import { NAME_SERVERS, STORED_TYPES, select, selectAtApex } from "./selection.ts";
 import type { Store } from "./store.ts";
 
 const SOA = { primary: NAME_SERVERS, mailbox: "\x0ahostmaster", ttl: 30, minimum: 30 };
@@ -39,9 +39,12 @@ export class EtcdZone {
   async answer(query: Query, next: Handler): Promise<Outcome> {
     const isApex = query.name === this.name;
     if (isApex && query.type === RecordType.SOA) return query.answer(this.soa(query));
+    const fallsThrough = this.fallthrough.covers(query.name);
+    // The apex exists in any case, so the whole zone need not be read to deny it a CAA or HTTPS record.
+    if (isApex && !fallsThrough && !STORED_TYPES.has(query.type)) return this.deny(query, Rcode.NOERROR);
     const outcome = await this.resolve(query, query.askedName, NO_RECORDS);
     if (outcome) return outcome;
-    if (this.fallthrough.covers(query.name)) return next(query);
+    if (fallsThrough) return next(query);
     return this.deny(query, isApex ? Rcode.NOERROR : Rcode.NXDOMAIN);
   }
 

@@ -23,8 +23,10 @@ const hasCalls = (etcd, count) =>
   vi.waitFor(() => expect(etcd.calls).toHaveLength(count), { interval: 5, timeout: 10_000 });
 const ioTurn = () => new Promise(setImmediate);
 
-function storeOf({ url }) {
-  const store = new Store({ endpoints: [parseEndpoint(url, false)] }, undefined, { warning() {} });
+function storeOf(...members) {
+  const store = new Store({ endpoints: members.map(({ url }) => parseEndpoint(url, false)) }, undefined, {
+    warning() {},
+  });
   onTestFinished(() => store.close());
   return store;
 }
@@ -64,10 +66,17 @@ test("a silent etcd holds up no other query and no reload, after which its answe
   await vi.waitFor(() => expect(etcd.sessions[0].destroyed).toBe(true));
 });
 
+test("the apex is denied a CAA record without a read", async () => {
+  const etcd = await startScriptedEtcd();
+  const server = await serve(corefileFor(etcd));
+  expect(await server.ask("sky.test CAA")).toMatchObject({ rcode: "NOERROR", answer: [] });
+  expect(etcd.calls).toEqual([]);
+});
+
 test("cancel ends the wait", async () => {
   const server = await serve(`cancel 20ms\n${corefileFor(await startScriptedEtcd())}`);
   expect((await server.ask(QUESTION)).rcode).toBe("SERVFAIL");
-  expect(server.log.join()).toMatch(/the read took more than \d+ms/);
+  expect(server.log.join()).toMatch(/the read took more than (\d+ms|0s)/);
 });
 
 test("a read ends after 5 s, and the next has a new connection", async () => {
@@ -83,6 +92,19 @@ test("a read ends after 5 s, and the next has a new connection", async () => {
   etcd.calls[1].reply(withHost("10.0.0.1"));
   expect((await read).entries).toHaveLength(1);
   expect(etcd.sessions).toHaveLength(2);
+});
+
+test("a reply that has begun is not asked for elsewhere", async () => {
+  const message = withHost("10.0.0.1");
+  const slow = await startScriptedEtcd(({ begin }) => begin(prefixFor(message.length)));
+  const store = storeOf(slow, await startScriptedEtcd(({ reply }) => reply(withHost("10.0.0.2"))));
+  holdTheClock();
+  const read = store.read(KEY);
+  const timers = vi.getTimerCount();
+  while (vi.getTimerCount() === timers) await ioTurn();
+  await vi.advanceTimersByTimeAsync(2000);
+  slow.calls[0].stream.end(message);
+  expect((await read).entries[0].address).toBe(parseIp("10.0.0.1"));
 });
 
 test("a connection that is lost under a read is replaced at once", async () => {
