@@ -138,6 +138,7 @@ export class Forwarder {
         if (!udp && upstream.stream.needsHealthCheckToDial) upstream.checkHealth(rule.maxFails);
         const awaited = (udp ?? upstream.stream).exchange(request, sentAtMs, timeoutMs);
         if (this.observers.length > 0) {
+          noteUpstream(query, upstream);
           const transport = udp ? "udp" : "tcp";
           const exchange = {
             query,
