@@ -1,5 +1,6 @@
 // From the objects of the Multi-Cluster Services API (KEP-1645) to entries.
 import { MAX_LABEL_BYTES } from "../dns/name.ts";
+import { NAMESPACE_NAME } from "../kube/resources.ts";
 import type { ServiceEntry, SliceEntry } from "./entries.ts";
 import { type ClusterObject, EMPTY_LABEL, fitting, type SliceObject, serviceEntry, sliceEntry } from "./objects.ts";
 import { intern, pack } from "./packed.ts";
@@ -12,8 +13,9 @@ type Unchecked<Field extends string> = { readonly [Name in Field]?: unknown } | 
 
 export type ImportObject = ClusterObject & { readonly spec?: Unchecked<"type" | "ips" | "ports"> };
 
-/** Undefined for a ClusterSetIP import without ports, which CoreDNS does not serve. */
+/** Undefined if its name is no DNS label, and as in CoreDNS for a ClusterSetIP import without ports. */
 export function importEntry({ metadata, spec }: ImportObject): ServiceEntry | undefined {
+  if (!NAMESPACE_NAME.test(metadata.name)) return undefined;
   const isHeadless = spec?.type === "Headless";
   const ports = listOf(spec?.ports).flatMap((port) => portOf(port as Unchecked<never>) ?? []);
   if (!isHeadless && ports.length === 0) return undefined;
@@ -37,7 +39,9 @@ export function importSliceEntry(slice: SliceObject, usePodNames: boolean): Slic
 function portOf(fields: Unchecked<"name" | "protocol" | "port">) {
   const { name, protocol, port } = fields ?? {};
   if (typeof port !== "number" || !Number.isInteger(port) || port < 0 || port > 0xffff) return undefined;
-  return { name: fitting(textOf(name), MAX_LABEL_BYTES), protocol: fitting(textOf(protocol), MAX_LABEL_BYTES), port };
+  // Each becomes a label, after an underscore.
+  const label = (value: unknown): string => fitting(textOf(value), MAX_LABEL_BYTES - 1);
+  return { name: label(name), protocol: label(protocol), port };
 }
 
 function listOf(value: unknown): readonly unknown[] {
