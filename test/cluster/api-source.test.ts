@@ -1,12 +1,16 @@
 import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { describeWithApiServer, resourceOf, startApiServer } from "../support/api-server.ts";
-import { namespace, pod, resolve, service, slice } from "../support/cluster.ts";
+import { importSlice, namespace, pod, resolve, service, serviceImport, slice } from "../support/cluster.ts";
+import { serve } from "../support/serve.ts";
 import { AGE, addManyServices, inShop, PATIENT, reverse, startStock } from "./support.ts";
 
 const READ = ["list", "watch"];
 const CORE_RULE = { apiGroups: [""], resources: ["services", "namespaces"], verbs: READ };
 const SLICE_RULE = { apiGroups: ["discovery.k8s.io"], resources: ["endpointslices"], verbs: READ };
+const IMPORT_DEFINITION = new URL("../conformance/cases/rest-multicluster/objects/1-definition.yaml", import.meta.url);
 
 describeWithApiServer("kubernetes on an API server", () => {
   let api = null;
@@ -61,6 +65,57 @@ describeWithApiServer("kubernetes on an API server", () => {
     await api.tokenFor("dns", [CORE_RULE, SLICE_RULE]);
     await eventually(server, inShop("db"), "NOERROR 10.244.0.1");
     await expect.poll(server.probes, PATIENT).toEqual([200, 200]);
+  });
+
+  test("multicluster waits for its CRD, then follows the imports, and keeps them in its snapshot", async () => {
+    const proxy = await api.proxy();
+    const start = (options) =>
+      serve(`prometheus 127.0.0.1:{$METRICS_PORT}
+        kubernetes cluster.local clusterset.local {
+          kubeconfig ${api.writeKubeconfig({ port: proxy.port })}
+          labels !hidden
+          startup_timeout 50ms
+          snapshot ${join(api.folder, "imports")}
+          ${options}
+        }`);
+    const option = "multicluster clusterset.local";
+    const imported = (name, type = "A") => `${name}.shop.svc.clusterset.local ${type}`;
+    const failing = (server) => server.metric("portolan_kubernetes_watch_failing", { resource: "serviceimports" });
+
+    const plain = await start("");
+    await eventually(plain, inShop("absent"), "NXDOMAIN");
+    expect(failing(plain)).toBeUndefined();
+    await plain.close();
+
+    // The snapshot that it has left knows of no imports, so it cannot deny one.
+    const server = await start(option);
+    await eventually(server, inShop("web"), "NOERROR 10.96.1.1");
+    await expect.poll(() => failing(server), PATIENT).toBe(1);
+    expect(server.log.join("\n")).toMatch(/ERROR.*cannot list serviceimports.multicluster.x-k8s.io: not found/);
+    for (const question of [inShop("absent"), imported("till")])
+      expect(await resolve(server, question)).toBe("SERVFAIL");
+
+    await api.kubectl("create", "-f", fileURLToPath(IMPORT_DEFINITION));
+    await eventually(server, imported("till"), "NXDOMAIN");
+    const hidden = { labels: { hidden: "yes" } };
+    await api.apply(
+      serviceImport("hidden", ["10.112.0.9"], hidden),
+      serviceImport("odd", 7, { ports: [null, "http", { port: 1e6 }, { name: 1, protocol: {}, port: 80 }] }),
+      serviceImport("gone", ["10.112.0.8"]),
+    );
+    await eventually(server, imported("gone"), "NOERROR 10.112.0.8");
+    await api.delete(serviceImport("gone"));
+    await api.apply(serviceImport("till", "Headless"), importSlice("till", "west", ["10.241.0.1"], hidden));
+    await api.apply(importSlice("till", "east", [{ address: "10.240.0.1", hostname: "a" }]));
+    await eventually(server, imported("till"), "NOERROR 10.240.0.1");
+
+    const questions = [...["a.east.till", "odd", "hidden", "gone"].map((name) => imported(name)), inShop("till")];
+    const answersOf = (each) => Promise.all(questions.map((question) => resolve(each, question)));
+    const answers = ["NOERROR 10.240.0.1", "NOERROR", "NXDOMAIN", "NXDOMAIN", "NXDOMAIN"];
+    expect(await answersOf(server)).toEqual(answers);
+    await server.close();
+    proxy.cut();
+    expect(await answersOf(await start(option))).toEqual(answers);
   });
 
   test("a verified Pod resolves while it runs or terminates", async () => {

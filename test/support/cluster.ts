@@ -39,6 +39,26 @@ export function slice(serviceName, endpoints, { suffix = "1", ports = HTTP, labe
   };
 }
 
+/** `ips` is a list, or "Headless". */
+export function serviceImport(name, ips, { labels, ...spec } = {}) {
+  return {
+    apiVersion: "multicluster.x-k8s.io/v1alpha1",
+    kind: "ServiceImport",
+    metadata: metadataOf(name, labels),
+    spec: { ...(ips === "Headless" ? { type: ips } : { type: "ClusterSetIP", ips }), ports: HTTP, ...spec },
+  };
+}
+
+/** The endpoints of an import in one cluster, as for `slice`. */
+export function importSlice(importName, cluster, endpoints, { labels, ...rest } = {}) {
+  const { metadata, ...fields } = slice(importName, endpoints, { suffix: cluster?.toLowerCase(), ...rest });
+  const own = {
+    "multicluster.kubernetes.io/service-name": metadataOf(importName).name,
+    "multicluster.kubernetes.io/source-cluster": cluster,
+  };
+  return { ...fields, metadata: { ...metadata, labels: { ...own, ...labels } } };
+}
+
 function addressTypeOf(address) {
   if (address.includes(":")) return "IPv6";
   return /[a-z]/.test(address) ? "FQDN" : "IPv4";
