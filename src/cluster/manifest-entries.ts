@@ -194,7 +194,7 @@ function* checkSlice(manifest: Manifest, { podNames, imports }: Selection, warn:
 }
 
 /** Other groups have kinds of this name too. */
-function isImport({ kind, apiVersion }: Manifest): boolean {
+export function isImport({ kind, apiVersion }: Manifest): boolean {
   return kind === SERVICE_IMPORTS.kind && groupOf(apiVersion) === groupOf(SERVICE_IMPORTS.apiVersion);
 }
 

@@ -1,3 +1,4 @@
+import { isImport } from "../../cluster/manifest-entries.ts";
 import type { Labels } from "../../kube/selector.ts";
 import { fieldAt, isBuiltIn, type Manifest, podSpecPath, validate } from "../../manifests/manifest.ts";
 import { InputError } from "../../text/input-error.ts";
@@ -23,7 +24,9 @@ export class ManifestReader implements ClusterReader {
   constructor(manifests: readonly Manifest[], namespace: string | undefined) {
     this.chosenNamespace = namespace;
     this.namespace = namespace ?? "default";
-    const placed = manifests.filter(isBuiltIn).map((manifest) => placedIn(this.namespace, manifest));
+    const placed = manifests
+      .filter((one) => isBuiltIn(one) || isImport(one))
+      .map((manifest) => placedIn(this.namespace, manifest));
     // Of two objects with one name, the later is applied over the earlier.
     const latest = new Map(placed.map((one, at) => [`${one.kind}/${one.namespace}/${one.name || at}`, one]));
     this.manifests = [...latest.values()];
