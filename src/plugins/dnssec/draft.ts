@@ -83,7 +83,7 @@ function deny(name: Name, type: number, authority: Records, zones: ZoneSet): Rec
   // Where only a part of a served zone is signed, a resolver takes that part for the zone.
   const soa = !zones.covers(apex) && isWithin(zone, apex) ? withOwner(found, zone) : found;
   const setOf = (only: ResourceRecord): RecordSet => recordSetsOf([only])[0] as RecordSet;
-  return { soa: partOf(setOf(soa), zones), nsec: { set: setOf(denialNsec(name, type, zone, soa.ttl)), zone } };
+  return { soa: partOf(setOf(soa), zones), nsec: { set: setOf(denialNsec(name, type, zone, soa)), zone } };
 }
 
 /** The authority of a referral, or undefined if it is none. The NS records are the child's (RFC 4035 §2.2). */

@@ -46,11 +46,13 @@ const AT_CUT = new TypeList([...NEVER, SOA, DNSKEY]);
 const ELSEWHERE = new TypeList([...NEVER, SOA, DNSKEY, NS]);
 
 /** Says that `name` has no record of `type`, unless that is NSEC itself. */
-export function denialNsec(name: Name, type: number, zone: LowerName, ttl: number): ResourceRecord {
+export function denialNsec(name: Name, type: number, zone: LowerName, soa: ResourceRecord): ResourceRecord {
   const lower = lowerName(name);
-  const types = lower === zone ? AT_APEX : type === DS ? AT_CUT : ELSEWHERE;
+  // A zone that is served below the signed one has an SOA and NS records too.
+  const isApex = lower === zone || (type !== DS && lower === lowerName(soa.name));
+  const types = isApex ? AT_APEX : type === DS ? AT_CUT : ELSEWHERE;
   const next = lower.length + 2 <= MAX_NAME_BYTES ? joinLabels(["\0"], lower) : firstNameBeside(lower, zone);
-  return record(name, NSEC, ttl, next + types.bitmapWithout(type === NSEC ? undefined : type));
+  return record(name, NSEC, soa.ttl, next + types.bitmapWithout(type === NSEC ? undefined : type));
 }
 
 /** Says that the zone below `cut` is not signed. The names below a cut are not ours (RFC 9824 §3.4). */

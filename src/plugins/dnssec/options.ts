@@ -1,4 +1,12 @@
-import { oneArgument, onlyOne, readArguments, readChoice, readOptions } from "../../corefile/arguments.ts";
+import {
+  isInteger,
+  oneArgument,
+  onlyOne,
+  readArguments,
+  readChoice,
+  readInteger,
+  readOptions,
+} from "../../corefile/arguments.ts";
 import { ConfigError } from "../../corefile/config-error.ts";
 import { readClampedInteger, splitOptions } from "../../corefile/leniency.ts";
 import type { Directive, Line, Token } from "../../corefile/syntax.ts";
@@ -20,7 +28,10 @@ export function parseDnssec(directives: readonly Directive[], block: BlockInfo):
   let capacity = DEFAULT_CAPACITY;
   readOptions(directive, {
     key: (line) => keyFiles.push(...readKeyFiles(line, block)),
-    cache_capacity: (line) => (capacity = readClampedInteger(oneArgument(line), block, { floor: 1 })),
+    cache_capacity(line) {
+      const token = oneArgument(line);
+      capacity = isInteger(token) ? readClampedInteger(token, block, { floor: 1 }) : readInteger(token, { min: 1 });
+    },
   });
   if (keyFiles.length === 0) {
     block.warn({
