@@ -9,6 +9,8 @@ import {
   type ScopedIp,
   type SocketAddress,
   type Subnet,
+  unmapIp,
+  unmapSubnet,
 } from "../dns/ip.ts";
 import { type Name, tryParseName } from "../dns/name.ts";
 import { formatDuration, parseDuration } from "../text/duration.ts";
@@ -157,6 +159,13 @@ export function readScopedIp(token: Token): ScopedIp {
 
 export function readSubnet(token: Token): Subnet {
   return expected(parseSubnet(token.text), token, "a CIDR", 'write one like "192.0.2.0/24"');
+}
+
+/** A CIDR or one address, to compare clients' addresses with. Those are never IPv4-mapped. */
+export function readClients(token: Token): Subnet {
+  if (token.text.includes("/")) return unmapSubnet(readSubnet(token));
+  const base = unmapIp(readIp(token));
+  return { base, prefixBits: base.length * 8 };
 }
 
 export function readSocketAddress(token: Token, defaultPort: number): SocketAddress {

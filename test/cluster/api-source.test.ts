@@ -54,6 +54,30 @@ describeWithApiServer("kubernetes on an API server", () => {
     expect(await answers()).toEqual(["NXDOMAIN", "NXDOMAIN", "NXDOMAIN"]);
   });
 
+  test("isolate follows the Pods and the labels of Namespaces, also from a snapshot", async () => {
+    const [leaving, onNode] = [pod("leaving.red", "127.0.1.1"), pod("agent.red", "127.0.1.2")];
+    leaving.metadata.finalizers = ["example.com/hold"];
+    onNode.spec.hostNetwork = true;
+    const account = { apiVersion: "v1", kind: "ServiceAccount", metadata: { name: "default", namespace: "red" } };
+    await api.apply(namespace("red", { tenant: "one" }), account, service("web.red", "10.96.77.1"), onNode, leaving);
+    await api.delete(leaving);
+    const options = `pods verified\nisolate tenant\nsnapshot ${api.folder}/isolated\nstartup_timeout 2s`;
+    const [server, proxy] = await behindProxy({ options });
+    const seenFrom = (each, from) =>
+      Promise.all([inShop("web"), "web.red.svc.cluster.local A"].map((question) => resolve(each, question, { from })));
+    await expect.poll(() => seenFrom(server, "127.0.1.1"), PATIENT).toEqual(["NXDOMAIN", "NOERROR 10.96.77.1"]);
+
+    await api.apply(namespace("shop", { tenant: "one" }));
+    const both = ["NOERROR 10.96.1.1", "NOERROR 10.96.77.1"];
+    await expect.poll(() => seenFrom(server, "127.0.1.1"), PATIENT).toEqual(both);
+    server.child.kill("SIGTERM");
+    await server.exited;
+    proxy.cut();
+    const [restarted] = await behindProxy({ options: options.replace("2s", "10ms") }, proxy);
+    expect(await seenFrom(restarted, "127.0.1.1")).toEqual(both);
+    expect(await seenFrom(restarted, "127.0.1.2")).toEqual(["NXDOMAIN", "NXDOMAIN"]);
+  });
+
   test("a missing permission is logged and retried, and list and watch are all that it needs", async () => {
     const token = await api.tokenFor("dns", [CORE_RULE]);
     const server = await startStock(api.writeKubeconfig({ token }), { options: "startup_timeout 100ms" });

@@ -1,9 +1,9 @@
-import { readChoice, readIp, readSubnet, readType } from "../../corefile/arguments.ts";
+import { readChoice, readClients, readType } from "../../corefile/arguments.ts";
 import { ConfigError, readEachInTurns } from "../../corefile/config-error.ts";
 import { withoutSpareWords } from "../../corefile/leniency.ts";
 import type { Directive, Line, Token } from "../../corefile/syntax.ts";
 import { type BlockInfo, readZonesInTurns } from "../../corefile/zones.ts";
-import { type Subnet, unmapIp, unmapSubnet } from "../../dns/ip.ts";
+import type { Subnet } from "../../dns/ip.ts";
 import type { LowerName } from "../../dns/name.ts";
 
 const ACTIONS = ["allow", "block", "filter", "drop"] as const;
@@ -46,7 +46,7 @@ async function readPolicy({ name, args }: Line, block: BlockInfo): Promise<AclPo
     }
   }
   const types = await readList(parts.type, readType, block);
-  return { at: name, action, types, sources: await readList(parts.net, readSource, block) };
+  return { at: name, action, types, sources: await readList(parts.net, readClients, block) };
 }
 
 function isKeyword({ text }: Token): boolean {
@@ -63,12 +63,4 @@ async function readList<Value>(
   const values = await readEachInTurns(star ? tokens.slice(0, starAt) : tokens, read, block.signal);
   if (star) withoutSpareWords({ name: star, args: tokens.slice(starAt + 1) }, 0, block);
   return tokens.length === 0 || star ? undefined : values;
-}
-
-function readSource(token: Token): Subnet {
-  if (!token.text.includes("/")) {
-    const base = unmapIp(readIp(token));
-    return { base, prefixBits: base.length * 8 };
-  }
-  return unmapSubnet(readSubnet(token));
 }

@@ -1,7 +1,7 @@
-import { readArguments, readSubnet } from "../../corefile/arguments.ts";
+import { readArguments, readClients } from "../../corefile/arguments.ts";
 import { ConfigError } from "../../corefile/config-error.ts";
 import type { Line, Position, Token } from "../../corefile/syntax.ts";
-import { type Subnet, unmapSubnet } from "../../dns/ip.ts";
+import type { Subnet } from "../../dns/ip.ts";
 import { NAMESPACE_NAME } from "../../kube/resources.ts";
 import { isLabelKey } from "../../kube/selector.ts";
 import { quote } from "../../text/printable.ts";
@@ -38,7 +38,7 @@ export function readIsolation(lines: readonly Line[], knowsPods: boolean): Isola
     at: line.name,
     label: label?.text ?? "",
     shared: shared.length > 0 ? shared : ["kube-system"],
-    trusted: argumentsOf("isolate_trusted").map((token) => unmapSubnet(readSubnet(token))),
+    trusted: argumentsOf("isolate_trusted").map(readClients),
   };
 }
 
