@@ -6,7 +6,7 @@ import { SERVICE_IMPORTS } from "../kube/resources.ts";
 import { type Labels, matchesSelector, parseSelector } from "../kube/selector.ts";
 import type { Paced } from "../manifests/documents.ts";
 import { missingKind, mistakenKind } from "../manifests/identity.ts";
-import { groupOf } from "../manifests/kinds.ts";
+import { groupOf, meantKind } from "../manifests/kinds.ts";
 import { fieldError, isBuiltIn, type Manifest, validate } from "../manifests/manifest.ts";
 import type { Steps } from "../scheduling/turns.ts";
 import { quote } from "../text/printable.ts";
@@ -193,12 +193,14 @@ function* checkSlice(manifest: Manifest, { podNames, imports }: Selection, warn:
     : [ofService];
 }
 
-/** Other groups have kinds of this name too. */
+/** Also with a slip in its kind. Other groups have kinds of this name too. */
 export function isImport({ kind, apiVersion }: Manifest): boolean {
-  return kind === SERVICE_IMPORTS.kind && groupOf(apiVersion) === groupOf(SERVICE_IMPORTS.apiVersion);
+  if (groupOf(apiVersion) !== groupOf(SERVICE_IMPORTS.apiVersion)) return false;
+  return meantKind(kind, [SERVICE_IMPORTS.kind, "ServiceExport"]) === SERVICE_IMPORTS.kind;
 }
 
 function checkImport(manifest: Manifest, warn: Warn): CheckedObject {
+  if (manifest.kind !== SERVICE_IMPORTS.kind) throw mistakenKind(manifest, SERVICE_IMPORTS.kind);
   const object = validate(manifest, IMPORT);
   const entry = importEntry(object);
   if (!entry)

@@ -3,6 +3,8 @@ import { ClusterIndex } from "../../../src/cluster/cluster-index.ts";
 import { importEntry, importSliceEntry } from "../../../src/cluster/imports.ts";
 import { namespaceEntry, serviceEntry } from "../../../src/cluster/objects.ts";
 import { publish, replicaSource } from "../../../src/cluster/replica.ts";
+import { manifestOf } from "../../../src/manifests/manifest.ts";
+import { ManifestReader } from "../../../src/pod/cluster/manifest-reader.ts";
 import { asManifests, importSlice, namespace, pod, resolve, service, serviceImport } from "../../support/cluster.ts";
 import { serve } from "../../support/serve.ts";
 import { LAST, PASSED_ON, PATIENCE } from "../zone-fixtures.ts";
@@ -24,6 +26,7 @@ const OBJECTS = [
   importSlice("odd.lab", undefined, ["10.243.0.2"]),
   importSlice("odd.lab", "far", [{ address: "db.example.com", hostname: "a" }]),
   importSlice("odd.lab", "both", ["10.243.0.3"], { labels: { "kubernetes.io/service-name": "local" } }),
+  { ...serviceImport("web", []), kind: "ServiceExport", spec: undefined },
   service("local.lab", "None"),
   serviceImport("portless.lab", ["10.112.0.2"], { ports: [] }),
   { ...serviceImport("foreign.lab", ["10.112.0.3"]), apiVersion: "net.example.com/v1" },
@@ -183,6 +186,20 @@ test("a wrong field of an import in a file is reported with its place", async ()
   await expect(start(corefile(), [serviceImport("till", ["10.112.0"])])).rejects.toThrow(
     /m:\d+.*ips.*not an IP address/,
   );
+});
+
+test("a misspelt import in a file is not passed over", async () => {
+  const misspelt = { ...serviceImport("till", ["10.112.0.1"]), kind: "serviceimport" };
+  await expect(start(corefile(), [misspelt])).rejects.toThrow('did you mean "ServiceImport"');
+});
+
+test("a lookup from manifests is given the imports, and no other custom resource", () => {
+  const objects = [serviceImport("till", []), { ...serviceImport("foreign", []), apiVersion: "net.example.com/v1" }];
+  const { manifests } = new ManifestReader(
+    objects.map((object) => manifestOf(object, "m")),
+    undefined,
+  );
+  expect(manifests.map(({ name }) => name)).toEqual(["till"]);
 });
 
 test("an import whose name is no DNS label has no entry", () => {
