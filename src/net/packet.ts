@@ -34,7 +34,10 @@ export interface Outlet {
   reserve(maxBytes: number): number;
   /** Sends what has been written there. The bytes stay until the next `reserve`. */
   send(length: number, client: Peer): void;
-  /** For a zone transfer: takes each step, which sends a message, when the client is ready. Only a stream has it. */
+  /**
+   * For a zone transfer: takes each step, which sends a message, when the client is ready. A step that has none yet gives
+   * a promise, which never rejects, and the next waits for that. Only a stream has it.
+   */
   sendInSteps?(steps: Iterator<unknown>): void;
 }
 

@@ -62,6 +62,7 @@ export async function startEmbedded(corefile: Corefile, settings: EmbeddedSettin
       if (!config) throw new Error(`nothing is served at ${label}`);
       const outlet = client.transport === "tcp" ? new StreamOutlet() : new CollectingOutlet();
       await serve(config, packetOf(packet, client), outlet);
+      if (outlet instanceof StreamOutlet) for (const step of outlet.steps) await step;
       return outlet.replies;
     },
     ask: (request, ownAddresses) => askAs(request, load.configs, ownAddresses),
@@ -70,7 +71,9 @@ export async function startEmbedded(corefile: Corefile, settings: EmbeddedSettin
 }
 
 class StreamOutlet extends CollectingOutlet {
+  steps: Iterable<unknown> = [];
+
   sendInSteps(steps: Iterator<unknown>): void {
-    while (!steps.next().done);
+    this.steps = { [Symbol.iterator]: () => steps };
   }
 }

@@ -38,6 +38,8 @@ export class Connection implements Outlet {
   private inFlight = 0;
   private isWriting = false;
   private awaitsTurn = false;
+  /** Whether the first of the transfers waits for its next message. */
+  private awaitsStep = false;
   private isOverdue = false;
   /** `ended`: the client has sent all. `finishing`: no more queries are taken, whatever it has sent. */
   private state: "reading" | "ended" | "finishing" | "closed" = "reading";
@@ -134,9 +136,11 @@ export class Connection implements Outlet {
   private produce(maxQueries: number): boolean {
     for (let count = 0; count < maxQueries && this.replyBytes < TURN_BYTES; count++) {
       // A transfer's message takes milliseconds to build, so each waits for a turn.
-      if (this.transfers.length > 0 && maxQueries < TURN_QUERIES) break;
-      const step = this.transfers[0]?.next();
+      const transfer = this.awaitsStep ? undefined : this.transfers[0];
+      if (transfer && maxQueries < TURN_QUERIES) break;
+      const step = transfer?.next();
       if (step?.done) this.transfers.shift();
+      else if (step?.value instanceof Promise) this.awaitStep(step.value);
       if (step) continue;
       if (this.state === "finishing" || this.inFlight >= MAX_IN_FLIGHT) return false;
       if (!this.takeQuery()) return true;
@@ -144,6 +148,15 @@ export class Connection implements Outlet {
     this.awaitsTurn = true;
     this.owner.askForTurn(this);
     return false;
+  }
+
+  private awaitStep(ready: Promise<unknown>): void {
+    this.awaitsStep = true;
+    this.inFlight++;
+    ready.then(() => {
+      this.awaitsStep = false;
+      this.answered();
+    });
   }
 
   private takeQuery(): boolean {
