@@ -1,18 +1,35 @@
-// Messages signed with a shared secret (RFC 8945).
+// Messages signed with a shared secret (RFC 8945), for clients and for servers.
 import { createHmac, type Hmac, timingSafeEqual } from "node:crypto";
 import { type Bytes, readUint16, readUint32, toBuffer, uint16, uint32 } from "./bytes.ts";
 import { RCODES, Rcode, RecordClass, RecordType } from "./codes.ts";
 import { headerRcode, locateLastAdditional } from "./locate.ts";
-import { formatName, type LowerName, nextLabel, parseName } from "./name.ts";
+import type { Message } from "./message.ts";
+import {
+  formatName,
+  type LowerName,
+  lowerName,
+  MAX_LABEL_BYTES,
+  MAX_NAME_BYTES,
+  type Name,
+  nextLabel,
+  parseName,
+} from "./name.ts";
 import { RECORD_HEADER_BYTES } from "./record.ts";
 
 const MAC_BYTES = { "hmac-sha1": 20, "hmac-sha224": 28, "hmac-sha256": 32, "hmac-sha384": 48, "hmac-sha512": 64 };
 export type TsigAlgorithmName = keyof typeof MAC_BYTES;
+export const TSIG_ALGORITHMS = Object.keys(MAC_BYTES) as readonly TsigAlgorithmName[];
 
 export interface TsigKey {
   readonly name: LowerName;
   readonly algorithm: TsigAlgorithmName;
   readonly secret: Buffer;
+}
+
+/** A key as a server holds it: its secret, and the algorithms with which a client may use it. */
+export interface AcceptedKey {
+  readonly algorithms: readonly TsigAlgorithmName[];
+  readonly secret: Bytes;
 }
 
 /** A reply cannot be believed, or says that the server did not believe the request. */
@@ -39,26 +56,29 @@ interface Variables {
   readonly otherData: Bytes;
 }
 
+/** Of a key and its algorithm. A request may name any. */
+interface Names {
+  readonly name: LowerName;
+  readonly algorithmName: LowerName;
+}
+
 interface Signature extends Variables {
+  readonly algorithmName: LowerName;
   readonly mac: Bytes;
   /** The message as it was before it was signed. */
   readonly covered: Buffer;
 }
 
-/** By how much signing makes a request longer. */
-export function signatureBytes({ name, algorithm }: TsigKey): number {
-  return name.length + RECORD_HEADER_BYTES + parseName(algorithm).length + FIXED_DATA_BYTES + MAC_BYTES[algorithm];
+/** By how much signing makes a message longer. */
+export function signatureBytes(key: TsigKey): number {
+  return recordBytes(namesOf(key)) + MAC_BYTES[key.algorithm];
 }
 
 /** The request with its TSIG record, and what checks the replies to it. */
 export function signRequest(request: Buffer, key: TsigKey, nowMs: number): { wire: Buffer; verifier: ReplyVerifier } {
-  const variables = { signedAt: Math.floor(nowMs / 1000), fudge: FUDGE_SECONDS, error: 0, otherData: "" };
-  const mac = hmacOf(key).update(request).update(allVariables(key, variables), "latin1").digest("binary");
-  const id = uint16(request.readUInt16BE());
-  const data = parseName(key.algorithm) + timers(variables) + sized(mac) + id + outcome(variables);
-  const wire = Buffer.concat([request, toBuffer(key.name + uint16(RecordType.TSIG) + CLASS_AND_TTL + sized(data))]);
-  countAdditional(wire, +1);
-  return { wire, verifier: new ReplyVerifier(key, mac) };
+  const variables = variablesAt(nowMs);
+  const mac = macOf(hmacOf(key), request, allVariables(key, variables));
+  return { wire: withRecord(request, namesOf(key), variables, mac), verifier: new ReplyVerifier(key, mac) };
 }
 
 /** Follows the replies to one request. Each MAC covers the one before it, so none can be dropped or moved. */
@@ -79,7 +99,9 @@ export class ReplyVerifier {
    * last may be unsigned; only the caller knows which is the last. Throws a TsigError, and is then of no more use.
    */
   verify(reply: Buffer, nowMs: number): boolean {
+    // The names of the key and the algorithm are passed over: the MAC covers them, and is computed with our own.
     const signature = readSignature(reply);
+    if (typeof signature === "string") throw new TsigError(signature);
     if (signature) this.check(signature, nowMs / 1000);
     else this.defer(reply);
     return signature !== undefined;
@@ -98,19 +120,16 @@ export class ReplyVerifier {
 
   private check(signature: Signature, nowSeconds: number): void {
     const { key } = this;
-    const { mac, covered, error, signedAt, fudge } = signature;
+    const { mac, covered, error, signedAt } = signature;
     // A server that rejects the key cannot sign with it (§5.3.2). Either way the exchange fails, so no proof is needed.
     if (error !== 0) throw new TsigError(describeRejection(key, signature, nowSeconds));
-    const variables = this.isFirst ? allVariables(key, signature) : timers(signature);
-    const expected = this.hmac.update(covered).update(variables, "latin1").digest();
-    // A MAC may be cut to half its length (§5.2.2.1), which with these algorithms is never under the floor of 10 bytes.
-    if (mac.length > expected.length || mac.length < expected.length / 2) {
+    if (!hasAllowedLength(mac, key)) {
       throw new TsigError(`the reply's signature has ${mac.length} bytes, which ${key.algorithm} does not allow`);
     }
-    if (!timingSafeEqual(toBuffer(mac), expected.subarray(0, mac.length))) {
+    if (!matches(mac, macOf(this.hmac, covered, this.isFirst ? allVariables(key, signature) : timers(signature)))) {
       throw new TsigError(`the reply was not signed with ${titleOf(key)}, or was changed on its way`);
     }
-    if (Math.abs(Math.floor(nowSeconds) - signedAt) > fudge) {
+    if (!isInTime(signature, nowSeconds)) {
       throw new TsigError(`the reply's time is wrong: ${describeSkew(signedAt, nowSeconds)}`);
     }
     this.hmac = hmacAfter(key, mac);
@@ -119,33 +138,146 @@ export class ReplyVerifier {
   }
 }
 
-/** The names of the key and the algorithm are passed over: the MAC covers them, and is computed with our own. */
-function readSignature(wire: Buffer): Signature | undefined {
+/** Adds a TSIG record to each of the replies to one request, in the order in which they are sent. */
+export interface ReplySigner {
+  /** By how much that makes a reply longer. */
+  readonly bytes: number;
+  sign(reply: Buffer, nowMs: number): Buffer;
+}
+
+/** A request may go on if the code is NOERROR. Otherwise it gets that code, from the signer if there is one. */
+export interface Verdict {
+  readonly rcode: number;
+  readonly signer?: ReplySigner;
+}
+
+const MALFORMED: Verdict = { rcode: Rcode.FORMERR };
+
+/** The checks of §5.2, in their order. `request` is `wire` decoded. */
+export function verifyRequest(
+  wire: Buffer,
+  request: Message,
+  findKey: (name: LowerName) => AcceptedKey | undefined,
+  nowMs: number,
+): Verdict {
+  const signature = readSignature(wire);
+  const [record, ...others] = [...request.answer, ...request.authority, ...request.additional].filter(isTsig);
+  if (typeof signature !== "object" || record?.class !== RecordClass.ANY || record.ttl !== 0) return MALFORMED;
+  if (others.length > 0) return MALFORMED;
+
+  const { algorithmName, mac, covered, signedAt, fudge } = signature;
+  const name = lowerName(record.name);
+  const accepted = findKey(name);
+  if (!accepted) return unsignedRejection({ name, algorithmName }, Rcode.BADKEY);
+  const algorithm = accepted.algorithms.find((candidate) => parseName(candidate) === algorithmName);
+  if (!algorithm || mac === "") return unsignedRejection({ name, algorithmName }, BADSIG);
+
+  const key = { name, algorithm, secret: toBuffer(accepted.secret) };
+  if (!hasAllowedLength(mac, key)) return MALFORMED;
+  const expected = macOf(hmacOf(key), covered, allVariables(key, signature));
+  if (!matches(mac, expected)) return unsignedRejection(namesOf(key), BADSIG);
+  if (!isInTime(signature, nowMs / 1000)) {
+    // With its own time in the record, the client can verify the reply whatever its clock says (§5.2.3).
+    const otherData = timeBytes(Math.floor(nowMs / 1000));
+    return signedRejection(key, mac, { signedAt, fudge, error: Rcode.BADTIME, otherData });
+  }
+  if (mac.length < expected.length) return signedRejection(key, mac, { error: Rcode.BADTRUNC });
+  return { rcode: Rcode.NOERROR, signer: signerAfter(key, mac, {}) };
+}
+
+function isTsig({ type }: { readonly type: number }): boolean {
+  return type === RecordType.TSIG;
+}
+
+/** A reply to a request whose MAC has not been verified must have none (§5.3.2). */
+function unsignedRejection(names: Names, error: number): Verdict {
+  const sign = (reply: Buffer, nowMs: number) => withRecord(reply, names, { ...variablesAt(nowMs), error }, "");
+  return { rcode: Rcode.NOTAUTH, signer: { bytes: recordBytes(names), sign } };
+}
+
+function signedRejection(key: TsigKey, requestMac: Bytes, fixed: Partial<Variables>): Verdict {
+  return { rcode: Rcode.NOTAUTH, signer: signerAfter(key, requestMac, fixed) };
+}
+
+function signerAfter(key: TsigKey, requestMac: Bytes, fixed: Partial<Variables>): ReplySigner {
+  let mac = requestMac;
+  let isFirst = true;
+  return {
+    bytes: signatureBytes(key) + (fixed.otherData?.length ?? 0),
+    sign(reply, nowMs) {
+      const variables = { ...variablesAt(nowMs), ...fixed };
+      mac = macOf(hmacAfter(key, mac), reply, isFirst ? allVariables(key, variables) : timers(variables));
+      isFirst = false;
+      return withRecord(reply, namesOf(key), variables, mac);
+    },
+  };
+}
+
+/** The TSIG record that ends a message, if one does, or else what is wrong with it. */
+function readSignature(wire: Buffer): Signature | string | undefined {
   const last = locateLastAdditional(wire);
-  if (last?.type !== RecordType.TSIG) return undefined;
+  if (!last || !isTsig(last)) return undefined;
   const data = wire.toString("latin1", last.dataAt);
   let at = 0;
   const take = (bytes: number): Bytes => {
     at += bytes;
-    if (at > data.length) throw new TsigError("the TSIG record is cut short");
     return data.slice(at - bytes, at);
   };
   const takeNumber = (): number => readUint16(take(2), 0);
 
-  while (data.charCodeAt(at) > 0) at = nextLabel(data, at);
-  take(1);
+  let rootAt = 0;
+  while (data.charCodeAt(rootAt) > 0 && data.charCodeAt(rootAt) <= MAX_LABEL_BYTES) rootAt = nextLabel(data, rootAt);
+  if (data.charCodeAt(rootAt) > 0 || rootAt >= MAX_NAME_BYTES) return "the TSIG record's algorithm is no name";
+  const algorithmName = take(rootAt + 1) as Name;
   const signedAt = readTime(take(TIME_BYTES));
   const fudge = takeNumber();
   const mac = take(takeNumber());
   const originalId = takeNumber();
   const error = takeNumber();
   const otherData = take(takeNumber());
-  if (at < data.length) throw new TsigError("the TSIG record is too long");
+  if (at !== data.length) return `the TSIG record is ${at > data.length ? "cut short" : "too long"}`;
 
   const covered = Buffer.from(wire.subarray(0, last.start));
   covered.writeUInt16BE(originalId);
   countAdditional(covered, -1);
-  return { signedAt, fudge, error, otherData, mac, covered };
+  return { algorithmName: lowerName(algorithmName), signedAt, fudge, error, otherData, mac, covered };
+}
+
+function withRecord(message: Buffer, { name, algorithmName }: Names, variables: Variables, mac: Bytes): Buffer {
+  const data = algorithmName + timers(variables) + sized(mac) + uint16(message.readUInt16BE()) + outcome(variables);
+  const wire = Buffer.concat([message, toBuffer(name + uint16(RecordType.TSIG) + CLASS_AND_TTL + sized(data))]);
+  countAdditional(wire, +1);
+  return wire;
+}
+
+/** Without its MAC and other data. */
+function recordBytes({ name, algorithmName }: Names): number {
+  return name.length + RECORD_HEADER_BYTES + algorithmName.length + FIXED_DATA_BYTES;
+}
+
+function namesOf({ name, algorithm }: TsigKey): Names {
+  return { name, algorithmName: lowerName(parseName(algorithm)) };
+}
+
+function variablesAt(nowMs: number): Variables {
+  return { signedAt: Math.floor(nowMs / 1000), fudge: FUDGE_SECONDS, error: 0, otherData: "" };
+}
+
+function isInTime({ signedAt, fudge }: Variables, nowSeconds: number): boolean {
+  return Math.abs(Math.floor(nowSeconds) - signedAt) <= fudge;
+}
+
+/** A MAC may be cut to half its length (§5.2.2.1), which with these algorithms is never under the floor of 10 bytes. */
+function hasAllowedLength(mac: Bytes, { algorithm }: TsigKey): boolean {
+  return mac.length <= MAC_BYTES[algorithm] && mac.length >= MAC_BYTES[algorithm] / 2;
+}
+
+function matches(mac: Bytes, expected: Bytes): boolean {
+  return timingSafeEqual(toBuffer(mac), toBuffer(expected).subarray(0, mac.length));
+}
+
+function macOf(hmac: Hmac, message: Buffer, variables: Bytes): Bytes {
+  return hmac.update(message).update(variables, "latin1").digest("binary");
 }
 
 function describeRejection(key: TsigKey, { error, otherData }: Variables, nowSeconds: number): string {
@@ -187,11 +319,15 @@ function allVariables({ name, algorithm }: TsigKey, variables: Variables): Bytes
 }
 
 function timers({ signedAt, fudge }: Variables): Bytes {
-  return uint16(Math.floor(signedAt / 2 ** 32)) + uint32(signedAt) + uint16(fudge);
+  return timeBytes(signedAt) + uint16(fudge);
 }
 
 function outcome({ error, otherData }: Variables): Bytes {
   return uint16(error) + sized(otherData);
+}
+
+function timeBytes(seconds: number): Bytes {
+  return uint16(Math.floor(seconds / 2 ** 32)) + uint32(seconds);
 }
 
 function readTime(bytes: Bytes): number {
