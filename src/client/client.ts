@@ -2,7 +2,15 @@ import { performance } from "node:perf_hooks";
 import type { Message } from "../dns/message.ts";
 import type { Counter } from "../metrics/series.ts";
 import { messageOf } from "../text/printable.ts";
-import type { Connection, ConnectionPool, Exchange, ExchangeOptions, ExchangeResult, Transport } from "./connection.ts";
+import type {
+  Connection,
+  ConnectionPool,
+  Exchange,
+  ExchangeOptions,
+  ExchangeResult,
+  RawReply,
+  Transport,
+} from "./connection.ts";
 import { type DeadlineOwner, DeadlineTimer, hasOverdue } from "./deadlines.ts";
 import { DialBudget } from "./dial-budget.ts";
 import { isFailure } from "./reply.ts";
@@ -132,14 +140,14 @@ export class DnsClient implements ConnectionPool, DeadlineOwner {
     }
   }
 
-  onReply(connection: Connection, exchange: Exchange, message: Message, bytes: number): void {
+  onReply(connection: Connection, exchange: Exchange, message: Message, bytes: number, raw?: RawReply): void {
     const endedAtMs = performance.now();
     if (this.dials && this.standing === "untried") doubtfulDials.giveBack();
     this.standing = "answering";
     if (exchange.options.isHealthCheck) this.dials?.onHealthy();
     else if (isFailure(message)) this.dials?.onNoAnswer();
     else this.dials?.onAnswer();
-    exchange.resolve({ kind: "reply", message, bytes, endedAtMs });
+    exchange.resolve({ kind: "reply", message, bytes, endedAtMs, raw });
     this.release(connection, exchange, endedAtMs);
   }
 

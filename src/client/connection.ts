@@ -1,14 +1,32 @@
 import { randomFillSync } from "node:crypto";
 import { encodeInto } from "../dns/encode.ts";
 import { HEADER_BYTES, MAX_MESSAGE_BYTES, type Message } from "../dns/message.ts";
+import type { MessageStream } from "./message-stream.ts";
 import { isReplyTo, readReply } from "./reply.ts";
 
 /** How an exchange ended. `endedAtMs` is on the clock of `performance.now()`, like every time in this folder. */
 export type ExchangeResult =
-  | { readonly kind: "reply"; readonly message: Message; readonly bytes: number; readonly endedAtMs: number }
+  | {
+      readonly kind: "reply";
+      readonly message: Message;
+      readonly bytes: number;
+      readonly endedAtMs: number;
+      /** Only for an exchange with the option `wire` or `isTransfer`. */
+      readonly raw?: RawReply | undefined;
+    }
   | { readonly kind: "failure"; readonly problem: string; readonly endedAtMs: number };
 
+export interface RawReply {
+  readonly wire: Buffer;
+  /** What follows it, if it may begin a transfer and came over TCP or TLS. The caller must close it. */
+  readonly rest: MessageStream | undefined;
+}
+
 export interface ExchangeOptions {
+  /** Is sent as it is, but for its id. The query is then only what a reply is compared with. */
+  readonly wire?: Buffer | undefined;
+  /** The connection leaves the pool with the first reply, and goes to the caller. */
+  readonly isTransfer?: boolean;
   /** Also takes any reply that lacks the question or has another opcode. For those who will cache nothing from it. */
   readonly isLenient?: boolean;
   /** Never waits for a connection, and is left out of the counts of reuse. */
@@ -29,7 +47,7 @@ export interface Exchange {
 
 /** What a connection tells the client that opened it. The first three take the exchange off the connection. */
 export interface ConnectionPool {
-  onReply(connection: Connection, exchange: Exchange, reply: Message, bytes: number): void;
+  onReply(connection: Connection, exchange: Exchange, reply: Message, bytes: number, raw?: RawReply): void;
   onFailure(connection: Connection, exchange: Exchange, problem: string): void;
   /** The exchange needs another connection, through no fault of the server. */
   resend(connection: Connection, exchange: Exchange): void;
@@ -83,8 +101,18 @@ export abstract class Connection {
     if (!exchange) return false;
     const reply = readReply(exchange.query, buffer, start, end, isDatagram);
     if (!reply || !isReplyTo(exchange.query, reply, exchange.options.isLenient === true)) return false;
-    this.owner.onReply(this, exchange, reply, end - start);
+    this.owner.onReply(this, exchange, reply, end - start, this.rawReply(exchange, buffer, start, end));
     return true;
+  }
+
+  protected rawReply({ options }: Exchange, buffer: Buffer, start: number, end: number): RawReply | undefined {
+    if (!options.wire && !options.isTransfer) return undefined;
+    return { wire: Buffer.from(buffer.subarray(start, end)), rest: options.isTransfer ? this.handOver() : undefined };
+  }
+
+  /** Gives up the socket, if it is one that can carry further replies. */
+  protected handOver(): MessageStream | undefined {
+    return undefined;
   }
 
   /** The socket is of no more use. */
@@ -116,8 +144,8 @@ const scratch = Buffer.allocUnsafeSlow(MAX_MESSAGE_BYTES);
 const scratchMemory = scratch.buffer;
 
 /** The query under the exchange's id. The bytes are valid only until the next call. */
-export function encodeQuery({ query, id }: Exchange): Uint8Array {
-  const length = encodeInto(query, scratch, 0, MAX_MESSAGE_BYTES);
+export function encodeQuery({ query, id, options }: Exchange): Uint8Array {
+  const length = options.wire ? options.wire.copy(scratch) : encodeInto(query, scratch, 0, MAX_MESSAGE_BYTES);
   scratch[0] = id >> 8;
   scratch[1] = id;
   return new Uint8Array(scratchMemory, 0, length);

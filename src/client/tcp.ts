@@ -5,6 +5,7 @@ import { describeSystemError } from "../files/read.ts";
 import { FrameReader, frame } from "../net/frames.ts";
 import { formatForNode } from "../net/local-address.ts";
 import { Connection, type ConnectionPool, type Exchange, encodeQuery, type Transport } from "./connection.ts";
+import { MessageStream } from "./message-stream.ts";
 
 export function overTcp(server: SocketAddress, source?: ScopedIp): Transport {
   const ends = socketEnds(server, source);
@@ -59,20 +60,39 @@ export abstract class StreamConnection extends Connection {
 
 /** Each message follows its length (RFC 1035 §4.2.2), on TCP or TLS. */
 export class FramedConnection extends StreamConnection {
+  private readonly frames = new FrameReader();
+  private isHandedOver = false;
+
   constructor(owner: ConnectionPool, socket: Duplex) {
     super(owner, socket);
-    const frames = new FrameReader();
-    socket.on("data", (piece: Buffer) => {
-      frames.push(piece);
-      for (let reply = frames.next(); reply; reply = frames.next()) {
-        if (this.receive(reply, 0, reply.length, false)) this.hasAnswered = true;
-        // Perhaps the rest of a zone transfer, behind which no other query should wait.
-        else owner.retire(this);
-      }
-    });
+    socket.on("data", this.onData);
+  }
+
+  override closeSocket(): void {
+    if (!this.isHandedOver) super.closeSocket();
+  }
+
+  private readonly onData = (piece: Buffer): void => {
+    const { frames } = this;
+    frames.push(piece);
+    for (let reply = frames.next(); reply; reply = frames.next()) {
+      if (this.receive(reply, 0, reply.length, false)) this.hasAnswered = true;
+      // More may follow it, behind which no other query should wait.
+      else this.owner.retire(this);
+      if (this.isHandedOver) return;
+    }
+  };
+
+  protected override handOver(): MessageStream {
+    this.isHandedOver = true;
+    this.owner.retire(this);
+    return new MessageStream(this.socket.off("data", this.onData), this.frames);
   }
 
   protected write(exchange: Exchange): void {
+    const { wire, isTransfer } = exchange.options;
+    // A transfer's signatures also cover the ids of its unsigned messages, which so cannot be changed on the way back.
+    if (wire && isTransfer) exchange.id = wire.readUInt16BE();
     this.socket.write(frame(encodeQuery(exchange)));
   }
 }

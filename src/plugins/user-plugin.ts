@@ -5,10 +5,10 @@ import { withinTime } from "../scheduling/waiting.ts";
 import type { BuiltInContext } from "../server/context.ts";
 import type { Handler, Middleware } from "../server/handler.ts";
 import { attempt } from "../server/hooks.ts";
-import { type Outcome, Reply, type Result } from "../server/outcome.ts";
+import { type Outcome, Reply, type Result, SealedReply } from "../server/outcome.ts";
 import type { Plugin, PluginEntry } from "../server/plugin.ts";
 import type { Context, UserPlugin } from "../server/promised.ts";
-import { ZoneStream } from "../server/transfer.ts";
+import { TransferStream } from "../server/transfer.ts";
 import { quote } from "../text/printable.ts";
 import { closest } from "../text/suggest.ts";
 
@@ -133,15 +133,16 @@ function isOutcome(value: Result | undefined): value is Outcome {
   const outcome = value as Outcome | undefined;
   if (outcome?.kind !== "transfer") return OUTCOME_KINDS.has(outcome?.kind);
   const { records } = outcome;
-  if (!Array.isArray(records)) return records instanceof ZoneStream;
+  if (!Array.isArray(records)) return records instanceof TransferStream;
   return records.every(({ name, data }) => typeof name === "string" && typeof data === "string");
 }
 
 /** A copy made with `{ ...reply }` has lost its methods. */
 function adopted(outcome: Outcome): Outcome {
   if (outcome.kind !== "reply" || outcome instanceof Reply) return outcome;
-  const { rcode, flags, answer, authority, additional, options } = outcome as Reply;
-  return new Reply(rcode, flags, answer, authority, additional, options);
+  const { rcode, flags, answer, authority, additional, options, wire } = outcome as Reply;
+  const reply = new Reply(rcode, flags, answer, authority, additional, options);
+  return wire ? new SealedReply(reply, wire) : reply;
 }
 
 /** Makes any fault a failure here, so that it is logged once and the plugins before this one see an outcome. */

@@ -20,6 +20,8 @@ export interface ReplyParts {
  */
 export class Reply {
   readonly kind = "reply";
+  /** @internal Only a `SealedReply` has it. */
+  declare readonly wire?: Buffer;
 
   constructor(
     readonly rcode: number,
@@ -48,6 +50,27 @@ export class Reply {
     const records =
       uncompressedBytes(this.answer) + uncompressedBytes(this.authority) + uncompressedBytes(this.additional);
     return HEADER_BYTES + questionBytes(name) + records + (this.options ? optRecordBytes(this.options) : 0);
+  }
+}
+
+/**
+ * @internal An upstream's reply to a request that it has verified. Any edit would break its signature, so none has an
+ * effect, and the client gets `wire`. A plugin may still give another outcome in its place.
+ */
+export class SealedReply extends Reply {
+  constructor(
+    { rcode, flags, answer, authority, additional, options }: Reply,
+    override readonly wire: Buffer,
+  ) {
+    super(rcode, flags, answer, authority, additional, options);
+  }
+
+  override with(): Reply {
+    return this;
+  }
+
+  override mapRecords(): Reply {
+    return this;
   }
 }
 
@@ -88,10 +111,10 @@ export function andThen(result: Result, next: (outcome: Outcome) => Result): Res
   return result instanceof Promise ? result.then(next) : next(result);
 }
 
-/** Like `andThen`, but only for a Reply: other outcomes pass through untouched. */
+/** Like `andThen`, but only for a Reply: other outcomes pass through untouched, as does a reply that is signed. */
 export function mapReply(result: Result, change: (reply: Reply) => Result): Result {
   if (result instanceof Promise) return mapReplyLater(result, change);
-  return result.kind === "reply" ? change(result) : result;
+  return result.kind === "reply" && !result.wire ? change(result) : result;
 }
 
 /** Kept out of `mapReply`, where the closure would cost an allocation even when the reply is ready. */

@@ -5,6 +5,7 @@ import {
   type EdnsOption,
   HEADER_BYTES,
   MAX_MESSAGE_BYTES,
+  type Message,
   MIN_UDP_BYTES,
   NO_OPTIONS,
   optRecordBytes,
@@ -12,6 +13,7 @@ import {
 } from "../dns/message.ts";
 import { formatName, type LowerName, lowerName, type Name } from "../dns/name.ts";
 import { NO_RECORDS, type ResourceRecord, uncompressedBytes } from "../dns/record.ts";
+import type { ReplySigner } from "../dns/tsig.ts";
 import { noteUnrepeatable } from "../memo/footprint.ts";
 import type { Peer } from "../net/peer.ts";
 import { type Failure, type Records, Reply, type ReplyParts, type Result } from "./outcome.ts";
@@ -163,6 +165,15 @@ export interface Entrance {
   recover(error: unknown, query: Query): Failure;
 }
 
+/** @internal A client's request that has a TSIG record. */
+export interface SignedRequest {
+  readonly wire: Buffer;
+  /** `wire`, decoded. */
+  readonly message: Message;
+  /** Set by the plugin that checks the signature. Whatever the client gets then goes through it. */
+  signer: ReplySigner | undefined;
+}
+
 /** @internal Something that an answer relies on, and the earlier ones of the same query. */
 export interface Assumption {
   /** `asker` is the query that the answer would be used for, if there is one. */
@@ -195,6 +206,8 @@ export class Trace {
   assumption: Assumption | undefined = undefined;
   /** The internal lookups that it has caused, nested ones included. Any block may have answered them. */
   lookups = 0;
+  /** Set if the client's request has a TSIG record. An internal lookup has none of its own. */
+  signed: SignedRequest | undefined = undefined;
   /** Set only for a query that `portolan explain` asks. */
   recorder: Recorder | undefined;
   /** Set only for a query that a client has sent, and only while the tap is open. */

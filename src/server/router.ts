@@ -9,6 +9,7 @@ import type { Handler, Middleware } from "./handler.ts";
 import { type Failure, failure, REFUSAL, type Result } from "./outcome.ts";
 import { type Entrance, Query, Trace } from "./query.ts";
 import type { Route } from "./route.ts";
+import { signedRequest } from "./signed.ts";
 import type { TraceEvent } from "./trace-steps.ts";
 
 /** Longer than any real chain of aliases across zones, and short enough that a circular one costs nothing. */
@@ -60,9 +61,12 @@ export class Router implements Entrance {
     this.zones = zones;
   }
 
-  queryFor({ id, opcode, flags, question, edns, authority }: Message, { client, receivedAtMs }: Packet): Query {
+  queryFor(request: Message, packet: Packet): Query {
+    const { id, opcode, flags, question, edns, answer, authority, additional } = request;
+    const { client, receivedAtMs } = packet;
     const { name, type, class: queryClass } = question as Question;
     const trace = new Trace(this, receivedAtMs, undefined);
+    if (answer.length + authority.length + additional.length > 0) trace.signed = signedRequest(request, packet);
     return new Query(id, opcode, flags, lowerName(name), name, type, queryClass, edns, authority, client, trace);
   }
 

@@ -16,11 +16,12 @@ import { paceOptimiser } from "./optimiser.ts";
 import type { Outcome, Reply, Transfer } from "./outcome.ts";
 import type { Query, Trace } from "./query.ts";
 import { deservesReply, readRequest } from "./request.ts";
-import { inParts, maxResponseBytes, responseTo } from "./response.ts";
+import { maxResponseBytes, responseTo } from "./response.ts";
 import type { Router } from "./router.ts";
 import { NO_RCODE, sampler } from "./sampler.ts";
+import { encodeSigned } from "./signed.ts";
 import { type Handling, type OpenExchange, type TapReader, tap } from "./tap.ts";
-import { endTransfer } from "./transfer.ts";
+import { asOneReply, endTransfer, repliesOf } from "./transfer.ts";
 
 /** `checked` compares each remembered reply with the chain's. */
 export type MemoMode = "on" | "checked" | "off";
@@ -48,7 +49,7 @@ export function serve(responder: Responder, packet: Packet, outlet: Outlet): Pro
   const request = readRequest(packet);
   if (request.flags & Flag.QR) return reject(router, request, packet, outlet);
   const query = router.queryFor(request, packet);
-  const isWanted = sighting !== undefined && memo?.wants(sighting, packet.receivedAtMs);
+  const isWanted = sighting !== undefined && !query.trace.signed && memo?.wants(sighting, packet.receivedAtMs);
   const footprint = isWanted ? new Footprint(false) : undefined;
   const response = new Response(request, query, packet, outlet);
   if (tap.isOpen) query.trace.exchange = response;
@@ -148,9 +149,10 @@ class Response implements OpenExchange {
   private sendReply(reply: Reply): void {
     const { request, query, packet, outlet } = this;
     const maxBytes = maxResponseBytes(query);
-    const start = outlet.reserve(maxBytes);
     const response = responseTo(request, reply, query.trace.route);
-    const length = encodeInto(response, outlet.buffer, start, maxBytes);
+    const signed = query.trace.signed && encodeSigned(query.trace.signed, response, reply, maxBytes);
+    const start = outlet.reserve(signed ? signed.length : maxBytes);
+    const length = signed ? signed.copy(outlet.buffer, start) : encodeInto(response, outlet.buffer, start, maxBytes);
     if (tap.isOpen) this.show(outlet.buffer.subarray(start, start + length));
     if (sampler.isOpen) this.count(outlet.buffer, start, start + length, response.rcode);
     outlet.send(length, packet.client);
@@ -173,13 +175,13 @@ class Response implements OpenExchange {
     this.outlet.sendInSteps?.(steps);
   }
 
-  private *transferSteps(transfer: Transfer): Generator<void, void> {
+  private *transferSteps(transfer: Transfer): Generator<Promise<void> | void, void> {
     const { query, outlet } = this;
     try {
-      if (!outlet.sendInSteps) return this.sendReply(query.answer([...transfer.records]));
+      if (!outlet.sendInSteps) return this.sendReply(asOneReply(transfer, query));
       // This step is taken at once, so that a client that leaves before the first message ends the transfer too.
       yield;
-      for (const part of inParts(transfer.records)) yield this.sendReply(query.answer(part));
+      for (const part of repliesOf(transfer, query)) yield part instanceof Promise ? part : this.sendReply(part);
     } catch (error) {
       // An error code ends a transfer at any message (RFC 5936 §2.2).
       this.sendReply(query.reply({ rcode: query.trace.entrance.recover(error, query).rcode }));

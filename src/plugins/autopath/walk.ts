@@ -12,6 +12,8 @@ export function walkSearchPath(query: Query, path: readonly LowerName[], next: H
   const later = path.slice(1).filter((suffix) => stem.length + suffix.length <= MAX_NAME_BYTES);
 
   function judge(outcome: Outcome, first: Outcome): Result {
+    // A client that signs its queries would believe no other reply, and makes its further tries itself.
+    if (outcome.kind === "reply" && outcome.wire) return outcome;
     if (outcome.kind === "reply" && outcome.rcode !== Rcode.NXDOMAIN) {
       successes.add();
       return withAlias(query, outcome);

@@ -8,6 +8,7 @@ import type { Handler } from "../../server/handler.ts";
 import { mapReply, type Outcome, type Reply, type Result, SERVER_FAILURE } from "../../server/outcome.ts";
 import type { Assumption, Query, Trace } from "../../server/query.ts";
 import { sampler } from "../../server/sampler.ts";
+import { wireToPassOn } from "../../server/signed.ts";
 import { CacheEntry, kindOf, type Usage } from "./entry.ts";
 import type { CacheSeries } from "./metrics.ts";
 import type { CacheKind, CacheOptions, Prefetch, Stale } from "./options.ts";
@@ -44,7 +45,8 @@ export class Cache {
   handle(query: Query): Result {
     if (!this.zones.covers(query.name)) return this.next(query);
     const entries = this.store.entriesOf(query.name);
-    const entry = entries && query.opcode === Opcode.QUERY ? this.choose(entries, query) : undefined;
+    const mayHit = entries && query.opcode === Opcode.QUERY && !wireToPassOn(query);
+    const entry = mayHit ? this.choose(entries, query) : undefined;
     const usage = entry?.open();
     if (entry && usage) return this.use(entry, usage, query);
     query.trace.recorder?.note({ kind: "cache", result: "miss" });
@@ -202,7 +204,7 @@ export class Cache {
       series.requests.add();
       series.misses.add();
     }
-    if (outcome.kind !== "reply") return outcome;
+    if (outcome.kind !== "reply" || outcome.wire) return outcome;
     const replyType = replyTypeOf(query, outcome);
     const lifetime = lifetimeOf(outcome, replyType, this.options);
     const reply = uniform(outcome, outcome.flags, Math.floor(lifetime));
@@ -220,6 +222,8 @@ export class Cache {
   ): void {
     const { store } = this;
     if (query.trace.receivedAtMs < store.flushedAtMs) return;
+    // What an upstream tells the holder of a key is for nobody else, even if it does not sign it.
+    if (wireToPassOn(query)) return;
     const kind = kindOf(replyType);
     const entries = store.entriesOf(query.name);
     const success = store.find(entries, query, "success");

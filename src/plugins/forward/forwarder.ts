@@ -1,21 +1,24 @@
 import { performance } from "node:perf_hooks";
+import type { ExchangeOptions } from "../../client/connection.ts";
 import { PAUSE_MS } from "../../client/deadlines.ts";
 import { truncated } from "../../client/reply.ts";
-import { Flag, Opcode, Rcode } from "../../dns/codes.ts";
-import { type Failure, failure, type Reply, type Result } from "../../server/outcome.ts";
+import { Flag, Opcode, Rcode, RecordType } from "../../dns/codes.ts";
+import { hasType } from "../../dns/record.ts";
+import { type Failure, failure, type Outcome, type Reply, type Result } from "../../server/outcome.ts";
 import type { Query } from "../../server/query.ts";
 import type { UpstreamObserver } from "../../server/upstream-observer.ts";
 import { isLoopProbe } from "../loop/probe-name.ts";
 import { shuffle } from "../shuffle.ts";
 import { isFailureCode } from "./failure-streak.ts";
 import { bucketOf } from "./identical.ts";
-import { inOwnCase, toReply, toRequest } from "./messages.ts";
+import { inOwnCase, toReply, toRequest, wholeExchange } from "./messages.ts";
 import type { ForwardMetrics } from "./metrics.ts";
 import type { ForwardRule } from "./options.ts";
 import { REMEMBER_MS } from "./recent-failures.ts";
 import type { FairSemaphore } from "./semaphore.ts";
 import { exchangeStep, notAskedStep, upstreamsStep } from "./steps.ts";
 import { type DirectiveTraffic, type PendingQuery, permitsFor, type Traffic, tooMany } from "./traffic.ts";
+import { beginsTransfer } from "./transfer-end.ts";
 import type { Upstream } from "./upstream.ts";
 
 /** Stub resolvers give up after 5 s, and should hear from us before they do. */
@@ -48,8 +51,9 @@ export class Forwarder {
     const { traffic, own, ownLimit } = this;
     query.trace.recorder?.note(upstreamsStep(this.rule, this.upstreams));
     const isSilent = this.isSilent(query);
+    const whole = wholeExchange(query);
     // A loop probe that waited for its own earlier round would never come round again, and the loop would go unseen.
-    const goesAlone = query.opcode !== Opcode.QUERY || query.authority.length > 0 || isLoopProbe(query);
+    const goesAlone = whole || query.opcode !== Opcode.QUERY || query.authority.length > 0 || isLoopProbe(query);
     const bucket = goesAlone ? undefined : bucketOf(query);
     if (bucket !== undefined) {
       const recent = query.trace.receivedAtMs < own.failedAtMs + REMEMBER_MS && traffic.failures.find(own.id, query);
@@ -63,14 +67,14 @@ export class Forwarder {
       const result = identical && this.waitFor(identical, query, isSilent);
       if (result) return result;
     }
-    const bytes = query.bytes;
+    const bytes = whole?.wire?.length ?? query.bytes;
     const limit = ownLimit?.capacity ?? traffic.inFlight.limit;
     const permits = permitsFor(query, bytes, limit);
     const client = query.client.address;
     const isAdmitted = ownLimit
       ? traffic.assure(ownLimit, isSilent, client, permits)
       : traffic.admit(own, isSilent, client, permits);
-    return isAdmitted ? this.askUpstreams(query, bytes, bucket, permits) : this.refuse(limit);
+    return isAdmitted ? this.askUpstreams(query, bytes, bucket, permits, whole) : this.refuse(limit);
   }
 
   /** Asks one upstream after another, until one answers or time or attempts run out. */
@@ -79,7 +83,8 @@ export class Forwarder {
     bytes: number,
     bucket: number | undefined,
     permits: number,
-  ): Promise<Reply | Failure> {
+    whole: ExchangeOptions | undefined,
+  ): Promise<Outcome> {
     const { rule, traffic, own, ownLimit } = this;
     const pending: PendingQuery = {
       directiveId: own.id,
@@ -99,7 +104,8 @@ export class Forwarder {
       pending.request = request;
       own.noteQuery(query.trace.receivedAtMs);
       const order = this.nextOrder();
-      const wantsUdp = (query.transport === "udp" || rule.preferUdp) && bytes <= MAX_DATAGRAM_QUERY_BYTES;
+      const fitsUdp = bytes <= MAX_DATAGRAM_QUERY_BYTES && !whole?.isTransfer;
+      const wantsUdp = (query.transport === "udp" || rule.preferUdp) && fitsUdp;
       let endMs = waitingSinceMs(query.trace) + Math.max(QUERY_TIMEOUT_MS, rule.readTimeoutMs);
       let attemptsLeft = rule.maxFailedAttempts ?? 2 * order.length;
       let failoversLeft = order.length;
@@ -136,7 +142,7 @@ export class Forwarder {
         retryOverTcp = undefined;
         // A check tells an upstream that is silent from one that is only busy with slow names.
         if (!udp && upstream.stream.needsHealthCheckToDial) upstream.checkHealth(rule.maxFails);
-        const awaited = (udp ?? upstream.stream).exchange(request, sentAtMs, timeoutMs);
+        const awaited = (udp ?? upstream.stream).exchange(request, sentAtMs, timeoutMs, whole);
         if (this.observers.length > 0) {
           noteUpstream(query, upstream);
           const transport = udp ? "udp" : "tcp";
@@ -164,16 +170,24 @@ export class Forwarder {
         if (result.kind === "reply") {
           own.noteReply(tookMs);
           const message = udp && result.bytes > query.maxReplyBytes ? truncated(result.message) : result.message;
+          const seal = whole?.wire && hasType(message.additional, RecordType.TSIG) ? result.raw?.wire : undefined;
           const { rcode } = message;
           upstream.metrics.noteReply(rcode, tookMs);
           if (isFailureCode(rcode)) traffic.rcodeLog.note(upstream, query, rcode);
-          // We send no cookie. A server that insists on one may yet answer over TCP (RFC 7873 §5.3).
-          if (udp && (rcode === Rcode.BADCOOKIE || (rule.preferUdp && message.flags & Flag.TC))) {
+          if (whole?.isTransfer && result.raw) {
+            if (beginsTransfer(message)) {
+              return traffic.transfers.relay(query, upstream.label, result.raw, seal !== undefined, rule.readTimeoutMs);
+            }
+            result.raw.rest?.close();
+          }
+          // We send no cookie of our own. A server that insists on one may yet answer over TCP (RFC 7873 §5.3).
+          const lacksCookie = rcode === Rcode.BADCOOKIE && !seal;
+          if (udp && (lacksCookie || (rule.preferUdp && message.flags & Flag.TC))) {
             retryOverTcp = upstream;
             continue;
           }
-          if (rcode !== Rcode.BADCOOKIE) {
-            outcome = toReply(message);
+          if (!lacksCookie) {
+            outcome = toReply(message, seal);
             if (rule.failover.includes(rcode) && --failoversLeft > 0) continue;
             break;
           }

@@ -5,7 +5,7 @@ import { isTurnOver, nextTurn } from "../../scheduling/turns.ts";
 import { UPSTREAM_CHOICE } from "../../server/capabilities.ts";
 import type { BuiltInContext } from "../../server/context.ts";
 import type { Handler } from "../../server/handler.ts";
-import { mapReply, type Result } from "../../server/outcome.ts";
+import { andThen, type Result } from "../../server/outcome.ts";
 import type { Plugin } from "../../server/plugin.ts";
 import type { Query } from "../../server/query.ts";
 import { STORED_ANSWERS } from "../../server/stored-answers.ts";
@@ -48,8 +48,8 @@ function handlerOf(table: RuleTable<OpenRule>, next: Handler): Handler {
     return directive.mayPassOn ? askOrPassOn(query, directive) : directive.forwarder.forward(query);
   };
   const askOrPassOn = (query: Query, { forwarder, rule, position }: OpenRule): Result =>
-    mapReply(forwarder.forward(query), (reply) =>
-      passesOn(rule, reply) ? ask(query, table.findAfter(query.name, position)) : reply,
+    andThen(forwarder.forward(query), (outcome) =>
+      outcome.kind === "reply" && passesOn(rule, outcome) ? ask(query, table.findAfter(query.name, position)) : outcome,
     );
   return (query) => ask(query, table.find(query.name));
 }

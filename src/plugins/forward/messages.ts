@@ -1,10 +1,22 @@
 // What is passed on of a query, and of its reply.
-import { Flag, OptionCode, Rcode } from "../../dns/codes.ts";
+import type { ExchangeOptions } from "../../client/connection.ts";
+import { Flag, Opcode, OptionCode, Rcode, RecordType } from "../../dns/codes.ts";
 import type { Edns, EdnsOption, Message } from "../../dns/message.ts";
 import { lowerName } from "../../dns/name.ts";
 import { NO_RECORDS, withOwner } from "../../dns/record.ts";
-import { type Failure, Reply } from "../../server/outcome.ts";
+import { type Failure, Reply, SealedReply } from "../../server/outcome.ts";
 import type { Query } from "../../server/query.ts";
+import { wireToPassOn } from "../../server/signed.ts";
+
+/** How a signed request or a zone transfer is sent. Neither shares its exchange. Undefined for any other query. */
+export function wholeExchange(query: Query): ExchangeOptions | undefined {
+  const { type, opcode, trace } = query;
+  const asksForZone = type === RecordType.AXFR || type === RecordType.IXFR;
+  // Nobody would read the transfer of an internal lookup.
+  const isTransfer = asksForZone && opcode === Opcode.QUERY && query.transport === "tcp" && !trace.parent;
+  const wire = wireToPassOn(query);
+  return wire || isTransfer ? { wire, isTransfer } : undefined;
+}
 
 export function toRequest({ opcode, flags, askedName, type, queryClass, authority, edns, trace }: Query): Message {
   return {
@@ -20,8 +32,10 @@ export function toRequest({ opcode, flags, askedName, type, queryClass, authorit
   };
 }
 
-export function toReply({ rcode, flags, answer, authority, additional, edns }: Message): Reply {
-  return new Reply(rcode, flags & ~Flag.QR, answer, authority, additional, edns && withoutCookies(edns).options);
+/** `seal` is the message as it came, if the client is to get just that. */
+export function toReply({ rcode, flags, answer, authority, additional, edns }: Message, seal?: Buffer): Reply {
+  const reply = new Reply(rcode, flags & ~Flag.QR, answer, authority, additional, edns && withoutCookies(edns).options);
+  return seal ? new SealedReply(reply, seal) : reply;
 }
 
 /** A cookie is made for one client and one server (RFC 7873 §4), and is wrong on any other hop. */

@@ -17,6 +17,7 @@ import { RcodeLog } from "./rcode-log.ts";
 import { RecentFailures } from "./recent-failures.ts";
 import type { FairSemaphore } from "./semaphore.ts";
 import { type Share, SharedLimit } from "./shared-limit.ts";
+import { Transfers } from "./transfers.ts";
 import type { Upstream } from "./upstream.ts";
 
 const MAX_IN_FLIGHT = 2000;
@@ -56,6 +57,7 @@ export class Traffic implements StoredAnswers {
   readonly inFlight = new SharedLimit(MAX_IN_FLIGHT);
   readonly waiting = new SharedLimit(MAX_WAITING);
   readonly rcodeLog: RcodeLog;
+  readonly transfers: Transfers;
   readonly checkRate = new CheckRate();
   /** The permits that are held under directives' own `max_concurrent`. */
   private assured = 0;
@@ -63,6 +65,7 @@ export class Traffic implements StoredAnswers {
   constructor(registry: Registry, log: Logger) {
     this.rcodeLog = new RcodeLog(log);
     this.metrics = forwardMetrics(registry);
+    this.transfers = new Transfers(log);
   }
 
   divideAmong(threads: number, _: Commit): void {

@@ -14,6 +14,7 @@ import type { Query } from "../../server/query.ts";
 import { echoedOptions } from "../../server/response.ts";
 import { RENAMER } from "../../server/stored-answers.ts";
 import { ruleStep } from "../../server/trace-steps.ts";
+import { editRelayed } from "../../server/transfer.ts";
 import { parseRewrites, type RewriteOptions } from "./parse.ts";
 import type { Edit, Rewrite } from "./rule.ts";
 
@@ -76,6 +77,7 @@ function editOutcome(result: Result, query: Query, edits: readonly Edit[]): Resu
   const edited = (reply: Reply): Result => edits.reduceRight<Result>((sofar, edit) => mapReply(sofar, edit), reply);
   return andThen(result, (outcome) => {
     if (outcome.kind === "reply") return edited(outcome);
+    if (outcome.kind === "transfer") editRelayed(outcome, edited);
     if (outcome.kind !== "failure") return outcome;
     // An `rcode` rule applies to a bare code too, but must not hide its cause from `errors`.
     const { rcode, error } = outcome;
