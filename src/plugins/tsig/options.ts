@@ -1,0 +1,109 @@
+// The usual readers quote the word at fault, which here may be a secret. These say only where it is.
+import { onlyOne, readType } from "../../corefile/arguments.ts";
+import { ConfigError, readEach } from "../../corefile/config-error.ts";
+import type { Directive, Line, Token } from "../../corefile/syntax.ts";
+import { type BlockInfo, readZones } from "../../corefile/zones.ts";
+import type { LowerName } from "../../dns/name.ts";
+import { suggest } from "../../text/suggest.ts";
+import { addKey, isBase64, type Key, type Keys, positionOf, readKey } from "./key.ts";
+
+const OPTIONS = ["secret", "secrets", "require", "require_opcode"];
+const OPCODES = new Map(Object.entries({ QUERY: 0, IQUERY: 1, STATUS: 2, NOTIFY: 4, UPDATE: 5 }));
+
+/** The types, or the opcodes, that must be signed. */
+export type Required = readonly number[] | "all";
+
+export interface TsigOptions {
+  readonly zones: readonly LowerName[];
+  /** Those of `secret`. */
+  readonly keys: Keys;
+  readonly files: readonly Token[];
+  readonly types: Required;
+  readonly opcodes: Required;
+}
+
+export function readTsigOptions(directives: readonly Directive[], block: BlockInfo): TsigOptions {
+  const directive = onlyOne(directives);
+  const keys = new Map<LowerName, Key>();
+  const files: Token[] = [];
+  let types: Required = [];
+  let opcodes: Required = [];
+  readEach(directive.options, (option) => {
+    const { name, args } = option;
+    if (name.text === "secret") {
+      if (args.length !== 2) throw misuse(option, "secret NAME BASE64");
+      const [keyName, secret] = args as [Token, Token];
+      addKey(
+        keys,
+        readKey({ name: keyName, secret }, (complaint) => block.warn(complaint)),
+      );
+    } else if (name.text === "secrets") {
+      if (args.length !== 1) throw misuse(option, "secrets FILE");
+      files.push(...args);
+    } else if (name.text === "require") types = readRequired(option, "TYPE", typeOf, types, block);
+    else if (name.text === "require_opcode") opcodes = readRequired(option, "OPCODE", opcodeOf, opcodes, block);
+    else throw new ConfigError(name, "tsig has no such option", suggest(name.text, OPTIONS));
+  });
+  return { zones: readZones(withoutStrayKey(directive.args, block), block), keys, files, types, opcodes };
+}
+
+function misuse({ name, args }: Line, form: string): ConfigError {
+  return new ConfigError(
+    name,
+    `${name.text} has ${args.length} argument${args.length === 1 ? "" : "s"}`,
+    `write "${form}"`,
+  );
+}
+
+function readRequired(
+  option: Line,
+  kind: string,
+  codeOf: (token: Token) => number | undefined,
+  earlier: Required,
+  block: BlockInfo,
+): Required {
+  const { name, args } = option;
+  const form = `${name.text} ${kind}...|all|none`;
+  const warn = (problem: string, suggestion: string) => block.warn({ at: positionOf(name), problem, suggestion });
+  const word = args[0]?.text;
+  if (word === undefined) throw misuse(option, form);
+  if (earlier.length > 0) warn(`only one ${name.text} counts: one with "all", or else the last`, "merge them");
+  if (word === "all" || word === "none") {
+    if (args.length > 1) warn(`${name.text} passes over the words after "${word}"`, "remove them");
+    return word === "all" || earlier === "all" ? "all" : [];
+  }
+  const codes = args.map((token, index) => {
+    const code = codeOf(token);
+    if (code !== undefined) return code;
+    throw new ConfigError(
+      token,
+      `argument ${index + 1} of ${name.text} is no ${kind.toLowerCase()}`,
+      `write "${form}"`,
+    );
+  });
+  return earlier === "all" ? earlier : codes;
+}
+
+function typeOf(token: Token): number | undefined {
+  try {
+    return readType(token);
+  } catch {
+    return undefined;
+  }
+}
+
+function opcodeOf({ text }: Token): number | undefined {
+  return OPCODES.get(text.toUpperCase());
+}
+
+/** Without its braces, `secret NAME BASE64` would be three zones, and zones are printed. */
+function withoutStrayKey(args: readonly Token[], block: BlockInfo): readonly Token[] {
+  const isSecret = ({ text }: Token, index: number): boolean =>
+    isBase64(text) && (text.endsWith("=") || args[index - 2]?.text === "secret");
+  return args.map((token, index) => {
+    if (!isSecret(token, index)) return token;
+    const suggestion = 'write "secret NAME BASE64" on a line of its own, between braces';
+    block.warn({ at: positionOf(token), problem: "a secret stands among the zones of tsig", suggestion });
+    return { ...token, text: "secret.invalid" };
+  });
+}
