@@ -11,7 +11,7 @@ import { isFresh, type Signatures } from "./signature-cache.ts";
 import type { Signer } from "./signer.ts";
 import type { Lane } from "./signing-queue.ts";
 
-/** For each lane, the sets of all the replies that wait. With an RSA key of 2,048 bits they take some two seconds. */
+/** For each lane, the sets of all the replies that wait. It bounds the memory that a flood of new names can take. */
 const MAX_WAITING_SETS = 2048;
 /** The memo's clock is not the signatures', which may be set, or run on while the machine sleeps. */
 const MAX_REMEMBERED_MS = 10_000;
