@@ -1,7 +1,10 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { MemoryShortage } from "../../memory/guard.ts";
 
 /** By default BIND sends ten zones at once, and refuses more. */
 const MAX_AT_ONCE = 8;
+/** A primary that is down refuses at once, and thousands of members would keep the thread and the log busy. */
+const PAUSE_AFTER_FAILURE_MS = 50;
 /** Finding that memory is short takes a full collection, which thousands of members must not repeat one by one. */
 const REST_AFTER_SHORTAGE_MS = 10_000;
 
@@ -44,9 +47,10 @@ export class CheckQueue {
   private async run(zone: Checked): Promise<void> {
     this.running++;
     const problem = await zone.check();
-    this.running--;
     if (problem instanceof MemoryShortage)
       this.rest ??= setTimeout(() => this.resume(), REST_AFTER_SHORTAGE_MS).unref();
+    if (problem) await sleep(PAUSE_AFTER_FAILURE_MS, undefined, { ref: false });
+    this.running--;
     this.advance();
   }
 

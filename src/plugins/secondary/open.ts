@@ -7,7 +7,6 @@ import { eachInTurns } from "../../scheduling/turns.ts";
 import { capability, ZONE_NOTIFIER } from "../../server/capabilities.ts";
 import type { BuiltInContext } from "../../server/context.ts";
 import { TSIG_KEYS } from "../../server/tsig-keys.ts";
-import { quote } from "../../text/printable.ts";
 import { notifySecondaries } from "../file/serve.ts";
 import { CheckQueue } from "./check-queue.ts";
 import { Keeper, type Predecessor, type SourceSettings } from "./keeper.ts";
@@ -20,6 +19,8 @@ const KEEPERS = capability<{ keeper: Keeper; audiences: readonly string[] }>("th
 export async function openCopies(sources: readonly SourceOptions[], context: BuiltInContext): Promise<Copies> {
   const keys = (): readonly TsigKey[] => context.find(TSIG_KEYS).flatMap((keysNow) => keysNow());
   const keyNames = [...new Set(keys().map(({ name }) => name))];
+  // A tool that runs a Pod's Corefile lacks the Pod's Secrets.
+  if (context.role !== "embedded") for (const source of sources) requireKey(source, keyNames);
   const identified = sources.map((source) => ({ ...source, identity: identityOf(source, keyNames) }));
   const key = JSON.stringify(identified.map(({ identity, zones, memberZones }) => [identity, zones, memberZones]));
   const keeper = context.role === "worker" ? undefined : await openKeeper(key, identified, context);
@@ -40,12 +41,14 @@ export async function openCopies(sources: readonly SourceOptions[], context: Bui
   return replica;
 }
 
+function requireKey({ key }: SourceOptions, keyNames: readonly LowerName[]): void {
+  if (!key || keyNames.includes(key.name)) return;
+  const suggestion = 'name a key that "secret" or "secrets" defines there';
+  throw new ConfigError(key.at, "the tsig of this block has no usable key of this name", suggestion);
+}
+
 /** A primary may give each key another zone under the same name. */
 function identityOf({ primaries, key }: SourceOptions, keyNames: readonly LowerName[]): string {
-  if (key && !keyNames.includes(key.name)) {
-    const suggestion = 'define it with "secret" or "secrets" in the tsig of this block';
-    throw new ConfigError(key.at, `there is no key ${quote(key.at.text)}`, suggestion);
-  }
   return JSON.stringify([primaries.map(formatSocketAddress), key?.name ?? keyNames]);
 }
 

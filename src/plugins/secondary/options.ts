@@ -1,17 +1,17 @@
-import { oneArgument, readArguments, readName, readOptions, readSocketAddress } from "../../corefile/arguments.ts";
+import { readArguments, readOptions, readSocketAddress } from "../../corefile/arguments.ts";
 import { ConfigError, readEach } from "../../corefile/config-error.ts";
-import type { Directive, Line, Token } from "../../corefile/syntax.ts";
+import type { Directive, Line, Position } from "../../corefile/syntax.ts";
 import { type BlockInfo, readFallthrough, readZones } from "../../corefile/zones.ts";
 import type { SocketAddress } from "../../dns/ip.ts";
 import { DNS_PORT } from "../../dns/message.ts";
-import { type LowerName, lowerName, ROOT } from "../../dns/name.ts";
+import { type LowerName, lowerName, ROOT, tryParseName } from "../../dns/name.ts";
 import { quote } from "../../text/printable.ts";
 
 /** One directive. */
 export interface SourceOptions {
   readonly zones: readonly LowerName[];
   readonly primaries: readonly SocketAddress[];
-  readonly key: { readonly name: LowerName; readonly at: Token } | undefined;
+  readonly key: { readonly name: LowerName; readonly at: Position } | undefined;
   /** Set if the zones are catalogs: where their members may lie. */
   readonly memberZones: readonly LowerName[] | undefined;
 }
@@ -31,7 +31,7 @@ export function readSecondary(directives: readonly Directive[], block: BlockInfo
     let memberZones: SourceOptions["memberZones"];
     readOptions(directive, {
       transfer: (option) => primaries.push(...readPrimaries(option)),
-      key: (option) => (key = { name: lowerName(readName(oneArgument(option))), at: oneArgument(option) }),
+      key: (option) => (key = readKeyName(option)),
       catalog: ({ args }) => (memberZones = [...(memberZones ?? []), ...readZones(args, block, [ROOT])]),
       fallthrough: (option) => (fallthrough = readFallthrough(option, block)),
     });
@@ -41,6 +41,14 @@ export function readSecondary(directives: readonly Directive[], block: BlockInfo
     return { zones: readZones(directive.args, block), primaries, key, memberZones };
   });
   return { sources, fallthrough };
+}
+
+/** No error repeats a word of the line, as someone may write the secret here. */
+function readKeyName({ name: { file, line }, args: [word, spare] }: Line): SourceOptions["key"] {
+  const at = { file, line };
+  const name = word && !spare ? tryParseName(word.text) : undefined;
+  if (!name) throw new ConfigError(at, "key takes the name of a key, and no more", "the secret belongs in tsig");
+  return { name: lowerName(name), at };
 }
 
 function readPrimaries(option: Line): SocketAddress[] {

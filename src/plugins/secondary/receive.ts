@@ -4,12 +4,16 @@ import { RecordClass, RecordType } from "../../dns/codes.ts";
 import { isWithin, type LowerName, lowerName } from "../../dns/name.ts";
 import type { ResourceRecord } from "../../dns/record.ts";
 import { MIB } from "../../files/read.ts";
+import { containerLimit } from "../../memory/limits.ts";
+import { LEAST_MEMORY_MIB } from "../../memory/needs.ts";
 import { runInTurns } from "../../scheduling/turns.ts";
 import type { TableBytes } from "../../tables/table.ts";
 import { ZoneBuilder } from "../file/builder.ts";
 import { inLowerCase } from "../file/letter-case.ts";
 
-const LIMITS: TransferLimits = { maxRecords: 2_000_000, maxBytes: 256 * MIB, maxMs: 5 * 60_000 };
+const MAX_RECORDS = 2_000_000;
+const MAX_MS = 5 * 60_000;
+const [MIN_SIZE_LIMIT_MIB, MAX_SIZE_LIMIT_MIB] = [4, 256];
 
 export interface ReceivedZone {
   readonly bytes: TableBytes;
@@ -22,7 +26,7 @@ export async function receiveZone(
   connection: Pick<SignedConnection, "send">,
   origin: LowerName,
   signal: AbortSignal,
-  limits = LIMITS,
+  limits = currentLimits(),
 ): Promise<ReceivedZone> {
   const zone = new ZoneBuilder(origin);
   let strays = 0;
@@ -40,6 +44,13 @@ export async function receiveZone(
   });
   if (!zone.hasSoa) throw new Error("the zone's SOA is not of class IN");
   return { bytes: await runInTurns(zone.finish(), signal), strays };
+}
+
+/** A zone that leaves no room for its next copy is of no use, so an endless transfer need not fill the container. */
+function currentLimits(): TransferLimits {
+  const halfOfSpareMib = Math.floor((containerLimit() / MIB - LEAST_MEMORY_MIB) / 2);
+  const mebibytes = Math.min(Math.max(halfOfSpareMib, MIN_SIZE_LIMIT_MIB), MAX_SIZE_LIMIT_MIB);
+  return { maxRecords: MAX_RECORDS, maxBytes: mebibytes * MIB, maxMs: MAX_MS };
 }
 
 function belongsTo(origin: LowerName, { name, type, class: recordClass }: ResourceRecord): boolean {
