@@ -20,8 +20,8 @@ const POLL_MS = 2000;
 export type FindKey = (name: LowerName) => Key | undefined;
 
 /** The keys of one block. Those in files are followed as the files change. */
-export async function followKeys({ keys, files }: TsigOptions, context: BuiltInContext): Promise<FindKey> {
-  if (files.length === 0) return (name) => keys.get(name);
+export async function followKeys({ keys, files }: TsigOptions, context: BuiltInContext): Promise<() => Keys> {
+  if (files.length === 0) return () => keys;
   // As in CoreDNS, `root` does not apply.
   const paths = files.map(({ text }) => context.resolvePath(resolve(context.host.directory, text)));
   const identity = JSON.stringify([paths, [...keys.values()]]);
@@ -50,7 +50,7 @@ export async function followKeys({ keys, files }: TsigOptions, context: BuiltInC
     },
     open: (all) => all,
   });
-  return (name) => followed.value.get(name);
+  return () => followed.value;
 }
 
 function readKeyFile(path: string, written: Token, { role }: BuiltInContext): string {

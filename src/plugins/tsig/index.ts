@@ -3,7 +3,9 @@ import { type Verdict, verifyRequest } from "../../dns/tsig.ts";
 import { ZoneSet } from "../../dns/zone-map.ts";
 import type { Plugin } from "../../server/plugin.ts";
 import type { Query, SignedRequest, Trace } from "../../server/query.ts";
+import { TSIG_KEYS } from "../../server/tsig-keys.ts";
 import { type FindKey, followKeys } from "./follow-keys.ts";
+import { forSigning } from "./key.ts";
 import { type Required, readTsigOptions, type TsigOptions } from "./options.ts";
 
 export type { TsigOptions } from "./options.ts";
@@ -16,7 +18,9 @@ export const tsig: Plugin<TsigOptions> = {
   parse: readTsigOptions,
   async create(options, context) {
     const zones = new ZoneSet(options.zones);
-    const findKey = await followKeys(options, context);
+    const keys = await followKeys(options, context);
+    const findKey: FindKey = (name) => keys().get(name);
+    context.provide(TSIG_KEYS, () => [...keys().values()].flatMap(forSigning));
     return (next) => (query) => {
       if (!zones.covers(query.name)) return next(query);
       const { signed } = query.trace;

@@ -1,9 +1,9 @@
 // No message about a key repeats a word of its definition: in a mistyped line, any word may be the secret.
 import { ConfigError } from "../../corefile/config-error.ts";
 import { type Complaint, formatPosition, type Position, type Token } from "../../corefile/syntax.ts";
-import { toBytes } from "../../dns/bytes.ts";
+import { toBuffer, toBytes } from "../../dns/bytes.ts";
 import { type LowerName, lowerName, tryParseName, withoutFinalDot } from "../../dns/name.ts";
-import { type AcceptedKey, TSIG_ALGORITHMS } from "../../dns/tsig.ts";
+import { type AcceptedKey, TSIG_ALGORITHMS, type TsigKey } from "../../dns/tsig.ts";
 
 export interface Key extends AcceptedKey {
   readonly name: LowerName;
@@ -41,6 +41,13 @@ export function readKey(words: KeyWords, warn: Warn): Key {
     algorithms = [];
   }
   return { name: lowerName(name), algorithms, secret: toBytes(Buffer.from(base64, "base64")), at };
+}
+
+/** One for each of its algorithms, and first for the one that tsig-keygen chooses. */
+export function forSigning({ name, algorithms, secret }: Key): TsigKey[] {
+  return algorithms
+    .toSorted((one, other) => Number(other === "hmac-sha256") - Number(one === "hmac-sha256"))
+    .map((algorithm) => ({ name, algorithm, secret: toBuffer(secret) }));
 }
 
 export function addKey(keys: Map<LowerName, Key>, key: Key): void {
