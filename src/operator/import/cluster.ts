@@ -41,9 +41,9 @@ function isolateFields(kubernetes: Directive): IsolateFields | undefined {
   if (!hasOption(kubernetes, "isolate")) return undefined;
   const wordsOf = (option: string): string[] | undefined => {
     const words = kubernetes.options.flatMap(({ name, args }) => (name.text === option ? args : []));
-    return words.length > 0 ? [...new Set(words.map(({ text }) => text))] : undefined;
+    return words.length > 0 ? [...new Set(words.map(({ text }) => text.toLowerCase()))] : undefined;
   };
-  const label = kubernetes.options.findLast(({ name }) => name.text === "isolate")?.args[0]?.text;
+  const label = kubernetes.options.find(({ name }) => name.text === "isolate")?.args[0]?.text;
   return { enabled: true, label, shared: wordsOf("isolate_shared"), trusted: wordsOf("isolate_trusted") };
 }
 
