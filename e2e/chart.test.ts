@@ -9,7 +9,7 @@ import { RELEASED_IMAGE, unpackReleased } from "./released.ts";
 
 const WEB = "web.e2e-shop.svc.cluster.local";
 const main = release("kube-system", "dns", { service: { clusterIP: DNS_ADDRESS } });
-/** Keeps the released defaults, and so has no snapshot. */
+/** Keeps the released defaults, and so has no snapshot. Its upgrade turns `isolate` on. */
 const side = release("e2e-side", "side", { replicaCount: 1 });
 const released = unpackReleased();
 const serverIn = ({ spec, status }) => `${status.podIP}:${spec.containers[0].ports[0].containerPort}`;
@@ -40,7 +40,7 @@ test("releases of the released chart upgrade in place, and lose no lookup", asyn
     Promise.all([
       outlivePods(main.namespace, main.selector, async () => main.upgrade(await stubValues())),
       outlivePods(side.namespace, side.selector, () =>
-        side.upgrade({ replaces: "named" }, { flags: ["--reuse-values"] }),
+        side.upgrade({ replaces: "named", isolate: { enabled: true } }, { flags: ["--reuse-values"] }),
       ),
     ]);
   const servers = [DNS_ADDRESS, await addressOf(side.namespace, "service/side")];
@@ -50,6 +50,14 @@ test("releases of the released chart upgrade in place, and lose no lookup", asyn
 });
 
 testLookups();
+
+test("with isolate, a Pod resolves its own Namespace's Service and the API server's, and not another tenant's", async () => {
+  const names = [WEB, "kubernetes.default.svc.cluster.local", "ledger.e2e-billing.svc.cluster.local"];
+  const [web, api, ledger] = await askAt(DNS_ADDRESS, "resolve4", ...names);
+  expect([web, api, ledger]).toEqual(names.map(() => [expect.any(String)]));
+  const isolating = await addressOf(side.namespace, "service/side");
+  expect(await askAt(isolating, "resolve4", ...names)).toEqual([web, api, "ENOTFOUND"]);
+});
 
 test("stub domains on 53, on 5353 and with no port are served, and the default upstream never sees their names", () =>
   expectStubsServed());

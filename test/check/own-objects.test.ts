@@ -9,10 +9,13 @@ import { FULL_SPEC, server } from "../operator/specs.ts";
 import { check, object } from "./checking.ts";
 
 const CLEAN = { findings: [], skipped: [] };
+const MULTICLUSTER = "clusterset.local {\n  kubernetes {\n    multicluster clusterset.local\n  }\n}\n";
 
 test.for([
   {},
   FULL_SPEC,
+  { isolate: { ...FULL_SPEC.isolate, enabled: true } },
+  { extraServerBlocks: MULTICLUSTER },
   {
     servers: [server({ zones: ["corp.example", "10.0.0.0/8"] })],
     hosts: [{ ip: "192.0.2.1", hostnames: ["git.corp.example", "db.example"] }],
@@ -48,6 +51,8 @@ describeWithHelm("the chart's objects", () => {
       extraFiles: { db: "@ 60 IN SOA ns admin 1 2 3 4 5\n" },
     },
     { extraServerBlocks: ". {\n  view a {\n    expr type() == 'A'\n  }\n  whoami\n}\n" },
+    { isolate: { enabled: true } },
+    { extraServerBlocks: MULTICLUSTER },
     { pods: "verified", clusterDomain: "corp.example", autoscaler: { enabled: true }, lameduckSeconds: 60 },
     { corefile: ".:53 {\n  health\n  ready\n  kubernetes cluster.local\n  forward . /etc/resolv.conf\n}\n" },
   ])("raise nothing (%#)", async (values) => {

@@ -63,7 +63,8 @@ describeWithHelm("the chart's Corefile", () => {
     expect(files).toEqual(EVERYTHING.extraFiles);
     const oneLine = Corefile.replace(/\s*\n\s*/g, "; ");
     for (const part of [
-      "kubernetes k8s.example in-addr.arpa ip6.arpa {; pods verified;",
+      "kubernetes k8s.example in-addr.arpa ip6.arpa {; pods verified; isolate example.com/tenant; " +
+        "isolate_shared kube-system infra; isolate_trusted 192.0.2.0/24 2001:db8::/32 192.0.2.8; fallthrough",
       "lameduck 25s",
       "forward . 192.0.2.1 [2001:db8::1]:5300 {; expire 20s; failfast_all_unhealthy_upstreams; failover SERVFAIL REFUSED; " +
         "health_check 1s; max_concurrent 2000000; max_fails 0; policy sequential; prefer_udp; read_timeout 1.5s; }",

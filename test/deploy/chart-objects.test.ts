@@ -50,6 +50,25 @@ describeWithHelm("the chart's objects", () => {
     expect(container.volumeMounts.map(({ name }) => name)).toEqual(volumes);
   });
 
+  const ownBlock = (options) => `a {\nkubernetes {\n${options}\n}\n}`;
+  test.for([
+    { values: { isolate: { enabled: true } }, more: ["pods"] },
+    { values: { isolate: { enabled: true }, extraServerBlocks: ownBlock("pods verified\nisolate") }, more: ["pods"] },
+    { values: { corefile: ownBlock("pods verified\nisolate tenant") }, more: ["pods"] },
+    { values: { corefile: ownBlock("multicluster a") }, more: ["serviceimports"] },
+    { values: { corefile: ownBlock("# multicluster a") }, more: [] },
+    { values: { rbac: { watchServiceImports: true } }, more: ["serviceimports"] },
+  ])("may also watch $more for $values", ({ values, more }) => {
+    const { ClusterRole, hooks } = render(values);
+    const resources = ClusterRole.rules.flatMap((rule) => rule.resources);
+    expect(resources.sort()).toEqual(["endpointslices", "namespaces", ...more, "services"]);
+    expect(hooks.trial.ClusterRole.rules).toEqual(ClusterRole.rules);
+  });
+
+  test("do not change with isolate's values until it is enabled", () => {
+    expect(render({ isolate: { ...EVERYTHING.isolate, enabled: false } }).all).toEqual(render().all);
+  });
+
   const usual = { cpu: "100m", memory: "70Mi" };
   test.for([
     { values: {}, requests: usual, limit: "170Mi" },
@@ -60,6 +79,7 @@ describeWithHelm("the chart's objects", () => {
     { values: { extraDirectives: "multisocket 2", extraServerBlocks: "a {\nmultisocket 3\n}" }, limit: "310Mi" },
     { values: { corefile: ". {\r\n\tmultisocket 2\r\n}" }, limit: "240Mi" },
     { values: { extraDirectives: "import *.in", extraFiles: { "a.in": "multisocket 2" } }, limit: "240Mi" },
+    { values: { isolate: { enabled: true }, extraDirectives: "multisocket 2" }, limit: "320Mi" },
     { values: { extraFiles: { unused: "multisocket 2" } }, limit: "170Mi" },
     { values: { autoscaling: { enabled: true } }, requests: { cpu: "500m" }, limit: "170Mi" },
     {

@@ -14,6 +14,12 @@ export const EVERYTHING = {
   replaces: "kube-dns",
   clusterDomain: "k8s.example",
   pods: "verified",
+  isolate: {
+    enabled: true,
+    label: "example.com/tenant",
+    shared: ["kube-system", "infra"],
+    trusted: ["192.0.2.0/24", "2001:db8::/32", "192.0.2.8"],
+  },
   upstreams: ["192.0.2.1", "[2001:db8::1]:5300"],
   forward: {
     policy: "sequential",

@@ -7,7 +7,7 @@ import { serve } from "../support/serve.ts";
 import { startUpstream } from "../support/upstream.ts";
 
 /** Serves the spec that `specOf` makes of the upstreams. The node's upstream gives .1, corp's .2 and lab's .3. */
-async function serveSpec(specOf) {
+async function serveSpec(specOf, objects = []) {
   const [node, corp, lab] = await Promise.all([1, 2, 3].map((last) => startUpstream(says(`192.0.2.${last}`))));
   const stub = (name, zones, { address }) => ({ name, zones, forwardPlugin: { upstreams: [address] } });
   const spec = {
@@ -21,7 +21,8 @@ async function serveSpec(specOf) {
     .replaceAll(":9153", "127.0.0.1:{$METRICS_PORT}")
     .replace(/health \{\n.*\n.*\n\s*ready/, "")
     .replace(/snapshot \S+/g, "manifests cluster.json");
-  const cluster = asManifests([{ ...service("web", "10.96.0.7"), metadata: { name: "web", namespace: "shop" } }]);
+  const web = { ...service("web", "10.96.0.7"), metadata: { name: "web", namespace: "shop" } };
+  const cluster = asManifests([web, ...objects]);
   const server = await serve(corefile, { files: { "cluster.json": cluster } });
   const ask = async (question) => (await server.ask(question)).answer;
   const addressOf = async (name) => {
@@ -29,7 +30,7 @@ async function serveSpec(specOf) {
     expect(record?.split(" ")[0]).toBe(`${name}.`);
     return record.split(" ").at(-1);
   };
-  return { ask, addressOf, leaked: () => node.queries.map(({ name }) => name).filter((name) => name !== ".") };
+  return { server, ask, addressOf, leaked: () => node.queries.map(({ name }) => name).filter((name) => name !== ".") };
 }
 
 test.for([":53", ":5353", ""])("a block of extraServerBlocks on port %j is reached", async (port) => {
@@ -101,4 +102,38 @@ test.for([
 ])("clusterTTL %s gives a TTL of %d", async ([clusterTTL, seconds]) => {
   const { ask } = await serveSpec(() => ({ clusterTTL, clusterDomain: "k8s.example" }));
   expect(await ask("web.shop.svc.k8s.example A")).toEqual([`web.shop.svc.k8s.example. ${seconds} IN A 10.96.0.7`]);
+});
+
+test.for([
+  { client: "shop", isolate: {}, sees: true },
+  { client: "bank", isolate: {}, sees: false },
+  { client: "till", isolate: {}, sees: false },
+  { client: "till", isolate: { label: "example.com/tenant" }, sees: true },
+  { client: "bank", isolate: { label: "example.com/tenant" }, sees: false },
+  { client: "bank", isolate: { shared: ["infra", "shop"] }, sees: true },
+  { client: "bank", isolate: { trusted: ["2001:db8::/32", "127.0.0.1"] }, sees: true },
+])(
+  "under isolate $isolate, that a Pod in $client sees shop is $sees in every block",
+  async ({ client, isolate, sees }) => {
+    const namespaces = Object.entries({ shop: "retail", till: "retail", bank: "money" }).map(([name, tenant]) => ({
+      apiVersion: "v1",
+      kind: "Namespace",
+      metadata: { name, labels: { "example.com/tenant": tenant } },
+    }));
+    const status = { phase: "Running", podIP: "127.0.0.1" };
+    const pod = { apiVersion: "v1", kind: "Pod", metadata: { name: "client", namespace: client }, status };
+    const rewrites = [{ from: "web.corp.example", to: "web.shop.svc.cluster.local" }];
+    const { ask } = await serveSpec(() => ({ isolate: { enabled: true, ...isolate }, rewrites }), [...namespaces, pod]);
+    for (const name of ["web.shop.svc.cluster.local", "web.corp.example"]) {
+      expect(await ask(`${name} A`)).toEqual(sees ? [`${name}. 5 IN A 10.96.0.7`] : []);
+    }
+  },
+);
+
+test("under isolate, the canary's own probe resolves before its Pod is known, and a denial is not to be kept", async () => {
+  const api = { ...service("kubernetes", "10.96.0.1"), metadata: { name: "kubernetes", namespace: "default" } };
+  const { server, addressOf } = await serveSpec(() => ({ isolate: { enabled: true } }), [api]);
+  expect(await addressOf("kubernetes.default.svc.cluster.local")).toBe("10.96.0.1");
+  const { authority } = await server.ask("web.shop.svc.cluster.local A");
+  expect(authority).toEqual([expect.stringMatching(/^cluster\.local\. 0 IN SOA /)]);
 });

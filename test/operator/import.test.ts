@@ -100,6 +100,42 @@ describe("what can be expressed", () => {
       note: /its own health, prometheus, ready, reload/,
     },
     {
+      does: "takes isolate, with the pods verified and autopath that then work",
+      corefile: rootBlock({
+        more: "autopath @kubernetes",
+        cluster: kubernetes(
+          "pods verified\nisolate tenant\nisolate_shared a b\nisolate_shared B c",
+          "isolate_trusted 192.0.2.1\nisolate_trusted 2001:db8::/32",
+        ),
+      }),
+      spec: {
+        isolate: { enabled: true, label: "tenant", shared: ["a", "b", "c"], trusted: ["192.0.2.1", "2001:db8::/32"] },
+        extraDirectives: "autopath @kubernetes\n",
+      },
+    },
+    {
+      does: "keeps multicluster in a block of its own",
+      corefile: rootBlock() + stub("set.local", "kubernetes {\nmulticluster set.local\n}"),
+      spec: { extraServerBlocks: "set.local:5353 {\n    kubernetes {\n        multicluster set.local\n    }\n}\n" },
+    },
+    ...[
+      "dnstap tcp://192.0.2.1:6000 full\n",
+      "etcd corp {\n    endpoint http://192.0.2.1:2379\n}\n",
+      "secondary corp {\n    transfer from 192.0.2.1\n}\n",
+      "proxyproto {\n    allow 192.0.2.0/24\n}\n",
+      "shed\n",
+    ].map((more) => ({
+      does: `keeps ${more.split(/\s/)[0]}`,
+      corefile: rootBlock({ more }),
+      spec: { extraDirectives: more },
+    })),
+    ...["dnstap /run/tap.sock", "dnstap tcp://127.0.0.1:6000", "https"].map((more) => ({
+      does: `drops ${more}`,
+      corefile: rootBlock({ more }),
+      spec: {},
+      note: new RegExp(`"${more}" is left out`),
+    })),
+    {
       does: "drops retired options",
       corefile: rootBlock({ cluster: kubernetes("upstream") }),
       spec: {},
@@ -239,6 +275,11 @@ describe("what cannot be expressed", () => {
     ["a shortest TTL", rootBlock({ cache: "cache 30 {\nsuccess 9 30 1\n}" }), 8, /shortest TTL/],
     ["a zone kept out of the cache", rootBlock({ cache: "cache 30 {\ndisable denial corp\n}" }), 8, /kept too/],
     ["a zone file", rootBlock({ more: "file db.corp corp" }), 2, /"file db.corp corp"/],
+    ["signatures", rootBlock({ more: "dnssec corp {\nkey file Kcorp\n}" }), 2, /"dnssec corp".*without signatures/],
+    ["multicluster", rootBlock({ cluster: kubernetes("multicluster cluster.local") }), 5, /"multicluster cluster/],
+    ["an etcd in the Pod", rootBlock({ more: "etcd corp" }), 2, /default endpoint of etcd is a sidecar/],
+    ["etcd's CA", rootBlock({ more: "etcd corp {\nendpoint 192.0.2.1:2379\ntls ca\n}" }), 4, /files of "tls ca"/],
+    ["a primary in the Pod", rootBlock({ more: "secondary corp {\ntransfer from ::1\n}" }), 3, /"::1" is a sidecar/],
     ["weights", rootBlock({ more: "loadbalance weighted w" }), 2, /"loadbalance weighted w"/],
     ["autopath", rootBlock({ more: "autopath @kubernetes" }), 2, /do not watch Pods/],
     ["an address to bind", rootBlock({ more: "bind 169.254.20.10" }), 2, /"bind 169.254.20.10"/],
@@ -260,6 +301,31 @@ describe("what cannot be expressed", () => {
     expect(gaps[0]).toMatch(new RegExp(`^dns.yaml:${line + 7}: .+; .+`));
     expect(yaml).toContain(`# - ${gaps[0]}\n`);
     expect(spec).not.toEqual({});
+  });
+
+  const SECRET = "c2VjcmV0";
+  const ETCD = "etcd corp {\n    endpoint http://192.0.2.1:2379\n";
+  test.for([
+    [`tsig {\nsecret a. ${SECRET}\nrequire AXFR\n}`, "tsig {\n    require AXFR\n}\n"],
+    ["tsig {\nsecret a. {$SECRET}\nrequire AXFR\n}", "tsig {\n    require AXFR\n}\n"],
+    ["tsig {\nsecrets keys.conf\nrequire all\n}", "tsig {\n    require all\n}\n"],
+    [`tsig {\nsecrte a. ${SECRET}\n}`, "tsig\n"],
+    [`${ETCD}credentials root "${SECRET} \\\\\\""\n}`, `${ETCD}}\n`],
+    [`${ETCD}credentials root a ${SECRET}\n}`, `${ETCD}}\n`],
+    [`${ETCD}path /dns credentials root ${SECRET}\n}`, `${ETCD}    path /dns\n}\n`],
+    [`${ETCD.replace("//", `//root:${SECRET}@`)}credentials a b\n}`, `${ETCD}}\n`],
+  ])("the secret in %j is named and not shown, and the rest stays", async ([more, rest]) => {
+    const withSecret = deployment({ container: { env: [{ name: "SECRET", value: SECRET }] } });
+    const { gaps, spec, yaml } = await imported(rootBlock({ more }), withSecret);
+    expect(gaps).toEqual([expect.stringMatching(/secr|credentials/)]);
+    expect(spec.extraDirectives).toBe(rest);
+    expect(yaml).not.toContain(SECRET);
+  });
+
+  test("an etcd that only the cluster's DNS can find is named", async () => {
+    const corefile = rootBlock({ more: "etcd corp {\nendpoint http://etcd.infra:2379\n}" });
+    const { gaps } = await imported(corefile, deployment({ pod: { dnsPolicy: "ClusterFirst" } }));
+    expect(gaps).toEqual([expect.stringContaining('DNS for "etcd.infra"')]);
   });
 
   test("the present entries of a hosts file are copied", async () => {

@@ -108,6 +108,13 @@ describe("a spec is refused", () => {
       "rewrites[0].to: a forward in spec.extraDirectives",
       { ...zones("a.test"), ...rewrites(["x.a.test", "x.b.test"]), ...directives("forward b.test 192.0.2.9") },
     ],
+    ["podRecords: cannot be Disabled with spec.isolate", { isolate: { enabled: true }, podRecords: "Disabled" }],
+    ['isolate.shared[1]: "Infra" is not the name', { isolate: { shared: ["a", "Infra"] } }],
+    ['isolate.trusted[0]: "10.0.0.0/33" is not', { isolate: { trusted: ["10.0.0.0/33"] } }],
+    [
+      "extraServerBlocks: line 2: this kubernetes would show",
+      { isolate: { enabled: true }, ...blocks("old.local {\nkubernetes\n}") },
+    ],
     ["spec.servers: expected a list", { servers: {} }],
     ["spec.cache: expected a mapping", { cache: [] }],
   ])("with %s", async ([message, spec]) => {

@@ -190,9 +190,14 @@ test.for([
   [{ rollout: { canary: true } }, "always"],
   [{ rollout: { probes: ["a.test"] } }, "always"],
   [directives("loop"), "if-serving"],
+  [{ isolate: { enabled: true } }, "if-serving"],
   [{ ...blocks("a.test {\n}"), rollout: { canary: false, probes: ["a.test"] } }, "never"],
 ])("the canary for %j runs %s", async ([spec, expected]) => {
   expect((await review(spec)).canary).toBe(expected);
+});
+
+test("isolate changes nothing until it is enabled", async () => {
+  expect(await review({ isolate: FULL_SPEC.isolate })).toEqual(await review({}));
 });
 
 test("a request that is not given stays within the limit", async () => {

@@ -26,6 +26,7 @@ export const FULL_SPEC = {
   clusterDomain: "k8s.example",
   clusterTTL: "30s",
   podRecords: "Disabled",
+  isolate: { enabled: false, label: "example.com/tenant", shared: ["infra"], trusted: ["192.0.2.0/24", "2001:db8::1"] },
   hosts: [{ ip: "192.0.2.9", hostnames: ["nas.corp.example"] }],
   rewrites: [{ from: "*.old.example", to: "*.corp.example" }],
   rollout: { canary: false, probes: ["www.corp.example"] },

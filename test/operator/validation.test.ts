@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { describeWithApiServer } from "../support/api-server.ts";
-import { CONFIG_MAP, DAEMON_SET, DNS, eventually, NAMESPACE, named, startCluster } from "./cluster.ts";
+import { CONFIG_MAP, DAEMON_SET, DNS, eventually, NAMESPACE, named, ROLE, startCluster } from "./cluster.ts";
 import { CA, FULL_SPEC, hostileSpecs, OPENSHIFT_EXPORT, OTHER_CA, server } from "./specs.ts";
 
 describeWithApiServer("specs on a real API server", () => {
@@ -62,6 +62,39 @@ describeWithApiServer("specs on a real API server", () => {
     expect(operator.log()).not.toContain("TRACE");
     await cluster.setSpec({ operatorLogLevel: "Trace" });
     await operator.logs("[TRACE]");
+  });
+
+  describe("the DNS Pods' role", () => {
+    const granted = async () => (await cluster.get(ROLE)).rules.flatMap(({ resources }) => resources);
+    const BASIC = ["services", "namespaces", "endpointslices"];
+
+    test("lets them watch ServiceImports only for multicluster", async () => {
+      const extraServerBlocks = "clusterset.local {\nkubernetes {\nmulticluster clusterset.local\n}\n}";
+      await cluster.setSpec({ extraServerBlocks });
+      expect(await granted()).toEqual([...BASIC, "serviceimports"]);
+      await cluster.setSpec({});
+      expect(await granted()).toEqual(BASIC);
+    });
+
+    test("lets them watch Pods before they get isolate, and for as long as they have it", async () => {
+      const own = named(ROLE.apiVersion, ROLE.kind, "portolan-operator");
+      const { rules } = await cluster.get(own);
+      const { generation } = (await cluster.get(DAEMON_SET)).metadata;
+      await cluster.patch(own, { rules: rules.filter(({ resources }) => !resources.includes("pods")) });
+      await cluster.replaceSpec({ isolate: { enabled: true } });
+      await eventually(async () =>
+        expect((await cluster.condition("Progressing")).message).toBe("ClusterRole portolan-dns is not yet written."),
+      );
+      expect(await cluster.corefile()).not.toContain("isolate");
+
+      await cluster.patch(own, { rules });
+      await eventually(async () => expect(await cluster.corefile()).toContain("isolate"));
+      await cluster.setSpec({ clusterTTL: "2h" });
+      expect(await granted()).toEqual([...BASIC, "pods"]);
+      await cluster.setSpec({});
+      expect(await granted()).toEqual(BASIC);
+      expect((await cluster.get(DAEMON_SET)).metadata.generation).toBe(generation);
+    });
   });
 
   describe("the CRD", () => {
