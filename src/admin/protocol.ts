@@ -1,6 +1,7 @@
 // What the commands and the admin port say to each other. A command may meet older and newer servers, so fields are
 // only ever added. Each request is a POST of a JSON object to /v1/ROUTE. A refusal has a line of plain text as its body.
 // Names are in lower case with the final dot, and escaped as in a zone file. Types and codes are mnemonics.
+import type { ProfileRequest } from "../profile/request.ts";
 import type { Asked, AskRequest } from "../server/ask.ts";
 import type { ExchangeLine } from "../server/exchange-line.ts";
 import type { Flushed, StoredAnswer } from "../server/stored-answers.ts";
@@ -13,7 +14,6 @@ export const ADMIN_PATH = "/v1/";
 /** Requests and replies both carry it. A web page cannot send it, and another program on the port would not. */
 export const ADMIN_HEADER = "portolan-admin";
 export const MAX_CENSUS_SECONDS = 15 * 60;
-export const MAX_PROFILE_SECONDS = 300;
 /** A stream that has nothing to tell sends an empty line this often. */
 export const HEARTBEAT_MS = 2000;
 
@@ -65,11 +65,6 @@ export interface FlushRequest {
   readonly name: string;
   /** With the root, this empties everything. */
   readonly withSubdomains: boolean;
-}
-
-export interface ProfileRequest {
-  readonly kind: "cpu" | "heap";
-  readonly seconds: number;
 }
 
 /** The routes that answer with one JSON object. */

@@ -3,9 +3,10 @@ import * as v from "valibot";
 import { RCODES } from "../dns/codes.ts";
 import { parseIp, unmapIp } from "../dns/ip.ts";
 import { lowerName, tryParseName } from "../dns/name.ts";
+import { MAX_PROFILE_SECONDS } from "../profile/request.ts";
 import { NO_RCODE } from "../server/sampler.ts";
 import { InputError } from "../text/input-error.ts";
-import { MAX_CENSUS_SECONDS, MAX_PROFILE_SECONDS, NO_REPLY } from "./protocol.ts";
+import { MAX_CENSUS_SECONDS, NO_REPLY } from "./protocol.ts";
 
 function parsed<Value>(parse: (text: string) => Value | undefined, what: string): v.GenericSchema<string, Value> {
   return v.pipe(

@@ -1,6 +1,6 @@
-import type { ProfileRequest } from "../admin/protocol.ts";
 import { MIB } from "../files/read.ts";
 import { allocationSeconds } from "../profile/heap.ts";
+import type { ProfileRequest } from "../profile/request.ts";
 import { REMAINDERS } from "../profile/samples.ts";
 import type { HotFunction, MeasureSummary } from "../profile/summary.ts";
 import { printable } from "../text/printable.ts";

@@ -1,11 +1,11 @@
 import { closeSync, lstatSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { Command, InvalidArgumentError } from "commander";
-import { MAX_PROFILE_SECONDS, type ProfileRequest } from "../admin/protocol.ts";
 import { describeSystemError } from "../files/read.ts";
 import { listNames } from "../inspect/ask-all.ts";
 import { type Replica, ReplicaError } from "../inspect/replica.ts";
 import { type ReplicaOptions, withReplicas } from "../inspect/replicas.ts";
+import { MAX_PROFILE_SECONDS, type ProfileRequest } from "../profile/request.ts";
 import { type MeasureSummary, summarise } from "../profile/summary.ts";
 import { InputError } from "../text/input-error.ts";
 import { messageOf, printable, quote } from "../text/printable.ts";

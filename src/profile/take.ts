@@ -1,5 +1,5 @@
 // Import this only when a profile is asked for, so that no other server holds its code.
-import { MAX_PROFILE_SECONDS, type ProfileRequest } from "../admin/protocol.ts";
+
 import { tidyAfterStart } from "../memory/heap-growth.ts";
 import { InputError } from "../text/input-error.ts";
 import { messageOf } from "../text/printable.ts";
@@ -7,6 +7,7 @@ import { measureCpu } from "./cpu.ts";
 import { encodeProfile } from "./encode.ts";
 import { measureHeap } from "./heap.ts";
 import { withInspector } from "./inspector.ts";
+import { MAX_PROFILE_SECONDS, type ProfileRequest } from "./request.ts";
 
 let isTaking = false;
 

@@ -1,5 +1,5 @@
 // The paths of Go's net/http/pprof that have a meaning here.
-import { MAX_PROFILE_SECONDS, type ProfileRequest } from "../../admin/protocol.ts";
+import { MAX_PROFILE_SECONDS, type ProfileRequest } from "../../profile/request.ts";
 import type { HttpRoute } from "../../server/http-endpoints.ts";
 import { type HttpAnswer, respond } from "../../server/http-response.ts";
 import { InputError } from "../../text/input-error.ts";
