@@ -50,7 +50,7 @@ function headline({ replica, seconds }: TakenProfile, { type, total }: MeasureSu
   const name = printable(replica);
   if (type === "alloc_space") return `It allocated ${formatBytes(total)} in the first ${allocationSeconds(seconds)} s`;
   if (type === "inuse_space") return `${name} holds ${formatBytes(total)} of objects and buffers after ${seconds} s`;
-  return `${name} used ${formatNanos(total)} of CPU in ${seconds} s: ${formatShare(total / 1e9 / seconds)} of a core`;
+  return `${name} used ${formatNanos(total)} of CPU in ${seconds} s: ${formatPercent(total / 1e9 / seconds)} of a core`;
 }
 
 function describeMeasure(measure: MeasureSummary, maxRows: number): string[] {
@@ -61,7 +61,7 @@ function describeMeasure(measure: MeasureSummary, maxRows: number): string[] {
   const rows = functions
     .slice(0, maxRows)
     .map((one) => [
-      figures(format(one.flat), formatShare(one.flat / total), format(one.cumulative)),
+      figures(format(one.flat), formatPercent(one.flat / total), format(one.cumulative)),
       elide(printable(one.name.replace(/^\(anonymous .*/, "(anonymous)")), NAME_WIDTH, 0),
       paint("dim", placeOf(one)),
     ]);
@@ -91,6 +91,6 @@ function formatBytes(bytes: number): string {
   return bytes < MIB ? `${Math.round(bytes / 1024)} KiB` : `${(bytes / MIB).toFixed(1)} MiB`;
 }
 
-function formatShare(share: number): string {
+function formatPercent(share: number): string {
   return `${(share * 100).toFixed(1)}%`;
 }

@@ -18,7 +18,7 @@ import { quote } from "../text/printable.ts";
 import { suggest } from "../text/suggest.ts";
 import { ConfigError, readEach, readEachInTurns } from "./config-error.ts";
 import { parsePort } from "./keys.ts";
-import type { Directive, Line, Token } from "./syntax.ts";
+import { type Directive, formatPosition, type Line, type Token } from "./syntax.ts";
 import type { BlockInfo } from "./zones.ts";
 
 /** Node's timers overflow beyond this, and would fire at once. */
@@ -27,7 +27,7 @@ export const MAX_DURATION_MS = 2 ** 31 - 1;
 export function onlyOne(directives: readonly Directive[]): Directive {
   const [first, ...repeats] = directives as readonly [Directive, ...Directive[]];
   readEach(repeats, ({ name }) => {
-    const suggestion = `merge it with the one at ${first.name.file}:${first.name.line}, or give its zone a block of its own`;
+    const suggestion = `merge it with the one at ${formatPosition(first.name)}, or give its zone a block of its own`;
     throw new ConfigError(name, `${name.text} can only be used once per server block`, suggestion, "duplicate-plugin");
   });
   return first;
@@ -37,7 +37,7 @@ export function onlyOne(directives: readonly Directive[]): Directive {
 export function firstOnly(directives: readonly Directive[], block: BlockInfo): Directive {
   const [first, ...repeats] = directives as readonly [Directive, ...Directive[]];
   for (const { name } of repeats) {
-    const suggestion = `merge it with the one at ${first.name.file}:${first.name.line}`;
+    const suggestion = `merge it with the one at ${formatPosition(first.name)}`;
     block.warn({ at: name, problem: `only the first ${name.text} of a server block counts`, suggestion });
   }
   return first;

@@ -2,13 +2,13 @@ import { isTurnOver, nextTurn } from "../scheduling/turns.ts";
 import type { Awaitable } from "../scheduling/waiting.ts";
 import { InputError } from "../text/input-error.ts";
 import { printable } from "../text/printable.ts";
-import type { Complaint, Position } from "./syntax.ts";
+import { type Complaint, formatPosition, type Position } from "./syntax.ts";
 
 /** Nobody reads more, and each costs a stack trace and a line of the log. */
 const MAX_COMPLAINTS = 1000;
 
 export function formatComplaint({ at, problem, suggestion }: Complaint): string {
-  return printable(`${at.file}:${at.line}: ${problem}; ${suggestion}`);
+  return printable(`${formatPosition(at)}: ${problem}; ${suggestion}`);
 }
 
 /** One or more faults in a configuration, a line of the message for each. */

@@ -7,6 +7,8 @@ import { lex, type TokenLine } from "./lexer.ts";
 import { LineStream } from "./line-stream.ts";
 import type { Corefile, Directive, Line, ServerBlock, Token } from "./syntax.ts";
 
+const SPARE_BRACE = ['this "}" closes nothing', 'remove it, or add the missing "{"'] as const;
+
 /** Has a class of its own because `portolan check` can put the space in and go on. */
 export class JoinedBraceError extends ConfigError {
   constructor(token: Token) {
@@ -47,9 +49,8 @@ export function* parseInSteps(text: string, file: string, { env = {}, files = DI
 
 /** CoreDNS loads a file that ends in one brace too many. Anywhere else, one means that blocks are not as they look. */
 function* passOverLastBrace(brace: Token, stream: LineStream): Steps {
-  const complaint = ['this "}" closes nothing', 'remove it, or add the missing "{"'] as const;
-  if (yield* stream.next()) throw new ConfigError(brace, ...complaint);
-  stream.warn(brace, ...complaint);
+  if (yield* stream.next()) throw new ConfigError(brace, ...SPARE_BRACE);
+  stream.warn(brace, ...SPARE_BRACE);
 }
 
 interface Head {
@@ -66,8 +67,7 @@ function* readHead(first: TokenLine, stream: LineStream): Steps<Head> {
     if (line !== first && !comma && line[0].text !== "{") return { keys, firstDirective: line };
     for (const token of line) {
       yield;
-      if (token.text === "}")
-        throw new ConfigError(token, 'this "}" closes nothing', 'remove it, or add the missing "{"');
+      if (token.text === "}") throw new ConfigError(token, ...SPARE_BRACE);
       if (token.text === "{") {
         if (comma)
           throw new ConfigError(comma, 'a comma stands before "{"', "remove it, or add the zone that should follow");

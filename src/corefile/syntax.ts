@@ -31,7 +31,7 @@ export interface Complaint {
   readonly at: Position;
   readonly problem: string;
   readonly suggestion: string;
-  /** The rule under which `portolan check` reports it. Without one, that is "syntax". */
+  /** The rule under which `portolan check` reports it. Without one, that is "syntax", and the log names none. */
   readonly rule?: string;
 }
 
