@@ -3,7 +3,7 @@ import { isLoopback, parseSocketAddress, type SocketAddress, unmapIp } from "../
 import type { Environment } from "../text/environment.ts";
 import { ADMIN_PORT } from "./protocol.ts";
 
-/** How the kubelet begins the hosts file of a Pod with a network of its own. Under `hostNetwork` it says so there. */
+/** How the kubelet begins a Pod's hosts file. Under `hostNetwork` it adds "(host network)" to this line. */
 const OWN_NETWORK_HOSTS = "# Kubernetes-managed hosts file.\n";
 
 /** Reads the value of `-admin`. The port tells who asked what, so any address but a loopback one gives undefined. */

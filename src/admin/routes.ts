@@ -79,8 +79,8 @@ async function run<Name extends RouteName>(route: Name, body: string, call: Call
 }
 
 /**
- * A reader that has stopped gives way, or a few forgotten terminals would lock out whoever is on call. That of a quiet
- * tail cannot be told from one that reads, so then the oldest goes.
+ * At the limit, a request whose reader has stopped is ended, or a few forgotten terminals would lock out whoever is on
+ * call. A tail with nothing to send does not show whether it is read, so among tails the oldest is ended otherwise.
  */
 function makeRoom(route: RouteName): boolean {
   const open = [...inProgress].flatMap(([response, other]) => (other === route && !response.destroyed ? response : []));

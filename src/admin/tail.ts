@@ -16,7 +16,7 @@ const EXCHANGE_BYTES = 300;
 /** Some 500 exchanges for each `take`. Describing one costs more than answering it. */
 const MAX_TAKEN_BYTES = 200 * 1024;
 /** A reader that has taken nothing for so long has stopped. */
-const PATIENCE_MS = 2000;
+const IDLE_MS = 2000;
 
 export interface TailFilter {
   readonly clients?: ReadonlySet<Ip> | undefined;
@@ -41,14 +41,14 @@ export class Tail {
   private waiting: (KeptExchange | Loss)[] = [];
   private waitingBytes = 0;
   private unsubscribe: (() => void) | undefined;
-  private readonly patience = setTimeout(() => this.suspend(), PATIENCE_MS).unref();
+  private readonly idleTimer = setTimeout(() => this.suspend(), IDLE_MS).unref();
 
   constructor(private readonly filter: TailFilter) {}
 
   /** Lines of JSON. It listens from the first call on. */
   async take(): Promise<string> {
     this.unsubscribe ??= tap.subscribe((exchange) => matches(exchange, this.filter) && this.keep(exchange));
-    this.patience.refresh();
+    this.idleTimer.refresh();
     tap.catchUp();
     let bytes = 0;
     const end = this.waiting.findIndex((item) => {
@@ -65,7 +65,7 @@ export class Tail {
   }
 
   close(): void {
-    clearTimeout(this.patience);
+    clearTimeout(this.idleTimer);
     this.unsubscribe?.();
   }
 

@@ -59,7 +59,10 @@ export interface Attempt<Result> {
   readonly result?: Result;
 }
 
-/** Runs `load` in turns, unless the files of the last attempt are unchanged. Bad input is noted, and not thrown. */
+/**
+ * Runs `load` in turns, unless the files of the last attempt are unchanged. Bad input is noted, and not thrown.
+ * A MemoryShortage is thrown if `isLoad`, which says that a Corefile is being loaded and this is no poll.
+ */
 export async function loadIfChanged<Result>(
   last: Inputs | undefined,
   { isLoad, signal }: { readonly isLoad: boolean; readonly signal: AbortSignal },

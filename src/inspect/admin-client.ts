@@ -15,9 +15,9 @@ export interface AdminLink {
   readonly whenRefused: string;
 }
 
-const PATIENCE_MS = 2 * HEARTBEAT_MS;
+const TIMEOUT_MS = 2 * HEARTBEAT_MS;
 /** An answer may have to wait for upstreams that time out, and a profile for its encoding. */
-const LONG_PATIENCE_MS = 10_000;
+const LONG_TIMEOUT_MS = 10_000;
 const MAX_REPLY_BYTES = 64 * 2 ** 20;
 const MAX_REFUSAL_CHARACTERS = 200;
 const STRANGER = "what answers there is not Portolan's admin port";
@@ -35,7 +35,7 @@ export class AdminClient implements Replica {
     route: Route,
     request: AdminCalls[Route]["request"],
   ): Promise<AdminCalls[Route]["reply"]> {
-    const text = await this.#read(await this.#send(route, request, route === "ask" ? LONG_PATIENCE_MS : PATIENCE_MS));
+    const text = await this.#read(await this.#send(route, request, route === "ask" ? LONG_TIMEOUT_MS : TIMEOUT_MS));
     try {
       return JSON.parse(text);
     } catch (cause) {
@@ -48,16 +48,11 @@ export class AdminClient implements Replica {
     request: AdminStreams[Route],
     signal?: AbortSignal,
   ): Promise<AsyncIterable<Buffer>> {
-    const patienceMs = "seconds" in request ? request.seconds * 1000 + LONG_PATIENCE_MS : PATIENCE_MS;
-    return this.#send(route, request, patienceMs, signal);
+    const timeoutMs = "seconds" in request ? request.seconds * 1000 + LONG_TIMEOUT_MS : TIMEOUT_MS;
+    return this.#send(route, request, timeoutMs, signal);
   }
 
-  async #send(
-    route: string,
-    request: object,
-    patienceMs: number,
-    signal?: AbortSignal,
-  ): Promise<AsyncIterable<Buffer>> {
+  async #send(route: string, request: object, timeoutMs: number, signal?: AbortSignal): Promise<AsyncIterable<Buffer>> {
     const ending = new AbortController();
     const stops = signal ? [this.closed, signal] : [this.closed];
     const end = (): void => {
@@ -73,10 +68,10 @@ export class AdminClient implements Replica {
     try {
       for (const stop of stops) stop.throwIfAborted();
       const connection = await this.link.connect(ending.signal);
-      const response = await heard(post(connection, route, request), patienceMs);
+      const response = await unlessSilent(post(connection, route, request), timeoutMs);
       if (response.headers[ADMIN_HEADER] === undefined) throw new Error(STRANGER);
       if (response.statusCode === 404) throw new Error(`it is too old to know "${route}"; upgrade its image`);
-      const body = chunksOf(response, patienceMs, fail, end);
+      const body = chunksOf(response, timeoutMs, fail, end);
       if (response.statusCode === 200) return body;
       throw new Error(`it refused: ${(await this.#read(body)).trim().slice(0, MAX_REFUSAL_CHARACTERS)}`);
     } catch (cause) {
@@ -122,14 +117,14 @@ async function post(connection: Duplex, route: string, request: object): Promise
 
 async function* chunksOf(
   response: IncomingMessage,
-  patienceMs: number,
+  timeoutMs: number,
   fail: (cause: unknown) => never,
   end: () => void,
 ): AsyncIterable<Buffer> {
   const chunks = response[Symbol.asyncIterator]();
   try {
     for (;;) {
-      const { done, value } = await heard(chunks.next(), patienceMs);
+      const { done, value } = await unlessSilent(chunks.next(), timeoutMs);
       if (done) return;
       yield value;
     }
@@ -141,11 +136,11 @@ async function* chunksOf(
 }
 
 /** Unlike a socket's timeout, this runs only while we wait, so a slow reader is not taken for a silent server. */
-function heard<Value>(next: Promise<Value>, patienceMs: number): Promise<Value> {
+function unlessSilent<Value>(next: Promise<Value>, timeoutMs: number): Promise<Value> {
   return new Promise((resolve, reject) => {
-    const giveUp = (): void => reject(new Error(`no answer within ${formatDuration(patienceMs)}`));
+    const giveUp = (): void => reject(new Error(`no answer within ${formatDuration(timeoutMs)}`));
     // After Ctrl-Z or Ctrl-S the timer is due at once, so the sockets are first read once more.
-    const timer = setTimeout(() => setImmediate(giveUp), patienceMs);
+    const timer = setTimeout(() => setImmediate(giveUp), timeoutMs);
     next.then(resolve, reject).finally(() => clearTimeout(timer));
   });
 }

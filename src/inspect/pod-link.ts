@@ -10,7 +10,7 @@ import type { AdminLink } from "./admin-client.ts";
 import type { Pod } from "./pod.ts";
 
 /** The API server would wait half a minute for a dead node. */
-const NODE_PATIENCE_MS = 6000;
+const NODE_TIMEOUT_MS = 6000;
 const COREDNS_IMAGE = /coredns[^/]*$/;
 
 /** The way to a Pod's admin port through the API server. */
@@ -18,7 +18,7 @@ export function podLink(client: KubeClient, pod: Pod): AdminLink {
   return {
     async connect(signal): Promise<Duplex> {
       const forwarding = forwardPort(client, pod.metadata, adminPortOf(pod), signal);
-      return withinTime(NODE_PATIENCE_MS, "reaching its node", forwarding).catch((error) => {
+      return withinTime(NODE_TIMEOUT_MS, "reaching its node", forwarding).catch((error) => {
         throw error instanceof ApiError ? new Error(problemOf(error, pod), { cause: error }) : error;
       });
     },

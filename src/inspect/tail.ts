@@ -58,7 +58,7 @@ export class Tail {
       isDue = true;
       this.#events.emit("wake");
     };
-    this.#events.on("silence", wake);
+    this.#events.on("no-streams", wake);
     this.inspection.clients?.directory.events.on("change", wake);
     while (!signal.aborted) {
       isDue = false;
@@ -108,7 +108,7 @@ export class Tail {
       if (!(error instanceof ReplicaError)) throw error;
       this.#streams.delete(name);
       this.#report([new ReplicaError(name, `no longer listening: ${error.problem}`)]);
-      if (this.#streams.size === 0) this.#events.emit("silence");
+      if (this.#streams.size === 0) this.#events.emit("no-streams");
     });
   }
 

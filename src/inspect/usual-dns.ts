@@ -36,11 +36,11 @@ export interface ServiceMetadata {
 
 /** The lower, the likelier that this is the cluster's DNS. Undefined if nothing says that it is. */
 export function dnsRankOf({ name, namespace = "", labels }: ServiceMetadata): number | undefined {
-  const isAtHome = DNS_NAMESPACES.includes(namespace);
+  const isInUsualNamespace = DNS_NAMESPACES.includes(namespace);
   const rank = MARKS.findIndex((mark) =>
-    "name" in mark ? mark.name === name && (isAtHome || !mark.isCommon) : labels?.[mark.label] === mark.value,
+    "name" in mark ? mark.name === name && (isInUsualNamespace || !mark.isCommon) : labels?.[mark.label] === mark.value,
   );
-  return rank < 0 ? undefined : rank + (isAtHome ? 0 : MARKS.length);
+  return rank < 0 ? undefined : rank + (isInUsualNamespace ? 0 : MARKS.length);
 }
 
 export function dnsRankOfManifest({ name, namespace, object }: Manifest): number | undefined {

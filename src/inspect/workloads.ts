@@ -5,7 +5,7 @@ import { controllerOf, type OwnedObject, type Owner } from "./pod.ts";
 import type { KnownPod } from "./pod-directory.ts";
 
 /** The controllers of Pods that usually have a controller themselves. */
-const GO_BETWEENS: readonly Resource[] = [
+const OWNED_CONTROLLERS: readonly Resource[] = [
   { apiVersion: "apps/v1", kind: "ReplicaSet", plural: "replicasets" },
   { apiVersion: "batch/v1", kind: "Job", plural: "jobs" },
 ];
@@ -25,15 +25,15 @@ export class Workloads {
     if (controller.kind === "ReplicaSet" && templateHash && controller.name.endsWith(`-${templateHash}`)) {
       return { kind: "Deployment", name: controller.name.slice(0, -templateHash.length - 1) };
     }
-    const resource = GO_BETWEENS.find(({ kind }) => kind === controller.kind);
+    const resource = OWNED_CONTROLLERS.find(({ kind }) => kind === controller.kind);
     if (!resource) return controller;
     const key = `${controller.kind}/${namespace}/${controller.name}`;
-    const workload = this.#found.get(key) ?? this.#above(resource, namespace, controller);
+    const workload = this.#found.get(key) ?? this.#ownerOf(resource, namespace, controller);
     this.#found.set(key, workload);
     return workload;
   }
 
-  async #above(resource: Resource, namespace: string, controller: Owner): Promise<Owner> {
+  async #ownerOf(resource: Resource, namespace: string, controller: Owner): Promise<Owner> {
     await this.#limiter.enter(undefined);
     try {
       return controllerOf(await this.client.get<OwnedObject>(resource, { ...controller, namespace })) ?? controller;

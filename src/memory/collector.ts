@@ -4,7 +4,7 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { loadAddon } from "../native/addon.ts";
 
-/** The first lets the work that made the garbage return. The second is for what was still in flight, or marked. */
+/** The first waits for the work that made the garbage to return. The second frees what was still in use or marked then. */
 const DELAYS_MS = [100, 2000];
 
 let hasLargeGarbage = false;

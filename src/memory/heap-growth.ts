@@ -4,7 +4,7 @@ import type { Worker } from "node:worker_threads";
 import { loadAddon } from "../native/addon.ts";
 import { BusyGauge } from "../scheduling/busy-gauge.ts";
 
-/** Both halves. With less, queries that wait for an upstream outlive two collections and move to the old generation. */
+/** Both semi-spaces. With less, queries that wait for an upstream outlive two collections and move to the old generation. */
 const BUSY_YOUNG_BYTES = 8 * 2 ** 20;
 const BUSY_SHARE = 0.3;
 const QUERIES_PER_CHECK = 2048;
