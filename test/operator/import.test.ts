@@ -309,6 +309,8 @@ describe("what cannot be expressed", () => {
     [`tsig {\nsecret a. ${SECRET}\nrequire AXFR\n}`, "tsig {\n    require AXFR\n}\n"],
     ["tsig {\nsecret a. {$SECRET}\nrequire AXFR\n}", "tsig {\n    require AXFR\n}\n"],
     ["tsig {\nsecrets keys.conf\nrequire all\n}", "tsig {\n    require all\n}\n"],
+    [`tsig corp secret a. ${SECRET}`, "tsig corp\n"],
+    [`etcd corp {\nendpoint a:${SECRET}@etcd:1\ncredentials a b\n}`, "etcd corp {\n    endpoint etcd:1\n}\n"],
     [`tsig {\nsecrte a. ${SECRET}\n}`, "tsig\n"],
     [`${ETCD}credentials root "${SECRET} \\\\\\""\n}`, `${ETCD}}\n`],
     [`${ETCD}credentials root a ${SECRET}\n}`, `${ETCD}}\n`],

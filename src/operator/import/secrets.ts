@@ -12,8 +12,8 @@ const SECRET_OPTIONS = [
 export function withoutSecrets(directive: Directive, remarks: Remarks): Directive {
   const secrets = SECRET_OPTIONS.filter(({ plugin }) => plugin === directive.name.text);
   if (secrets.length === 0) return directive;
-  const options = directive.options.flatMap((line): Line[] => {
-    // CoreDNS reads some options from the rest of another's line.
+  // CoreDNS reads some options from the rest of another's line, and users forget braces.
+  const cut = (line: Line): Line[] => {
     const words = [line.name, ...line.args.map(withoutUser)];
     const secret = secrets.find(({ option }) => words.some(({ text }) => text === option));
     if (secret) {
@@ -23,11 +23,11 @@ export function withoutSecrets(directive: Directive, remarks: Remarks): Directiv
     const end = secret && words.findIndex(({ text }) => text === secret.option);
     const [name, ...args] = words.slice(0, end);
     return name ? [{ name, args }] : [];
-  });
-  return { ...directive, options };
+  };
+  return { ...(cut(directive)[0] as Line), options: directive.options.flatMap(cut) };
 }
 
 /** etcd's client passes over the user and password in a URL, so nothing is lost. */
 function withoutUser(word: Token): Token {
-  return { ...word, text: word.text.replace(/^(https?:\/\/).*@/is, "$1") };
+  return { ...word, text: word.text.replace(/^(?!unixs?:)(\w+:\/\/)?.*@/s, "$1") };
 }
