@@ -1,6 +1,6 @@
 import { runAtOnce, type Steps } from "../scheduling/turns.ts";
 import type { Environment } from "../text/environment.ts";
-import { quote } from "../text/printable.ts";
+import { quoteUnlessSecret } from "../text/printable.ts";
 import { ConfigError } from "./config-error.ts";
 import { DISK, type ImportFiles } from "./files.ts";
 import { lex, type TokenLine } from "./lexer.ts";
@@ -12,7 +12,7 @@ const SPARE_BRACE = ['this "}" closes nothing', 'remove it, or add the missing "
 /** Has a class of its own because `portolan check` can put the space in and go on. */
 export class JoinedBraceError extends ConfigError {
   constructor(token: Token) {
-    super(token, `"{" is joined to the word before it in ${quote(token.text)}`, 'put a space before "{"');
+    super(token, `"{" is joined to the word before it in ${quoteUnlessSecret(token.text)}`, 'put a space before "{"');
   }
 }
 
@@ -108,7 +108,11 @@ function* readOptions(brace: Token, stream: LineStream): Steps<Line[]> {
     if (line[0].text === "}") return options;
     if (openingBrace(line)) {
       const suggestion = `close the "{" of line ${brace.line} first`;
-      throw new ConfigError(line[0], `${quote(line[0].text)} opens a block inside a block of options`, suggestion);
+      throw new ConfigError(
+        line[0],
+        `${quoteUnlessSecret(line[0].text)} opens a block inside a block of options`,
+        suggestion,
+      );
     }
     const last = line.at(-1) as Token;
     options.push(readLine(last.text === "}" ? [line[0], ...line.slice(1, -1)] : line));

@@ -5,7 +5,7 @@ import type { BlockInfo } from "../corefile/zones.ts";
 import { formatName, type LowerName } from "../dns/name.ts";
 import { withinMemory } from "../memory/within-memory.ts";
 import { eachInTurns, runInTurns, type Steps } from "../scheduling/turns.ts";
-import { messageOf, quote } from "../text/printable.ts";
+import { messageOf, quoteUnlessSecret } from "../text/printable.ts";
 import { closest } from "../text/suggest.ts";
 import type { BlockSettings } from "./block-settings.ts";
 import type { Host } from "./host.ts";
@@ -158,7 +158,7 @@ export function blame(error: unknown, directive: Token): unknown {
 
 function unavailable(at: Token, entries: readonly PluginEntry[]): Complaint {
   const entry = entries.find(({ name }) => name === at.text);
-  const directive = quote(at.text);
+  const directive = quoteUnlessSecret(at.text);
   if (entry?.retired) {
     return { at, rule: "retired-option", problem: `the plugin ${directive} is retired`, suggestion: entry.retired };
   }

@@ -28,6 +28,11 @@ export function quote(text: string): string {
   return `"${printable(shorten(text, MAX_QUOTED_CHARACTERS))}"`;
 }
 
+/** For a word that nobody expected where it stands. One that looks like a key in base64 is left out. */
+export function quoteUnlessSecret(text: string): string {
+  return quote(text.replace(/^[A-Za-z0-9+/]{20,}={0,2}(?=[{};]*$)/, "..."));
+}
+
 /** A host name with several addresses fails with an AggregateError, whose own message is empty. */
 export function firstError(error: unknown): unknown {
   return error instanceof AggregateError ? error.errors[0] : error;

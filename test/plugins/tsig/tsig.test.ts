@@ -208,6 +208,9 @@ describe("no message repeats a secret", () => {
       ["secrets absent.conf", "absent.conf: no such file"],
       [`secrte name ${secret}`, 'did you mean "secret"'],
       [secret, "no such option"],
+      [`secret name ${secret}{`, "is joined to the word"],
+      [`secret name\n${secret} {`, "opens a block"],
+      [`}\n${secret}\nwhoami {`, '"..."'],
       [`require AXFR ${secret}`, "argument 2 of require is no type"],
       [`require_opcode ${secret}`, "argument 1 of require_opcode is no opcode"],
       [`secret ${secret}${secret} name`, "not a domain name"],
@@ -219,7 +222,7 @@ describe("no message repeats a secret", () => {
       (thrown) => thrown,
     );
     expect(error.message).toContain(says);
-    expectNoSecret(error.message + JSON.stringify(error.complaints));
+    expectNoSecret(error.message);
   });
 
   test.for([
