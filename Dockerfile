@@ -18,7 +18,7 @@ COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
 COPY . .
 # The kernel must start node itself: under no_new_privs, a detour through `env` would lose the capability.
-# The flag keeps a container's memory limit from capping the young generation below what src/cli/heap.ts wants.
+# The flag keeps a container's memory limit from capping the young generation below what src/memory/heap-growth.ts wants.
 RUN SHIPPED_NODE_LICENSE=/usr/local/LICENSE npm run build \
     && mkdir -p /out/opt/portolan \
     && cp -r --parents LICENSE package.json bin/portolan.js dist native/udp.node /out/opt/portolan \
