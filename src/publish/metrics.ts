@@ -1,8 +1,8 @@
 // ExternalDNS's metrics under their own names, so that its dashboards and alerts go on working, and two of ours.
 import manifest from "../../package.json" with { type: "json" };
+import { groupBy } from "../collections/groups.ts";
 import type { Metric, Registry } from "../metrics/registry.ts";
 import type { Counter, Gauge } from "../metrics/series.ts";
-import { groupBy } from "./group-by.ts";
 import { isOnlyOwnership } from "./plan/ownership-text.ts";
 import { isPublishedType, PUBLISHED_TYPES, type RecordSet } from "./record-set.ts";
 import type { RunResult } from "./run.ts";

@@ -1,7 +1,7 @@
 // Writes one zone's changes in batches, and keeps a name that is refused from holding up the others.
 import { createHash } from "node:crypto";
+import { groupBy } from "../collections/groups.ts";
 import { formatCount } from "../text/numbers.ts";
-import { groupBy } from "./group-by.ts";
 import { type Limit, type NameChanges, Refusal, type Zone } from "./providers/provider.ts";
 import { retryMs } from "./retry.ts";
 import type { Settings } from "./settings.ts";

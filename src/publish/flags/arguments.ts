@@ -1,5 +1,7 @@
 // The grammar of ExternalDNS's command line, which is that of Go's kingpin.
+
 import { parseArgs } from "node:util";
+import { append } from "../../collections/groups.ts";
 import { closest } from "../../text/suggest.ts";
 import { FlagError } from "./flag.ts";
 import { FLAGS, type FlagName, isFlagName, namesOf, PROVIDERS, UNREAD_PREFIXES } from "./table.ts";
@@ -27,7 +29,7 @@ export function splitArguments(args: readonly string[]): Arguments {
     const name = written.replace(/^no-/, "");
     if (isFlagName(name)) {
       const text = name === written ? textOf(name, token) : negation(name, token.value);
-      texts.set(name, texts.get(name)?.concat(text) ?? [text]);
+      append(texts, name, text);
     } else {
       others.push(written);
       if (token.value === undefined) valueIndex = token.index + 1;

@@ -1,6 +1,7 @@
 // Which of several wanted sets of one name and type is published.
+
+import { groupBy } from "../../collections/groups.ts";
 import { parseIp } from "../../dns/ip.ts";
-import { groupBy } from "../group-by.ts";
 import type { RecordSet } from "../record-set.ts";
 import { hasTargets, takesOneTarget, targetKey } from "../targets.ts";
 import { type Notice, noticesFor, type WantedSet } from "../wanted.ts";

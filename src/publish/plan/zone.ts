@@ -1,5 +1,5 @@
 // From a zone as it is and the sets that are wanted in it, to the changes that bring the two together. All of it is pure.
-import { groupBy } from "../group-by.ts";
+import { groupBy } from "../../collections/groups.ts";
 import type { NameChanges, Zone } from "../providers/provider.ts";
 import type { RecordSet } from "../record-set.ts";
 import type { PlanSettings } from "../settings.ts";

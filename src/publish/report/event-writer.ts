@@ -1,7 +1,7 @@
+import { groupBy } from "../../collections/groups.ts";
 import { EVENTS, type Event, EventLimits, eventObject } from "../../controller/events.ts";
 import { ignoreConflict, type Session } from "../../controller/session.ts";
 import type { Counter } from "../../metrics/series.ts";
-import { groupBy } from "../group-by.ts";
 import type { Origin } from "../wanted.ts";
 import { idOf, type News } from "./ledger.ts";
 import { COMPONENT, isWarning, messageFor, RECORD_READY, readyMessageFor } from "./wording.ts";

@@ -1,7 +1,7 @@
+import { groupBy } from "../../collections/groups.ts";
 import { findCondition, type Verdict } from "../../controller/conditions.ts";
 import type { Session } from "../../controller/session.ts";
 import type { KubeObject } from "../../kube/resources.ts";
-import { groupBy } from "../group-by.ts";
 import type { Outcome } from "../outcome.ts";
 import type { DnsEndpointStatus } from "../sources/dns-endpoint.ts";
 import type { Notice, Origin } from "../wanted.ts";

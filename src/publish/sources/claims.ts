@@ -1,6 +1,6 @@
 // What one object asks for, before it is pooled with the others.
 
-import { groupBy } from "../group-by.ts";
+import { append, groupBy } from "../../collections/groups.ts";
 import { canonicalName, nameProblem } from "../names.ts";
 import type { RecordSet } from "../record-set.ts";
 import type { Notice, Origin, Reason, WantedSet } from "../wanted.ts";
@@ -109,7 +109,7 @@ export class Draft {
 
   #give(name: string, { groups, below }: Offer): void {
     for (const [each, given] of [[name, groups] as const, ...(below?.(name) ?? [])]) {
-      for (const group of given) if (!this.#groups.get(each)?.push(group)) this.#groups.set(each, [group]);
+      for (const group of given) append(this.#groups, each, group);
     }
   }
 }

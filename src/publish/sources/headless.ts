@@ -1,7 +1,7 @@
+import { groupBy } from "../../collections/groups.ts";
 import { ENDPOINT_SLICES, type KubeObject, keyOf, type ObjectReference } from "../../kube/resources.ts";
 import type { Labels } from "../../kube/selector.ts";
 import { hasLabels } from "../../pod/fields.ts";
-import { groupBy } from "../group-by.ts";
 import type { SourceSettings } from "../settings.ts";
 import type { Offer } from "./claims.ts";
 import { addressesOf, RELATED_NODES } from "./node-addresses.ts";

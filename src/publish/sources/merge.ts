@@ -1,7 +1,7 @@
 // From what each object asks for to what the cluster wants.
 import { isIP } from "node:net";
+import { groupBy } from "../../collections/groups.ts";
 import { inSubnet, parseIp, type Subnet, unmapIp } from "../../dns/ip.ts";
-import { groupBy } from "../group-by.ts";
 import { isAlias } from "../record-set.ts";
 import type { SourceName, SourceSettings } from "../settings.ts";
 import { noticesFor, type Obstacle, type Wanted, type WantedSet } from "../wanted.ts";

@@ -1,4 +1,5 @@
 // The objects that others' targets depend on, such as the Pods of a headless Service.
+import { append } from "../../collections/groups.ts";
 import type { KubeObject, ObjectReference, Resource } from "../../kube/resources.ts";
 import type { SourceSettings } from "../settings.ts";
 
@@ -26,7 +27,7 @@ export interface Lookup {
 export function indexByGroup<Kept>(kind: RelatedKind<Kept>, objects: readonly Kept[]): Map<string, Kept[]> {
   const index = new Map<string, Kept[]>();
   for (const kept of objects) {
-    for (const group of kind.groupsOf?.(kept) ?? []) if (!index.get(group)?.push(kept)) index.set(group, [kept]);
+    for (const group of kind.groupsOf?.(kept) ?? []) append(index, group, kept);
   }
   return index;
 }

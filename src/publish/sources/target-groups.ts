@@ -1,4 +1,4 @@
-import { groupBy } from "../group-by.ts";
+import { groupBy } from "../../collections/groups.ts";
 import { distinctTargets, targetProblem, tidyTarget, typeOfTarget } from "../targets.ts";
 
 /** The targets of one set, checked once however many names share them. */

@@ -1,8 +1,8 @@
 // Ties the sets that `POST /adjustendpoints` gives back to the wanted ones, and so to their objects. The protocol has
 // no ids, and a provider may reorder, drop, split, rename and strip them.
 import { isDeepStrictEqual } from "node:util";
+import { groupBy } from "../../../collections/groups.ts";
 import { quote } from "../../../text/printable.ts";
-import { groupBy } from "../../group-by.ts";
 import { nameProblem } from "../../names.ts";
 import { type RecordSet, titleOf } from "../../record-set.ts";
 import type { WantedSet } from "../../wanted.ts";

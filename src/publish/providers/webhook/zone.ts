@@ -1,4 +1,4 @@
-import { groupBy } from "../../group-by.ts";
+import { groupBy } from "../../../collections/groups.ts";
 import { isInDomain } from "../../names.ts";
 import { isOwnership } from "../../plan/ownership-text.ts";
 import type { RecordSet } from "../../record-set.ts";
