@@ -1,4 +1,4 @@
-import { ApiError } from "../kube/api-error.ts";
+import { retryAfterMsOf } from "../kube/api-error.ts";
 import { backoffMs } from "../kube/backoff.ts";
 import { FailureLog } from "../kube/failure-log.ts";
 import type { Counter } from "../metrics/series.ts";
@@ -82,7 +82,7 @@ export class WorkQueue {
       log.failed(error);
       item.failure = { message: messageOf(error), count: count + 1, log };
       item.dueAtMs = 0;
-      pauseMs = backoffMs(count + 1, error instanceof ApiError ? error.retryAfterMs : 0);
+      pauseMs = backoffMs(count + 1, retryAfterMsOf(error));
     }
     this.#runs[item.failure ? "error" : "success"].add();
     item.isRunning = false;

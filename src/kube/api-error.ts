@@ -34,6 +34,11 @@ export function isFault(error: unknown, ...faults: readonly ApiFault[]): boolean
   return error instanceof ApiError && faults.includes(error.fault);
 }
 
+/** Zero unless the server has asked for a wait. */
+export function retryAfterMsOf(error: unknown): number {
+  return error instanceof ApiError ? error.retryAfterMs : 0;
+}
+
 /** How the API server explains a failure, in the body of a response or in a watch's ERROR event. */
 export interface Status {
   readonly code?: number;

@@ -235,9 +235,8 @@ function metadataOf(envelope: string): ListMetadata {
   throw new SyntaxError("it is not a list of objects");
 }
 
-function requireMetadata<T>(object: T): T {
+function requireMetadata(object: unknown): void {
   if (!(object as Partial<KubeObject>).metadata) throw new SyntaxError("an object has no metadata");
-  return object;
 }
 
 /** While this waits for its next turn the body is not read, so TCP holds the server back. */

@@ -5,6 +5,7 @@ import type { Socket } from "node:net";
 import { isatty } from "node:tty";
 import { describeSystemError, isMissingFile, STANDARD_INPUT } from "../files/read.ts";
 import type { Logger } from "../log/logger.ts";
+import { readPast } from "../net/bounded-read.ts";
 import { withinTime } from "../scheduling/waiting.ts";
 import type { Environment } from "../text/environment.ts";
 import { messageOf, quote } from "../text/printable.ts";
@@ -111,14 +112,9 @@ async function run(config: ExecConfig, log: Logger | undefined): Promise<string>
 }
 
 async function readOutput(stdout: AsyncIterable<Buffer> | readonly Buffer[]): Promise<string> {
-  const chunks: Buffer[] = [];
-  let total = 0;
-  for await (const chunk of stdout) {
-    total += chunk.length;
-    if (total > MAX_CREDENTIAL_BYTES) throw new Error("it printed far more than a credential");
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks).toString();
+  const bytes = await readPast(MAX_CREDENTIAL_BYTES, stdout);
+  if (bytes.length > MAX_CREDENTIAL_BYTES) throw new Error("it printed far more than a credential");
+  return bytes.toString();
 }
 
 /** No error shows the output, as it holds secrets. */

@@ -1,5 +1,6 @@
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { TokenBucket } from "../scheduling/token-bucket.ts";
 
 /** Absent or 0 means no limit. */
 export interface RequestLimits {
@@ -13,21 +14,19 @@ export interface RequestLimits {
 export class Limiter {
   private readonly departures = new EventEmitter().setMaxListeners(0);
   private inFlight = 0;
-  /** When the bucket will be full again. */
-  private fullAtMs = 0;
+  private readonly bucket: TokenBucket | undefined;
+  private readonly maxInFlight: number;
 
-  constructor(private readonly limits: RequestLimits) {}
+  constructor({ qps, burst, maxInFlight }: RequestLimits) {
+    this.bucket = qps ? new TokenBucket(burst || 10, qps) : undefined;
+    this.maxInFlight = maxInFlight || Infinity;
+  }
 
   /** Waits for a turn. Each call that returns must be followed by one `leave`. */
   async enter(signal: AbortSignal | undefined): Promise<void> {
-    const { qps, burst, maxInFlight } = this.limits;
-    if (qps) {
-      const now = performance.now();
-      this.fullAtMs = Math.max(this.fullAtMs, now) + 1000 / qps;
-      const waitMs = this.fullAtMs - now - ((burst || 10) * 1000) / qps;
-      if (waitMs >= 1) await sleep(waitMs, undefined, { signal });
-    }
-    while (maxInFlight && this.inFlight >= maxInFlight) await once(this.departures, "left", { signal });
+    const waitMs = this.bucket?.take(performance.now()) ?? 0;
+    if (waitMs >= 1) await sleep(waitMs, undefined, { signal });
+    while (this.inFlight >= this.maxInFlight) await once(this.departures, "left", { signal });
     this.inFlight++;
   }
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "../log/logger.ts";
-import { ApiError, isFault } from "./api-error.ts";
+import { ApiError, isFault, retryAfterMsOf } from "./api-error.ts";
 import { backoffMs } from "./backoff.ts";
 import type { KubeClient, ListOptions, WatchEvent } from "./client.ts";
 import { FailureLog } from "./failure-log.ts";
@@ -118,7 +118,7 @@ export class Reflector<T extends KubeObject> {
       this.failedAtMs = performance.now();
       this.options.onFailure?.();
       const isListRepeated = kind === "list" ? this.relist.fruitlessLists > fruitlessLists : endsResuming(error);
-      const askedMs = error instanceof ApiError ? error.retryAfterMs : 0;
+      const askedMs = retryAfterMsOf(error);
       return backoffMs(++this.setbacks, Math.max(askedMs, isListRepeated ? this.relist.pauseMs : 0));
     } finally {
       this.step = undefined;

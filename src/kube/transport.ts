@@ -1,6 +1,7 @@
 import type { ClientRequest, IncomingMessage } from "node:http";
 import type { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
+import { readPast } from "../net/bounded-read.ts";
 import { unlessAborted } from "../scheduling/waiting.ts";
 import { formatDuration } from "../text/duration.ts";
 import { firstError, messageOf } from "../text/printable.ts";
@@ -248,14 +249,9 @@ function explain({ action }: ApiRequest, { server, proxy }: Access, cause: unkno
 }
 
 export async function readWhole(body: AsyncIterable<Buffer>): Promise<string> {
-  const chunks: Buffer[] = [];
-  let total = 0;
-  for await (const chunk of body) {
-    total += chunk.length;
-    if (total > MAX_ITEM_BYTES) throw new SyntaxError("it is too large for one object");
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks).toString();
+  const bytes = await readPast(MAX_ITEM_BYTES, body);
+  if (bytes.length > MAX_ITEM_BYTES) throw new SyntaxError("it is too large for one object");
+  return bytes.toString();
 }
 
 /** The API server explains itself in a Status object; a proxy in front of it, in any text. */

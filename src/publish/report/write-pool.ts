@@ -1,5 +1,5 @@
 import { pause, type Session } from "../../controller/session.ts";
-import { ApiError, isFault } from "../../kube/api-error.ts";
+import { ApiError, isFault, retryAfterMsOf } from "../../kube/api-error.ts";
 import { backoffMs } from "../../kube/backoff.ts";
 import { FailureLog } from "../../kube/failure-log.ts";
 import { withinTime } from "../../scheduling/waiting.ts";
@@ -89,7 +89,7 @@ export class WritePool {
         }
         if (!isFault(error, "conflict")) this.#failureLog.failed(error);
         if (tries === MAX_TRIES || isFault(error, "invalid")) return "failed";
-        await pause(backoffMs(tries, error instanceof ApiError ? error.retryAfterMs : 0), this.#session);
+        await pause(backoffMs(tries, retryAfterMsOf(error)), this.#session);
       }
     }
     return "forbidden";

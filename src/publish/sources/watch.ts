@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { Informer } from "../../controller/informer.ts";
 import { pause, type Session } from "../../controller/session.ts";
-import { ApiError, isFault } from "../../kube/api-error.ts";
+import { ApiError, isFault, retryAfterMsOf } from "../../kube/api-error.ts";
 import { backoffMs } from "../../kube/backoff.ts";
 import { type KubeObject, type ObjectReference, qualifiedName, type Resource } from "../../kube/resources.ts";
 import type { Selection } from "./related.ts";
@@ -54,7 +54,7 @@ export class Watch<Kept> {
       } catch (error) {
         if (!session.signal.aborted) this.#turn(error);
       }
-      await pause(backoffMs(failures, this.failure instanceof ApiError ? this.failure.retryAfterMs : 0), session);
+      await pause(backoffMs(failures, retryAfterMsOf(this.failure)), session);
     }
   }
 

@@ -1,7 +1,9 @@
 // The webhook's requests over HTTP. Redirects are not followed, and nothing is tried again.
+
 import { once } from "node:events";
 import type { Agent, IncomingMessage } from "node:http";
 import { describeSystemError } from "../../../files/read.ts";
+import { readPast } from "../../../net/bounded-read.ts";
 import { nodeHttp, nodeHttps } from "../../../net/http.ts";
 import { formatDuration } from "../../../text/duration.ts";
 import { formatCount } from "../../../text/numbers.ts";
@@ -116,18 +118,6 @@ export class WebhookClient {
 /** `localhost` fails once for each of its addresses, and a Pod may lack one of them. */
 function mostTelling(errors: readonly NodeJS.ErrnoException[]): unknown {
   return errors.find(({ code }) => code === "ECONNREFUSED") ?? errors[0];
-}
-
-/** Stops as soon as it has more than the limit. */
-async function readPast(limitBytes: number, response: IncomingMessage): Promise<Buffer> {
-  const pieces: Buffer[] = [];
-  let bytes = 0;
-  for await (const piece of response) {
-    pieces.push(piece);
-    bytes += piece.length;
-    if (bytes > limitBytes) break;
-  }
-  return Buffer.concat(pieces);
 }
 
 function parseJson(text: string): unknown {
