@@ -48,6 +48,7 @@ export const NAMESPACE_NAME = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 
 export const SERVICES: Resource = { apiVersion: "v1", kind: "Service", plural: "services" };
 export const NAMESPACES: Resource = { apiVersion: "v1", kind: "Namespace", plural: "namespaces" };
+export const NODES: Resource = { apiVersion: "v1", kind: "Node", plural: "nodes" };
 export const PODS: Resource = { apiVersion: "v1", kind: "Pod", plural: "pods" };
 export const CONFIG_MAPS: Resource = { apiVersion: "v1", kind: "ConfigMap", plural: "configmaps" };
 export const DEPLOYMENTS: Resource = { apiVersion: "apps/v1", kind: "Deployment", plural: "deployments" };

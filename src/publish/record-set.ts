@@ -3,6 +3,9 @@ import type { Labels } from "../kube/selector.ts";
 /** The types that can be published. */
 export const PUBLISHED_TYPES = ["A", "AAAA", "CNAME", "TXT", "NS", "MX", "SRV"] as const;
 
+/** ExternalDNS publishes these too. */
+export const UNSUPPORTED_TYPES: readonly string[] = ["PTR", "NAPTR", "DNAME"];
+
 export function isPublishedType(type: string): boolean {
   return PUBLISHED_TYPES.some((published) => published === type);
 }

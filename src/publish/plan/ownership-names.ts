@@ -1,10 +1,10 @@
 import { lengthProblem } from "../names.ts";
-import { isAlias, PUBLISHED_TYPES, type RecordSet } from "../record-set.ts";
+import { isAlias, PUBLISHED_TYPES, type RecordSet, UNSUPPORTED_TYPES } from "../record-set.ts";
 import type { OwnershipSettings } from "../settings.ts";
 
 const TYPE_PLACEHOLDER = "%{record_type}";
 /** All for which ExternalDNS writes ownership records. */
-const TYPES = [...PUBLISHED_TYPES, "PTR", "NAPTR", "DNAME"];
+const TYPES = [...PUBLISHED_TYPES, ...UNSUPPORTED_TYPES];
 
 type Affixes = readonly [before: string, after: string];
 

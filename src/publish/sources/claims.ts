@@ -3,7 +3,7 @@
 import { append, groupBy } from "../../collections/groups.ts";
 import { canonicalName, nameProblem } from "../names.ts";
 import type { RecordSet } from "../record-set.ts";
-import type { Notice, Origin, Reason, WantedSet } from "../wanted.ts";
+import type { Notice, Obstacle, Origin, Reason, WantedSet } from "../wanted.ts";
 import { type TargetGroup, unionOf } from "./target-groups.ts";
 import type { TemplateResult } from "./template.ts";
 
@@ -55,7 +55,7 @@ export function skipped(origin: Origin, reason: Reason, message: string, names: 
 export class Draft {
   readonly #groups = new Map<string, TargetGroup[]>();
   /** Names that get a notice, unless they come to have targets after all. */
-  readonly #missing = new Map<string | undefined, Omit<Notice, "origin" | "name">>();
+  readonly #missing = new Map<string | undefined, Obstacle>();
   #templateProblem: string | undefined;
 
   constructor(private readonly claimant: Claimant) {}
@@ -80,7 +80,7 @@ export class Draft {
     return this.claimant.template.names;
   }
 
-  miss(name: string | undefined, why: Omit<Notice, "origin" | "name">): void {
+  miss(name: string | undefined, why: Obstacle): void {
     this.#missing.set(name && canonicalName(name), why);
   }
 

@@ -6,12 +6,13 @@ import { fieldAt } from "../../manifests/manifest.ts";
 import { listOf } from "../../pod/fields.ts";
 import { quote } from "../../text/printable.ts";
 import { canonicalName, nameProblem } from "../names.ts";
-import { isPublishedType, NONE, type Properties, PUBLISHED_TYPES } from "../record-set.ts";
+import { isPublishedType, NONE, type Properties, PUBLISHED_TYPES, UNSUPPORTED_TYPES } from "../record-set.ts";
+import { TEXTS_BY_KEY } from "../schemas.ts";
 import type { SourceSettings } from "../settings.ts";
 import { targetProblem } from "../targets.ts";
 import type { Notice, Reason, WantedSet } from "../wanted.ts";
 import { claimsOf } from "./claims.ts";
-import { mapping, readShape, ShapeError, TEXT, TEXTS_BY_KEY } from "./shape.ts";
+import { mapping, readShape, ShapeError, TEXT } from "./shape.ts";
 import type { Source } from "./source.ts";
 import { groupOf, groupsByKind, type TargetGroup } from "./target-groups.ts";
 
@@ -28,9 +29,6 @@ const ENDPOINT = mapping({
 });
 
 type Endpoint = v.InferOutput<typeof ENDPOINT>;
-
-/** ExternalDNS has them too, so they are no typos. */
-const OTHER_TYPES = ["PTR", "NAPTR", "DNAME"];
 
 export const DNS_ENDPOINT_SOURCE: Source = {
   name: "crd",
@@ -89,7 +87,8 @@ function groupsOf(
     tell("NoTarget", "the endpoint has no targets, and there are no --default-targets");
   } else if (!isPublishedType(type)) {
     const message = `the recordType ${quote(type)} cannot be published; use one of: ${PUBLISHED_TYPES.join(", ")}`;
-    tell("Invalid", message, !OTHER_TYPES.includes(type));
+    // A type that ExternalDNS lacks too may be a typo, so the records stay.
+    tell("Invalid", message, !UNSUPPORTED_TYPES.includes(type));
   } else if (alias === "true" && (type === "A" || type === "AAAA")) {
     return [groupOf(type, targets, (target) => targetProblem(type, target) && targetProblem("CNAME", target))];
   } else return [groupOf(type, targets)];

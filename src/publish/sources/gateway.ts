@@ -1,14 +1,16 @@
 // Gateways, and which routes their listeners admit.
+
 import * as v from "valibot";
 import { keyOf, NAMESPACES, type ObjectReference, type Resource } from "../../kube/resources.ts";
 import { type Labels, matchesSelector, OPERATORS, selectorOf } from "../../kube/selector.ts";
 import { listOf } from "../../pod/fields.ts";
 import { canonicalName } from "../names.ts";
 import { NONE } from "../record-set.ts";
+import { TEXTS_BY_KEY } from "../schemas.ts";
 import type { Origin } from "../wanted.ts";
 import { Annotations } from "./annotations.ts";
 import type { Lookup, RelatedKind } from "./related.ts";
-import { mapping, readShape, ShapeError, TEXT, TEXTS_BY_KEY } from "./shape.ts";
+import { mapping, readShape, ShapeError, TEXT } from "./shape.ts";
 import { targetsOf } from "./source.ts";
 import { groupsByKind, type TargetGroup } from "./target-groups.ts";
 

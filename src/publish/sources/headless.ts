@@ -1,5 +1,6 @@
 import { groupBy } from "../../collections/groups.ts";
-import { ENDPOINT_SLICES, type KubeObject, keyOf, type ObjectReference } from "../../kube/resources.ts";
+import { type EndpointSlice, SERVICE_NAME_LABEL } from "../../kube/endpoint-slices.ts";
+import { ENDPOINT_SLICES, keyOf, type ObjectReference } from "../../kube/resources.ts";
 import type { Labels } from "../../kube/selector.ts";
 import { hasLabels } from "../../pod/fields.ts";
 import type { SourceSettings } from "../settings.ts";
@@ -8,17 +9,6 @@ import { addressesOf, RELATED_NODES } from "./node-addresses.ts";
 import { type Pod, RELATED_PODS } from "./pods.ts";
 import type { Lookup, RelatedKind } from "./related.ts";
 import { groupsByKind } from "./target-groups.ts";
-
-interface SliceObject extends KubeObject {
-  readonly addressType?: string;
-  readonly endpoints?:
-    | readonly {
-        readonly addresses?: readonly string[];
-        readonly conditions?: { readonly ready?: boolean };
-        readonly targetRef?: { readonly kind?: string; readonly name?: string };
-      }[]
-    | null;
-}
 
 interface Endpoint {
   readonly pod: string;
@@ -31,12 +21,10 @@ interface Slice extends ObjectReference {
   readonly endpoints: readonly Endpoint[];
 }
 
-const SERVICE_LABEL = "kubernetes.io/service-name";
-
 const RELATED_SLICES: RelatedKind<Slice> = {
   versions: [ENDPOINT_SLICES],
-  select: ({ namespace }) => ({ namespace, labelSelector: SERVICE_LABEL }),
-  keep({ metadata: { name, namespace, labels }, addressType, endpoints }: SliceObject) {
+  select: ({ namespace }) => ({ namespace, labelSelector: SERVICE_NAME_LABEL }),
+  keep({ metadata: { name, namespace, labels }, addressType, endpoints }: EndpointSlice) {
     const ofPods = (endpoints ?? [])
       .filter(({ targetRef }) => targetRef?.kind === "Pod")
       .map(({ targetRef, conditions, addresses }) => ({
@@ -44,7 +32,7 @@ const RELATED_SLICES: RelatedKind<Slice> = {
         isReady: conditions?.ready !== false,
         address: addressType === "FQDN" ? undefined : addresses?.[0],
       }));
-    const service = keyOf({ namespace, name: labels?.[SERVICE_LABEL] ?? "" });
+    const service = keyOf({ namespace, name: labels?.[SERVICE_NAME_LABEL] ?? "" });
     return ofPods.length > 0 ? { name, namespace, service, endpoints: ofPods } : undefined;
   },
   groupsOf: ({ service }) => [service],

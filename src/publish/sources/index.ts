@@ -12,8 +12,6 @@ import { Resolver } from "./resolver.ts";
 import { isDependent, type Reading, readerFor, type Source } from "./source.ts";
 import { Watch } from "./watch.ts";
 
-export type { DnsEndpointStatus };
-
 export interface Sources {
   /**
    * Waits until every kind has been listed. Rejects while one cannot be listed or watched, and when the session ends.

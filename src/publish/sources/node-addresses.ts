@@ -1,9 +1,7 @@
 import { isIPv6 } from "node:net";
-import type { KubeObject, Resource } from "../../kube/resources.ts";
+import { type KubeObject, NODES } from "../../kube/resources.ts";
 import type { SourceSettings } from "../settings.ts";
 import type { RelatedKind } from "./related.ts";
-
-export const NODES: Resource = { apiVersion: "v1", kind: "Node", plural: "nodes" };
 
 export interface NodeObject extends KubeObject {
   readonly spec?: { readonly unschedulable?: boolean };

@@ -1,7 +1,8 @@
+import { NODES } from "../../kube/resources.ts";
 import { NONE } from "../record-set.ts";
 import { Draft } from "./claims.ts";
 import { GO_NODE } from "./go-types.ts";
-import { addressesOf, NODES, type NodeObject, nodeOf } from "./node-addresses.ts";
+import { addressesOf, type NodeObject, nodeOf } from "./node-addresses.ts";
 import { claimantOf, type Source, targetsOf, unlessEmpty } from "./source.ts";
 import { groupsByKind } from "./target-groups.ts";
 import { NO_TEMPLATES } from "./template.ts";

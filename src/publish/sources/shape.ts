@@ -1,9 +1,11 @@
 // A custom resource may hold any JSON at all. What is absent or null reads as its empty value, as it does in Go.
+
 import * as v from "valibot";
 import { FieldError, formatFieldPath, manifestOf, validate } from "../../manifests/manifest.ts";
 import type { FieldPath } from "../../manifests/yaml.ts";
 import { listOf } from "../../pod/fields.ts";
 import { printable } from "../../text/printable.ts";
+import { NOT_A_LIST } from "../schemas.ts";
 
 /** The message names the field. */
 export class ShapeError extends Error {
@@ -12,15 +14,10 @@ export class ShapeError extends Error {
 
 export const TEXT = v.nullish(v.string(), "");
 
-/** Valibot takes a list for an object without fields, which would ask for all of its records to be deleted. */
-const NOT_A_LIST = v.custom<Record<string, unknown>>((input) => !Array.isArray(input), "must be a mapping, not a list");
-
 export function mapping<Entries extends v.ObjectEntries>(entries: Entries) {
   type Fields = v.InferOutput<v.ObjectSchema<Entries, undefined>>;
   return v.nullish(v.pipe(NOT_A_LIST, v.object(entries) as v.GenericSchema<Record<string, unknown>, Fields>), {});
 }
-
-export const TEXTS_BY_KEY = v.pipe(NOT_A_LIST, v.record(v.string(), v.string()));
 
 export const CONDITIONS = listOf(mapping({ type: TEXT, status: TEXT }));
 

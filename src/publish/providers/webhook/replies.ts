@@ -1,12 +1,13 @@
 // The shapes of what a webhook sends. Go leaves out an empty field, or writes null for it.
+
 import * as v from "valibot";
 import { printable } from "../../../text/printable.ts";
 import { DomainFilter } from "../../domain-filter.ts";
 import { compilePattern } from "../../pattern.ts";
+import { NOT_A_LIST, TEXTS_BY_KEY } from "../../schemas.ts";
 
 const TEXT = v.nullish(v.string());
 const TEXTS = v.nullish(v.array(v.string()));
-const NOT_A_LIST = v.custom((value) => !Array.isArray(value));
 
 const ENDPOINT = v.object({
   dnsName: v.string(),
@@ -14,7 +15,7 @@ const ENDPOINT = v.object({
   recordType: v.string(),
   setIdentifier: TEXT,
   recordTTL: v.nullish(v.pipe(v.number(), v.integer())),
-  labels: v.nullish(v.pipe(NOT_A_LIST, v.record(v.string(), v.string()))),
+  labels: v.nullish(TEXTS_BY_KEY),
   providerSpecific: v.nullish(v.array(v.object({ name: v.string(), value: TEXT }))),
 });
 
