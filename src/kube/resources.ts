@@ -43,7 +43,7 @@ export interface ObjectReference {
   readonly subresource?: string;
 }
 
-/** A Service's name fits it too. */
+/** A DNS label, as the name of a Namespace or a Service must be. */
 export const NAMESPACE_NAME = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 
 export const SERVICES: Resource = { apiVersion: "v1", kind: "Service", plural: "services" };

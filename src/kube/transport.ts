@@ -82,7 +82,7 @@ export class ApiTransport {
           return read(body);
         });
       } catch (error) {
-        if (!isRetried || hasRead || tries > MAX_RETRIES || !isPassing(error)) throw error;
+        if (!isRetried || hasRead || tries > MAX_RETRIES || !isTransient(error)) throw error;
         await sleep(backoffMs(1, error.retryAfterMs), undefined, { signal }).catch(() => signal?.throwIfAborted());
       }
     }
@@ -232,7 +232,7 @@ function urlOf({ path, query = {} }: ApiRequest, server: URL): URL {
   return url;
 }
 
-function isPassing(error: unknown): error is ApiError {
+function isTransient(error: unknown): error is ApiError {
   if (!(error instanceof ApiError)) return false;
   return error.retryAfterMs > 0 || (error.cause as NodeJS.ErrnoException | undefined)?.code === "ECONNRESET";
 }

@@ -30,7 +30,7 @@ export class GivenFlags {
     return values[0] as Value<Name>;
   }
 
-  /** `when` ends the sentence that says so. */
+  /** `when` follows "is required" in the error. */
   require<Name extends FlagName>(name: Name, when = ""): NonNullable<Value<Name>> {
     if (!this.has(name)) throw new FlagError(`--${name} (or ${variableOf(name)}) is required ${when}`.trimEnd());
     return this.get(name) as NonNullable<Value<Name>>;
@@ -45,7 +45,7 @@ export class GivenFlags {
     return new FlagError(`${this.label(name)}: ${problem}`);
   }
 
-  /** Lays an InputError of `check` to the flag. */
+  /** Turns an InputError of `check` into a FlagError about this flag. */
   async blaming<Result>(name: FlagName, check: () => Promise<Result>): Promise<Result> {
     return check().catch((error: unknown) => {
       throw error instanceof InputError ? this.fault(name, error.message) : error;

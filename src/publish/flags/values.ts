@@ -107,7 +107,7 @@ export const TTL: ValueType<number> = {
   },
 };
 
-/** Zero asks for no limit, which leaves that of a string. */
+/** Zero asks for no limit, and gets the length of the longest string. */
 export const BYTES: ValueType<number> = parsed("BYTES", "write a number of bytes, like 1048576 or 32MiB", (text) => {
   const [, digits, unit] = /^(\d+)\s*(?:([KMG])iB?|B)?$/.exec(text) ?? [];
   if (digits === undefined) return undefined;

@@ -31,7 +31,14 @@ export interface ZonePlan {
 /** `hold` is a reason to delete nothing. */
 export function planZone({ zone, copy, wanted, kept }: ZoneInput, settings: PlanSettings, hold?: string): ZonePlan {
   const ownership = settings.ownership && new Ownership(settings.ownership, zone, copy);
-  const context: NameContext = { ...settings, zone, copy, ownership, kept, deletionBar: barOf(zone, settings) ?? hold };
+  const context: NameContext = {
+    ...settings,
+    zone,
+    copy,
+    ownership,
+    kept,
+    deletionBar: deletionBarOf(zone, settings) ?? hold,
+  };
   const changing: NamePlan[] = [];
   const published: WantedSet[] = [];
   const notices: Notice[] = [];
@@ -51,11 +58,11 @@ export function planZone({ zone, copy, wanted, kept }: ZoneInput, settings: Plan
     if (!wantedByName.has(name) && copy.at(name).some(isManaged) && settings.domainFilter.matches(name))
       planName([], name);
   }
-  return { ...takeTurns(changing), published, notices, owned };
+  return { ...deferContested(changing), published, notices, owned };
 }
 
 /** One name's ownership record may be where another name wants a TXT record or a CNAME. Then the second must wait. */
-function takeTurns(changing: NamePlan[]): Pick<ZonePlan, "names" | "deferred"> {
+function deferContested(changing: NamePlan[]): Pick<ZonePlan, "names" | "deferred"> {
   const taken = new Set<string>();
   const names: NamePlan[] = [];
   const deferred: NamePlan[] = [];
@@ -68,7 +75,7 @@ function takeTurns(changing: NamePlan[]): Pick<ZonePlan, "names" | "deferred"> {
   return { names, deferred };
 }
 
-function barOf(zone: Zone, { policy }: PlanSettings): string | undefined {
+function deletionBarOf(zone: Zone, { policy }: PlanSettings): string | undefined {
   if (policy !== "sync") return `--policy=${policy} deletes nothing`;
   return "lookUp" in zone ? "nothing is deleted from a zone that cannot be transferred" : undefined;
 }

@@ -62,7 +62,7 @@ export class Ledger {
   }
 }
 
-/** A new message is no news, since it may hold a count or a request's id. But it alone tells what was ignored. */
+/** The message is left out, since it may hold a count or a request's id. Only `Ignored` notices are told apart by it. */
 function keyOf(notice: Notice): string {
   return [idOf(notice.origin), notice.reason, notice.name, isObstacle(notice) ? "" : notice.message].join(" ");
 }

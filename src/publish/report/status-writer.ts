@@ -24,7 +24,7 @@ interface Entry {
   isDue: boolean;
   /** Whether it waits or is being written. */
   isQueued: boolean;
-  /** From then on the watch may be behind our own write. */
+  /** Once we have written the status, the watch may lag behind it, and cannot show that a write is needless. */
   hasBeenWritten: boolean;
 }
 

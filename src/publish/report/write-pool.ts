@@ -26,7 +26,7 @@ const MAX_TRIES = 5;
 /** A role is seldom changed, and each refusal is a line in the cluster's audit log. */
 const FORBIDDEN_MS = 600_000;
 
-/** Sends writes to the API server in the background, a few at a time. No failure leaves it. */
+/** Sends writes to the API server in the background, a few at a time. It never throws or rejects. */
 export class WritePool {
   /** How many writes have been sent. */
   sent = 0;

@@ -14,7 +14,7 @@ import type { Notice, Reason, WantedSet } from "../wanted.ts";
 import { claimsOf } from "./claims.ts";
 import { mapping, readShape, ShapeError, TEXT } from "./shape.ts";
 import type { Source } from "./source.ts";
-import { groupOf, groupsByKind, type TargetGroup } from "./target-groups.ts";
+import { groupOf, groupsByType, type TargetGroup } from "./target-groups.ts";
 
 const DNS_ENDPOINT = mapping({ spec: mapping({ endpoints: listOf(v.unknown()) }) });
 
@@ -83,7 +83,7 @@ function groupsOf(
   const problem = nameProblem(name);
   if (problem) tell("Invalid", problem);
   else if (targets.length === 0) {
-    if (defaultTargets.length > 0) return groupsByKind(defaultTargets);
+    if (defaultTargets.length > 0) return groupsByType(defaultTargets);
     tell("NoTarget", "the endpoint has no targets, and there are no --default-targets");
   } else if (!isPublishedType(type)) {
     const message = `the recordType ${quote(type)} cannot be published; use one of: ${PUBLISHED_TYPES.join(", ")}`;

@@ -12,7 +12,7 @@ import { Annotations } from "./annotations.ts";
 import type { Lookup, RelatedKind } from "./related.ts";
 import { mapping, readShape, ShapeError, TEXT } from "./shape.ts";
 import { targetsOf } from "./source.ts";
-import { groupsByKind, type TargetGroup } from "./target-groups.ts";
+import { groupsByType, type TargetGroup } from "./target-groups.ts";
 
 export const GATEWAY_GROUP = "gateway.networking.k8s.io";
 
@@ -70,7 +70,7 @@ export const RELATED_GATEWAYS: RelatedKind<Gateway> = {
     try {
       const { spec, status } = readShape(object, GATEWAY);
       const addresses = status.addresses.map(({ value }) => value).filter(Boolean);
-      const groups = groupsByKind(targetsOf(new Annotations(object.metadata, settings), addresses));
+      const groups = groupsByType(targetsOf(new Annotations(object.metadata, settings), addresses));
       return { name, namespace, listeners: spec.listeners, groups };
     } catch (error) {
       if (!(error instanceof ShapeError)) throw error;

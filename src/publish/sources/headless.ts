@@ -8,7 +8,7 @@ import type { Offer } from "./claims.ts";
 import { addressesOf, RELATED_NODES } from "./node-addresses.ts";
 import { type Pod, RELATED_PODS } from "./pods.ts";
 import type { Lookup, RelatedKind } from "./related.ts";
-import { groupsByKind } from "./target-groups.ts";
+import { groupsByType } from "./target-groups.ts";
 
 interface Endpoint {
   readonly pod: string;
@@ -55,7 +55,7 @@ export class Headless {
         if (!pod || !hasLabels(pod.labels, this.selector)) return [];
         return { hostname: pod.hostname, targets: pod.targets ?? this.#targetsOf(pod, address, lookup, settings) };
       });
-    const groupsOf = (some: typeof members) => groupsByKind(some.flatMap(({ targets }) => targets));
+    const groupsOf = (some: typeof members) => groupsByType(some.flatMap(({ targets }) => targets));
     const named = groupBy(
       members.filter(({ hostname }) => hostname),
       ({ hostname }) => hostname,

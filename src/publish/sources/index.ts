@@ -49,7 +49,7 @@ class WatchedSources implements Sources {
     const sources = chosenSources(settings);
     this.#resolver = new Resolver(session, settings, {
       onChange: () => this.#changed(),
-      onTurn: (watch) => this.#turned(watch),
+      onStateChange: (watch) => this.#stateChanged(watch),
     });
     this.#watches = new Map(sources.map((source) => [source.name, this.#watch(source)]));
     const related = sources.flatMap(({ needs = [] }) => needs).map((kind) => this.#resolver.watch(kind));
@@ -105,7 +105,7 @@ class WatchedSources implements Sources {
       onUpdate: (before, after) => {
         if (before?.reading !== after?.reading) this.#changed();
       },
-      onTurn: () => this.#turned(watch),
+      onStateChange: () => this.#stateChanged(watch),
     });
     return watch;
   }
@@ -116,7 +116,7 @@ class WatchedSources implements Sources {
   }
 
   /** A failure is left for the next run to find, since one that passes within seconds should not fail a run. */
-  #turned({ isReady }: Watch<unknown>): void {
+  #stateChanged({ isReady }: Watch<unknown>): void {
     this.#isStale = true;
     for (const resume of this.#waiting.splice(0)) resume();
     if (isReady) this.onChange();

@@ -3,7 +3,7 @@ import { Draft } from "./claims.ts";
 import { GO_INGRESS } from "./go-types.ts";
 import { type LoadBalancerStatus, loadBalancerTargets, NO_LOAD_BALANCER } from "./load-balancer.ts";
 import { claimantOf, type Source, type Subject, targetsOf, unlessEmpty } from "./source.ts";
-import { groupsByKind } from "./target-groups.ts";
+import { groupsByType } from "./target-groups.ts";
 
 interface Ingress extends KubeObject {
   readonly spec?: {
@@ -22,7 +22,7 @@ export const INGRESS_SOURCE: Source<Ingress> = {
   read(subject) {
     const { object, annotations, settings } = subject;
     if (!hasChosenClass(subject)) return undefined;
-    const groups = groupsByKind(targetsOf(annotations, loadBalancerTargets(object.status)));
+    const groups = groupsByType(targetsOf(annotations, loadBalancerTargets(object.status)));
     const offer = { groups, whyNone: NO_LOAD_BALANCER };
     const draft = new Draft(claimantOf(subject));
     const { choice, problem } = annotations.hostnameSource("ingress-hostname-source");

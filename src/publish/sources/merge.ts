@@ -47,7 +47,7 @@ function pool(sets: readonly WantedSet[], ignoresTtl: boolean): WantedSet[] {
   );
 }
 
-/** A CNAME, or an alias that stands for one. It can have one target, so its like are rivals. */
+/** A CNAME, or an alias that stands for one. It can have only one target, so such sets are rivals and never pooled. */
 function pointsAtName(set: WantedSet): boolean {
   const isAddressType = set.type === "A" || set.type === "AAAA";
   return (
@@ -66,7 +66,7 @@ function join(sets: readonly [WantedSet, ...WantedSet[]]): WantedSet {
   return { ...first, targets, origins: [...new Set(sets.flatMap((set) => set.origins))] };
 }
 
-/** Gives back the very list that loses nothing. Sets that share a list go on sharing one. */
+/** A list that loses no target is returned itself. Sets that share a list go on sharing one. */
 function netFilter({
   targetNets,
   excludedTargetNets,

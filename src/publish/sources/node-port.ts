@@ -5,7 +5,7 @@ import type { Offer } from "./claims.ts";
 import { addressesOf, EVERY_NODE, type Node, RELATED_NODES } from "./node-addresses.ts";
 import { runningPods, STANDINGS } from "./pods.ts";
 import type { Lookup } from "./related.ts";
-import { groupOf, groupsByKind, type TargetGroup } from "./target-groups.ts";
+import { groupOf, groupsByType, type TargetGroup } from "./target-groups.ts";
 
 export interface ServicePort {
   readonly protocol?: string;
@@ -61,7 +61,7 @@ function groupsOf(nodes: readonly Node[], access: Access, settings: SourceSettin
   const byAccess = SHARED.get(nodes) ?? new Map<Access, readonly TargetGroup[]>();
   const groups =
     byAccess.get(access) ??
-    groupsByKind(
+    groupsByType(
       addressesOf(
         nodes.filter((node) => !node.isLeftOut),
         settings,

@@ -4,7 +4,7 @@ import { Draft } from "./claims.ts";
 import { GO_NODE } from "./go-types.ts";
 import { addressesOf, type NodeObject, nodeOf } from "./node-addresses.ts";
 import { claimantOf, type Source, targetsOf, unlessEmpty } from "./source.ts";
-import { groupsByKind } from "./target-groups.ts";
+import { groupsByType } from "./target-groups.ts";
 import { NO_TEMPLATES } from "./template.ts";
 
 const UNSCHEDULABLE = "the Node is unschedulable; --no-exclude-unschedulable would publish it";
@@ -24,7 +24,7 @@ export const NODE_SOURCE: Source<NodeObject> = {
     const own = claimant.template === NO_TEMPLATES || settings.combinesFqdnAnnotation ? [node.name] : [];
     // A Node that is left out loses its records, even if a template fails on it.
     const names = [...own, ...(node.isLeftOut ? claimant.template.names : draft.templateNames())];
-    const groups = groupsByKind(targetsOf(annotations, addressesOf([node], settings)));
+    const groups = groupsByType(targetsOf(annotations, addressesOf([node], settings)));
     for (const name of names) {
       if (node.isLeftOut) draft.miss(name, { reason: "Filtered", message: UNSCHEDULABLE });
       else if (groups.length > 0) draft.add([name], { groups, whyNone: NO_ADDRESS });

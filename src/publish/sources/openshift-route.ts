@@ -4,7 +4,7 @@ import { Draft } from "./claims.ts";
 import { GO_OPENSHIFT_ROUTE } from "./go-types.ts";
 import { CONDITIONS, holds, mapping, readShape, TEXT } from "./shape.ts";
 import { claimantOf, type Source, targetsOf, unlessEmpty } from "./source.ts";
-import { groupsByKind } from "./target-groups.ts";
+import { groupsByType } from "./target-groups.ts";
 
 const ROUTE = mapping({
   spec: mapping({ host: TEXT }),
@@ -26,7 +26,7 @@ export const OPENSHIFT_ROUTE_SOURCE: Source = {
       ({ routerName, conditions }) => holds(conditions, "Admitted") && (!router || routerName === router),
     );
     const entry = admitting.find(({ routerCanonicalHostname }) => routerCanonicalHostname);
-    const groups = groupsByKind(targetsOf(annotations, entry ? [entry.routerCanonicalHostname] : []));
+    const groups = groupsByType(targetsOf(annotations, entry ? [entry.routerCanonicalHostname] : []));
     const whyNone =
       admitting.length > 0
         ? "the router that has admitted the Route gives no routerCanonicalHostname"

@@ -10,7 +10,7 @@ import { Watch } from "./watch.ts";
 export interface ResolverListener {
   /** Something has changed that an object's targets depend on. */
   onChange(): void;
-  onTurn(watch: Watch<unknown>): void;
+  onStateChange(watch: Watch<unknown>): void;
 }
 
 interface Related<Kept> {
@@ -101,9 +101,9 @@ export class Resolver {
         const changed = keys.filter((key) => this.#unchanged.delete(topicOf(kind, key)));
         if (changed.length > 0) this.listener.onChange();
       },
-      onTurn: () => {
+      onStateChange: () => {
         this.#unchanged.delete(topicOf(kind));
-        this.listener.onTurn(watch);
+        this.listener.onStateChange(watch);
       },
     });
     const related = { watch };

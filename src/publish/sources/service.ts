@@ -10,7 +10,7 @@ import { type LoadBalancerStatus, loadBalancerTargets, NO_LOAD_BALANCER } from "
 import { NodePort, type ServicePort } from "./node-port.ts";
 import type { Lookup } from "./related.ts";
 import { claimantOf, type Dependent, type Source, type Subject, unlessEmpty } from "./source.ts";
-import { groupsByKind } from "./target-groups.ts";
+import { groupsByType } from "./target-groups.ts";
 
 interface Service extends KubeObject {
   readonly spec?: {
@@ -54,7 +54,7 @@ function offerOf(
   isInternal: boolean,
 ): Offer {
   const { type = "ClusterIP", clusterIP = "None", externalIPs = [], externalName } = spec;
-  const offer = (targets: readonly string[], whyNone: string): Offer => ({ groups: groupsByKind(targets), whyNone });
+  const offer = (targets: readonly string[], whyNone: string): Offer => ({ groups: groupsByType(targets), whyNone });
   const given = annotations.list("target");
   if (given.length > 0) return offer(given, "");
   if (type === "ExternalName") {

@@ -10,7 +10,7 @@ export interface TargetGroup {
 }
 
 /** Addresses make an A and an AAAA group, and anything else a CNAME group. */
-export function groupsByKind(targets: readonly string[]): TargetGroup[] {
+export function groupsByType(targets: readonly string[]): TargetGroup[] {
   return Array.from(groupBy(targets.toSorted(), typeOfTarget), ([type, alike]) => groupOf(type, alike));
 }
 

@@ -19,7 +19,7 @@ export interface TemplateResult {
   readonly problem?: string;
 }
 
-/** The very result of having no templates. */
+/** Compared by identity, to tell having no templates from templates that give no names. */
 export const NO_TEMPLATES: TemplateResult = { names: [] };
 
 /** Throws an InputError that says why the text is no template. */

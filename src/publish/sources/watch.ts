@@ -12,7 +12,7 @@ export interface WatchOptions<Kept> extends Selection {
   keep(object: KubeObject, resource: Resource): Kept | undefined;
   onUpdate(before: Kept | undefined, after: Kept | undefined): void;
   /** It has been listed, has failed or has recovered, so anything may be different. */
-  onTurn(): void;
+  onStateChange(): void;
 }
 
 /** A watch that resumes and stays quiet tells nobody, so a failing one is looked at this often. */
@@ -52,7 +52,7 @@ export class Watch<Kept> {
       try {
         await this.#follow(await this.#servedVersion());
       } catch (error) {
-        if (!session.signal.aborted) this.#turn(error);
+        if (!session.signal.aborted) this.#setFailure(error);
       }
       await pause(backoffMs(failures, retryAfterMsOf(this.failure)), session);
     }
@@ -94,14 +94,14 @@ export class Watch<Kept> {
       // An object that a stale cache lacks would lose its records.
       isConsistent: true,
       keep: (object) => options.keep(object, resource),
-      onChange: () => this.#turn(undefined),
+      onChange: () => this.#setFailure(undefined),
       onUpdate: (before, after) => {
         this.revision++;
         options.onUpdate(before, after);
       },
       onFailure: (error) => {
         if (isFault(error, "expired") && this.#informer?.isSynced) return;
-        this.#turn(error);
+        this.#setFailure(error);
         if (isFault(error, "not-found")) stop();
         else void this.#awaitRecovery();
       },
@@ -113,15 +113,15 @@ export class Watch<Kept> {
     if (this.#isAwaitingRecovery) return;
     this.#isAwaitingRecovery = true;
     while (this.failure !== undefined && !this.session.signal.aborted) {
-      if (this.#informer?.isSynced && !this.#informer.isFailing) this.#turn(undefined);
+      if (this.#informer?.isSynced && !this.#informer.isFailing) this.#setFailure(undefined);
       else await pause(RECOVERY_CHECK_MS, this.session);
     }
     this.#isAwaitingRecovery = false;
   }
 
-  #turn(failure: unknown): void {
+  #setFailure(failure: unknown): void {
     this.failure = failure;
     this.revision++;
-    this.options.onTurn();
+    this.options.onStateChange();
   }
 }

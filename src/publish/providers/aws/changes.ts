@@ -13,11 +13,11 @@ export function actionsOfBatch(batch: readonly NameChanges[], zoneId: string): A
     if (routing) throw new Refusal(`${titleOf(before)} has been given ${routing}, so it is left as it is`);
   }
   const actions = changes.flatMap((change) => actionsOf(change, zoneId));
-  return actions.sort((a, b) => turnOf(a) - turnOf(b));
+  return actions.sort((a, b) => rankOf(a) - rankOf(b));
 }
 
 /** What is deleted may be in the way of a creation, and an alias may lead to a set of the same batch. */
-function turnOf({ Action, ResourceRecordSet }: Action): number {
+function rankOf({ Action, ResourceRecordSet }: Action): number {
   return Action === "DELETE" ? 0 : ResourceRecordSet?.AliasTarget ? 2 : 1;
 }
 

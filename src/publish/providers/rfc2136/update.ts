@@ -111,7 +111,10 @@ function editsFor(change: Change, minTtl: number, zone: string): Edits {
   };
 }
 
-/** A set has one TTL. Ordinary records keep theirs when an ownership record changes, and the old form when they go. */
+/**
+ * Whether a TXT set keeps records that the change is not about: ordinary ones beside an ownership record that changes,
+ * or an ownership record beside ordinary ones. A set has one TTL, so it then stays as it is.
+ */
 function isBesideOthers({ isOwnership }: Change, after: RecordSet): boolean {
   return isOwnership !== isOnlyOwnership(after);
 }
