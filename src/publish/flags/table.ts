@@ -159,7 +159,7 @@ const WEBHOOK_FLAGS = {
 export const IDLE_FLAGS = {
   events: toggle("a change always starts a run"),
   "events-emit": list(TEXT, "Events are always written"),
-  "listen-endpoint-events": toggle("EndpointSlices are always watched"),
+  "listen-endpoint-events": toggle("EndpointSlices are watched whenever a Service needs them"),
   "txt-new-format-only": toggle("the old form is never written"),
   "request-timeout": one(is.DURATION, "requests to the API server have limits of their own"),
   "zone-name-filter": list(TEXT, "only Azure reads it"),
