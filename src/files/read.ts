@@ -5,7 +5,7 @@ import { Arena } from "../memory/arena.ts";
 import { requireMemory } from "../memory/guard.ts";
 import { runAtOnce, type Steps } from "../scheduling/turns.ts";
 import { InputError } from "../text/input-error.ts";
-import { messageOf, printable } from "../text/printable.ts";
+import { firstError, messageOf, printable } from "../text/printable.ts";
 
 export const MIB = 1024 * 1024;
 export const STANDARD_INPUT = 0;
@@ -88,5 +88,6 @@ export function isMissingFile(error: unknown): boolean {
 
 /** "no such file or directory", without the call and the path that Node adds. */
 export function describeSystemError(error: unknown): string {
-  return getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(error);
+  const first = firstError(error);
+  return getSystemErrorMap().get((first as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(first);
 }

@@ -6,7 +6,7 @@ import { withinTime } from "../../scheduling/waiting.ts";
 import type { BuiltInContext } from "../../server/context.ts";
 import { formatDuration } from "../../text/duration.ts";
 import { joinHostPort } from "../../text/host-port.ts";
-import { messageOf } from "../../text/printable.ts";
+import { firstError, messageOf } from "../../text/printable.ts";
 
 const INTERVAL_MS = 1000;
 const SLOW_MS = 1000;
@@ -53,7 +53,7 @@ export function checkOwnHealth({ host, port }: HostPort, context: BuiltInContext
     checksUntilRequest = CHECKS_PER_REQUEST;
     return request({ host: target, port }).then(
       () => finish(),
-      (error) => finish(messageOf(error)),
+      (error) => finish(messageOf(firstError(error))),
     );
   });
 }
