@@ -17,7 +17,7 @@ export const seeds = () =>
   ].map((header) => Buffer.concat([header, Buffer.from("a query")]));
 
 /** Nothing that a peer sent may reach the log. */
-const refusals = { note: (_, problem) => assert.match(problem, /^[\w ,]{1,80}$/) };
+const refusals = { warn: (describe) => assert.match(describe(), /from 0\.0\.0\.0:0: [\w ,]{1,80}$/) };
 const readerFor = (otherwise) => new HeaderReader({ allowed: [], otherwise }, new Sessions(), refusals);
 const [using, ignoring] = [readerFor("use"), readerFor("ignore")];
 

@@ -1,10 +1,10 @@
-import { inSubnet } from "../../dns/ip.ts";
+import { formatSocketAddress, inSubnet } from "../../dns/ip.ts";
+import type { LimitedWarnings } from "../../log/limited-warnings.ts";
 import type { Packet } from "../../net/packet.ts";
 import type { Peer } from "../../net/peer.ts";
 import type { Preamble, PreambleReader } from "../../server/listeners/preamble.ts";
 import { type Header, readHeader, type Source } from "./header.ts";
 import type { Policy, ProxyprotoOptions } from "./options.ts";
-import type { RefusalLog } from "./refusal-log.ts";
 import type { Sessions } from "./sessions.ts";
 
 const NOT_ALLOWED = "the peer is not allowed to send a header";
@@ -17,7 +17,7 @@ export class HeaderReader implements PreambleReader {
   constructor(
     private readonly options: ProxyprotoOptions,
     private readonly sessions: Sessions,
-    private readonly refusals: RefusalLog,
+    private readonly refusals: LimitedWarnings,
   ) {
     this.needsEveryDatagram = options.tracking !== undefined;
   }
@@ -55,7 +55,8 @@ export class HeaderReader implements PreambleReader {
   }
 
   private refuse(peer: Peer, problem: string): "refused" {
-    this.refusals.note(peer, problem);
+    const what = peer.transport === "udp" ? "packet" : "connection";
+    this.refusals.warn(() => `dropping invalid Proxy Protocol ${what} from ${formatSocketAddress(peer)}: ${problem}`);
     return "refused";
   }
 }
