@@ -1,7 +1,10 @@
 // The PROXY protocol's two headers, by sections 2.1 and 2.2 of HAProxy's proxy-protocol.txt.
 import { type Ip, parseIp, type SocketAddress, unmapIp } from "../../dns/ip.ts";
 
-/** No DNS query, TLS record or HTTP request starts with either. */
+/**
+ * No DNS query, TLS record or HTTP request starts with either. Read as DNS they have the opcodes 9 and 1, which never
+ * reach the memo, so the addon has no reply for a datagram with a header.
+ */
 const V1_SIGNATURE = Buffer.from("PROXY");
 const V2_SIGNATURE = Buffer.from("\r\n\r\n\0\r\nQUIT\n");
 

@@ -277,6 +277,17 @@ test.for(["on", "checked"])(
   },
 );
 
+test("a header never gets a reply that was remembered for the same bytes under another id, or peer", async () => {
+  const { port } = await serve(block(`${ALLOW}\ndefault reject`, "hosts {\n192.0.2.1 a.test\n}"));
+  const [proxy, stranger] = [await udpPeer(port), await udpPeer(port, "127.0.0.2")];
+  const lookAlike = Buffer.from(CLIENT).fill(0, 0, 2);
+  for (let count = 0; count < 3; count++) {
+    expect(readReply(await proxy.exchange(lookAlike)).rcode).toBe("NOTIMP");
+    expect(readReply(await proxy.exchange(CLIENT)).answer).toHaveLength(1);
+    expect(await stranger.outcome(CLIENT, query())).toBe("dropped");
+  }
+});
+
 test.for([
   { how: "in two threads", more: "multisocket 2", noNative: "" },
   { how: "without the addon", more: "", noNative: "1" },
