@@ -32,6 +32,11 @@ test.for([
   ["https://.:{$PORT} {\nshed\n}", "shed is only for plain DNS"],
 ])("refuses %j", ([text, message]) => expect(serve(text)).rejects.toThrow(message));
 
+test("is among the enabled plugins", async () => {
+  const { metric } = await serve("shed\nprometheus 127.0.0.1:{$METRICS_PORT}\nwhoami");
+  expect(metric("coredns_plugin_enabled", { name: "shed" })).toBe(1);
+});
+
 test.runIf(process.platform === "linux")(
   "counts each query that its listener drops once, while it is named",
   async () => {

@@ -9,6 +9,7 @@ const REASONS = { queries: "query", replies: "response" };
 /** Every UDP listener has one writer, and drops what it has no room for. This counts that under CoreDNS's name. */
 export const shed: Plugin<void> = {
   name: "shed",
+  isRepeatable: true,
   parse(directives, block) {
     const directive = noOptions(onlyOne(directives));
     noArguments(directive);
@@ -30,6 +31,7 @@ export const shed: Plugin<void> = {
       }
     });
     provide(LOSS_OBSERVER, (server, what, count) => dropped.with(server, REASONS[what]).add(count));
-    return undefined;
+    // As in CoreDNS it is in the chain, and so in `coredns_plugin_enabled`.
+    return (next) => next;
   },
 };
