@@ -10,6 +10,8 @@ export interface UpstreamExchange {
   readonly query: Query;
   /** What is sent, but for its id, which the connection chooses. */
   readonly request: Message;
+  /** The client's own bytes, if they are sent in place of `request`. */
+  readonly wire: Buffer | undefined;
   readonly upstream: SocketAddress;
   readonly transport: Peer["transport"];
   /** On the clock of `performance.now()`. */

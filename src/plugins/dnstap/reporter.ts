@@ -57,23 +57,24 @@ export class Reporter {
     this.writeResponse(exchange, client, ends, id, remark.slice(cut + 1));
   }
 
-  writeForwarded({ query, request, upstream, transport, sentAtMs, result }: UpstreamExchange): void {
+  writeForwarded({ query, request, wire: passedOn, upstream, transport, sentAtMs, result }: UpstreamExchange): void {
     const { peer, messageId: id, trace } = query;
     // The messages would name a client that never asked.
     if (trace.recorder) return;
     // One field gives the family of both addresses.
     const asker = peer !== NOBODY && peer.address.length === upstream.address.length ? peer : undefined;
     const ends = { transport, asker, responder: upstream };
-    const write = (type: MessageType, message: Message, outcome: Outcome, repliedAtMs?: number): void => {
-      const wire = this.isFull ? encodeMessage({ ...message, id }) : undefined;
+    const write = (type: MessageType, message: Message | Buffer, outcome: Outcome, repliedAtMs?: number): void => {
+      const wire = this.isFull ? bytesOf(message, id) : undefined;
       const extra =
         this.format && this.finish(this.draft(query, outcome), peer, id, performance.now() - trace.receivedAtMs);
       this.encoder.write(type, ends, sentAtMs, repliedAtMs, wire, extra);
     };
-    write(MessageType.ForwarderQuery, request, SILENCE);
+    write(MessageType.ForwarderQuery, passedOn ?? request, SILENCE);
     void result.then((ended) => {
       if (ended.kind !== "reply") return;
-      write(MessageType.ForwarderResponse, ended.message, query.reply(ended.message), ended.endedAtMs);
+      const { message, raw, endedAtMs } = ended;
+      write(MessageType.ForwarderResponse, raw?.wire ?? message, query.reply(message), endedAtMs);
     });
   }
 
@@ -92,6 +93,12 @@ export class Reporter {
   private finish(draft: string, client: Peer, id: number, takenMs: number): string | undefined {
     return this.format?.finish(draft, { client, id, takenMs });
   }
+}
+
+function bytesOf(message: Message | Buffer, id: number): Buffer {
+  const bytes = Buffer.isBuffer(message) ? Buffer.from(message) : encodeMessage(message);
+  bytes.writeUInt16BE(id);
+  return bytes;
 }
 
 function endsOf(client: Peer): Ends {

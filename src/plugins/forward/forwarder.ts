@@ -149,6 +149,7 @@ export class Forwarder {
           const exchange = {
             query,
             request,
+            wire: whole?.wire,
             upstream: upstream.address,
             transport,
             sentAtMs,

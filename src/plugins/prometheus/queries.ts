@@ -20,7 +20,7 @@ const TYPE_SLOTS = Uint8Array.from({ length: RecordType.ANY + 1 }, (_, type) =>
 );
 
 /** These only pass replies on, so no reply is counted under their names. */
-const BYSTANDERS = new Set(["errors", "log", "loadbalance", "loop"]);
+const BYSTANDERS = new Set(["errors", "log", "dnstap", "loadbalance", "loop"]);
 /** Each has several series, so `showAtZero` has no room for more. */
 const MAX_ROUTES_AT_ZERO = 2000;
 

@@ -11,6 +11,7 @@ import { describeWith, findProgram } from "../../support/programs.ts";
 import { freePort, scratchFolder } from "../../support/scratch.ts";
 import { serve } from "../../support/serve.ts";
 import { startUpstream } from "../../support/upstream.ts";
+import { newSecret, signed } from "../tsig/signing.ts";
 import { Collector, decode } from "./collector.ts";
 
 const HOSTS = "hosts none {\n192.0.2.1 a.test\n}";
@@ -133,6 +134,21 @@ test("forward adds each exchange with an upstream, between the client's messages
   const label = `127.0.0.1:${upstream.port}`;
   const extras = [asked, sent, got, answered].map(({ extra }) => extra);
   expect(extras).toEqual(["- -", `- ${label}`, `NOERROR ${label}`, `NOERROR ${label}`]);
+});
+
+test("a signed request that forward passes on, and its reply, are given with their signatures", async () => {
+  const key = { name: "key.", secret: newSecret() };
+  const upstream = await serve(`tsig {\nsecret ${key.name} ${key.secret}\n}\n${HOSTS}`);
+  const { port, end } = await tapped(`dnstap ENDPOINT full\nforward . 127.0.0.1:${upstream.port}`);
+  const { wire } = signed("a.test", key);
+  const reply = await exchangeUdp(port, wire);
+  expect((await end()).map(({ query, response }) => query ?? response)).toEqual([wire, wire, reply, reply]);
+});
+
+test("no replies are counted under dnstap's name, not even at 0", async () => {
+  const { metric } = await tapped(`prometheus 127.0.0.1:{$METRICS_PORT}\ndnstap ENDPOINT\n${HOSTS}`);
+  const counts = ["dnstap", "hosts"].map((plugin) => metric("coredns_dns_responses_total", { plugin }));
+  expect(counts).toEqual([undefined, 0]);
 });
 
 test("any message reads back, whatever its size", () => {
