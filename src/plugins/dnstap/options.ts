@@ -1,5 +1,6 @@
 import {
   type HostPort,
+  isInteger,
   noArguments,
   oneArgument,
   parseHostPort,
@@ -40,7 +41,9 @@ type Options = { -readonly [Key in "identity" | "version" | "extra" | "skipsVeri
 export function readRule(directive: Directive, block: BlockInfo): DnstapRule | undefined {
   const listens = directive.args[0]?.text === "listen";
   const line = listens ? { name: directive.args[0] as Token, args: directive.args.slice(1) } : directive;
-  const [at, full, buffer, queue] = readArguments(withoutSpareWords(line, 4, block), { min: 1 });
+  const startsWithSize = line.args[1] !== undefined && isInteger(line.args[1]);
+  const [at, ...words] = readArguments(withoutSpareWords(line, startsWithSize ? 3 : 4, block), { min: 1 });
+  const [full, buffer, queue] = startsWithSize ? [undefined, ...words] : words;
   const isFull = full?.text === "full";
   if (full && !isFull) {
     const problem = `dnstap passes over ${quote(full.text)}, and leaves the DNS messages out`;

@@ -33,7 +33,7 @@ export class RelaySender implements Destination {
 
   send(frames: Buffer, count: number): void {
     const { unread } = this;
-    if (Atomics.load(unread, 0) > this.maxUnreadBytes) {
+    if (Atomics.load(unread, 0) >= this.maxUnreadBytes) {
       this.health.noteLoss(count);
       return;
     }

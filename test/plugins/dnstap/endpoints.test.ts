@@ -1,5 +1,8 @@
 import { execFileSync } from "node:child_process";
+import dns from "node:dns";
+import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
+import { connect as connectPlain } from "node:net";
 import { join } from "node:path";
 import { connect } from "node:tls";
 import { expect, onTestFinished, test, vi } from "vitest";
@@ -7,6 +10,7 @@ import { parseCorefile } from "../../../src/corefile/parse.ts";
 import { ControlReader } from "../../../src/plugins/dnstap/control-frames.ts";
 import { dnstap } from "../../../src/plugins/dnstap/index.ts";
 import { FrameQueue } from "../../../src/plugins/dnstap/queue.ts";
+import { RelayReceiver, RelaySender } from "../../../src/plugins/dnstap/relay.ts";
 import { BUILT_IN_PLUGINS } from "../../../src/plugins/index.ts";
 import { startEmbedded } from "../../../src/server/embedded.ts";
 import { thisHost } from "../../../src/server/host.ts";
@@ -23,6 +27,11 @@ const LARGE = `{\nextra ${"x".repeat(30_000)}\n}`;
 const soon = (read) => expect.poll(read, { timeout: 10_000, interval: 10 });
 const linesOf = (log, text) => log.filter((line) => line.includes(text));
 
+function fakeTimeouts() {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"], shouldAdvanceTime: true });
+  onTestFinished(() => void vi.useRealTimers());
+}
+
 function read(text) {
   const warnings = [];
   const { directives } = parseCorefile(`. {\n${text}\n}`, "Corefile").blocks[0];
@@ -35,6 +44,7 @@ test.for([
   ["unix:///a full 1024 4096", { endpoint: { path: "/a" }, isFull: true, bufferMib: 1024, queueUnits: 4096 }],
   ["tls://[::1]:6000/ {\nskipverify\n}", { endpoint: { scheme: "tls", host: "::1", port: 6000 }, skipsVerify: true }],
   ["listen tcp://:6000 full", { endpoint: { host: "" }, listens: true, isFull: true }],
+  ["/a 2 4096", { isFull: false, bufferMib: 2, queueUnits: 4096 }],
   ["/a ful 2", { isFull: false, bufferMib: 2 }, 'passes over "ful"'],
   ["/a full 1 1 1", { isFull: true }, 'passes over "1"'],
   ["/a {\nidentity a version b\n}", { identity: "a", version: "b" }, "several options"],
@@ -51,6 +61,7 @@ test.for([
   ["", "at least 1 argument"],
   ["listen", "at least 1 argument"],
   ["/a full 1025", "from 1 to 1024"],
+  ["/a 0", "from 1 to 1024"],
   ["/a full 1 0", "from 1 to 4096"],
   ["/a {\nidentitiy a\n}", 'did you mean "identity"'],
   ["/a {\nextra\n}", "takes 1 argument"],
@@ -95,9 +106,39 @@ test("an absent collector is logged once, and gets the queue when it comes, thro
   await collector.take(6);
 });
 
+test("the log says why a collector with several addresses cannot be reached", async () => {
+  const addresses = ["127.0.0.1", "127.0.0.2"].map((address) => ({ address, family: 4 }));
+  const [port, { reload, log }] = [await freePort(), await serve("whoami")];
+  const lookup = vi.spyOn(dns, "lookup").mockImplementation((_name, _options, done) => done(null, addresses));
+  onTestFinished(() => lookup.mockRestore());
+  await reload(`dnstap tcp://localhost:${port}`);
+  await soon(() => log.join("\n")).toMatch(/No connection to dnstap endpoint: .*: connection refused/);
+});
+
+test.for([
+  { listen: "", seconds: 30 },
+  { listen: "listen", seconds: 5 },
+])("dnstap $listen leaves a collector that stalls for $seconds s, and not one that is idle", async (how) => {
+  fakeTimeouts();
+  const path = join(scratchFolder().directory, "tap.sock");
+  const collector = new Collector();
+  if (!how.listen) await collector.listen(path);
+  const { ask, log, metric } = await serve(`dnstap ${how.listen} ${path} ${LARGE}\nwhoami`);
+  await (how.listen ? collector.join(path) : collector.started());
+  await ask("a.test");
+  await collector.take(2);
+  vi.advanceTimersByTime(60_000);
+  collector.sockets.at(-1).pause();
+  for (let count = 0; count < 12; count++) await ask("a.test");
+  expect(metric(CONNECTED)).toBe(1);
+  vi.advanceTimersByTime(how.seconds * 1000);
+  await soon(() => log.join("\n")).toContain(`it stalled for ${how.seconds}s`);
+  await soon(() => metric(DROPPED)).toBeGreaterThan(0);
+  collector.hangUp();
+});
+
 test("a collector that never answers holds up nothing, and is dialled again", async () => {
-  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"], shouldAdvanceTime: true });
-  onTestFinished(() => void vi.useRealTimers());
+  fakeTimeouts();
   const collector = await new Collector({ accept: "" }).listen();
   const { ask, log } = await serve(`dnstap ${collector.endpoint}\nwhoami`);
   expect((await ask("a.test")).rcode).toBe("NOERROR");
@@ -171,6 +212,22 @@ test("listen: a slow collector is disconnected, and the others lose nothing", as
   expect(log.join("\n")).toContain("it is too slow");
 });
 
+test("listen: takes 32 collectors, and the oldest of 32 silent connections makes way", async () => {
+  const { directory, metric, log } = await serve("dnstap listen tap.sock");
+  const path = join(directory, "tap.sock");
+  const collectors = new Collector();
+  for (let count = 0; count < 33; count++) await collectors.join(path);
+  await soon(() => log.join("\n")).toContain("32 others are connected");
+
+  const silent = new Collector({ accept: "" });
+  for (let count = 0; count < 33; count++) {
+    silent.read(connectPlain(path));
+    await once(silent.sockets[count], "READY");
+  }
+  await soon(() => silent.sockets.map(({ closed }) => closed)).toEqual([true, ...Array(32).fill(false)]);
+  expect(metric(CONNECTED)).toBe(32);
+});
+
 test("listen: a stale socket is replaced, and a live one or another file is not", async () => {
   const { directory } = scratchFolder({ file: "kept" });
   const [stale, live, file] = ["stale", "live", "file"].map((name) => join(directory, name));
@@ -206,6 +263,19 @@ test("under multisocket every thread's messages arrive on one connection, up to 
   for (const { messages, controls } of [dialled, joined]) {
     expect(messages).toHaveLength(240);
     expect(controls).toEqual(["READY", "START", "STOP"]);
+  }
+});
+
+test("a thread drops what is past its share of 8 MiB, until the main one has caught up", async () => {
+  const counts = { sent: 0, lost: 0 };
+  const health = { noteLoss: (count) => (counts.lost += count), reportLosses() {} };
+  const receiver = new RelayReceiver("test", { send: (_, count) => (counts.sent += count), close() {} }, health);
+  const sender = new RelaySender("test", health);
+  onTestFinished(() => Promise.all([sender.close(), receiver.close()]));
+  sender.divideAmong(3);
+  for (const round of [1, 2]) {
+    for (let count = 0; count < 8; count++) sender.send(Buffer.alloc(2 ** 20), 1);
+    await soon(() => counts).toEqual({ sent: 4 * round, lost: 4 * round });
   }
 });
 
