@@ -183,6 +183,8 @@ export class ApiSource implements ClusterSource {
     return new IndexSink(this.index, {
       kind,
       entryOf,
+      // As in CoreDNS. But under `isolate` the next Pod to get the address would be taken for this one.
+      keepsTerminating: kind === "pod" && this.options.selection.tenantLabel === undefined,
       onEvent: (object) => kind === "slice" && this.options.onSliceEvent(object, this.index),
       onListed: () => {
         if (this.unlisted.delete(kind) && this.unlisted.size === 0) this.synced();

@@ -8,6 +8,8 @@ import { keyOf } from "./objects.ts";
 export interface IndexSinkOptions {
   readonly kind: Kind;
   entryOf(object: KubeObject): IndexEntry | undefined;
+  /** Whether a terminating object that gives no entry stays as it was last seen. */
+  readonly keepsTerminating?: boolean;
   /** Told of each object that a watch, rather than a list, has changed. */
   onEvent?(object: KubeObject): void;
   /** A list is wholly in the index. */
@@ -39,11 +41,10 @@ export class IndexSink implements WatchSink<KubeObject> {
   }
 
   upsert(object: KubeObject): void {
-    const { kind, entryOf, onEvent } = this.options;
+    const { entryOf, keepsTerminating, onEvent } = this.options;
     const entry = entryOf(object);
     const key = entry?.key ?? keyOf(object);
-    // As in CoreDNS, a terminating Pod that gives no entry stays as it was last seen.
-    const isKept = !entry && kind === "pod" && object.metadata.deletionTimestamp;
+    const isKept = !entry && keepsTerminating && object.metadata.deletionTimestamp;
     if (entry || isKept) this.unseen?.delete(key);
     if (isKept) return;
     if (!this.held) {

@@ -156,6 +156,19 @@ describeWithApiServer("kubernetes on an API server", () => {
     await eventually(server, "10-244-2-2.shop.pod.cluster.local A", "NXDOMAIN");
   });
 
+  test("under isolate, a terminating Pod is the client at its address until it gives that back", async () => {
+    const from = "127.0.5.1";
+    const leaving = pod("tenant", from);
+    leaving.metadata.finalizers = ["example.com/hold"];
+    await api.apply(leaving);
+    await api.delete(leaving);
+    const server = await startStock(api.kubeconfig, { options: "pods verified\nisolate" });
+    const seen = () => resolve(server, inShop("web"), { from });
+    await expect.poll(seen, PATIENT).toBe("NOERROR 10.96.1.1");
+    await api.apply({ ...leaving, status: { phase: "Running", podIP: null, podIPs: null } });
+    await expect.poll(seen, PATIENT).toBe("NXDOMAIN");
+  });
+
   test("Services come and go with the labels of their Namespace", async () => {
     await api.apply(namespace("lab"), service("web.lab", "10.96.3.1"));
     const server = await startStock(api.kubeconfig, { options: "namespace_labels dns=on" });
