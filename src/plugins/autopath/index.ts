@@ -84,10 +84,9 @@ function podSearchPath(context: BuiltInContext): SearchPath {
   if (!cluster) return () => UNKNOWN;
   const zones = new ZoneSet(cluster.options.zones);
   const rest = [...nodeSearchList(context), ROOT];
-  return (query) => {
-    const { name, client } = query;
+  return ({ name, client }) => {
     const zone = zones.match(name);
-    const pod = zone && cluster.seenBy(query).podAt(client.address);
+    const pod = zone && cluster.clientPod(client.address);
     return pod ? ([namespaceOf(pod.key) + SVC + zone, SVC + zone, zone, ...rest] as LowerName[]) : UNKNOWN;
   };
 }

@@ -67,11 +67,13 @@ export class Cluster {
     return (this.namespaces?.has(namespaceOf(key)) ?? true) && this.showsService(key, this.isMulticluster);
   }
 
-  /** One of the Pods that have this address, in the given Namespace or in any. */
-  podAt(address: Ip, namespace?: Key): PodEntry | undefined {
-    if (namespace !== undefined) return this.shows(namespace) ? this.index.podAt(address, namespace) : undefined;
-    if (!this.visibility) return this.index.podAt(address);
-    return this.index.podsAt(address).find(({ key }) => this.shows(namespaceOf(key)));
+  hasPod(address: Ip, namespace: Key): boolean {
+    return this.shows(namespace) && this.index.podAt(address, namespace) !== undefined;
+  }
+
+  /** The Pod that a client with this address is taken for. */
+  clientPod(address: Ip): PodEntry | undefined {
+    return this.isolation ? this.isolation.clientPod(address) : this.index.podAt(address);
   }
 
   /** Whether a Service or an endpoint has an address there. */

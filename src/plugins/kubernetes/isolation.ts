@@ -1,6 +1,6 @@
 // Which Namespaces each client may see.
 import type { ClusterIndex } from "../../cluster/cluster-index.ts";
-import { type Key, namespaceOf } from "../../cluster/entries.ts";
+import { type Key, namespaceOf, type PodEntry } from "../../cluster/entries.ts";
 import { itemAt, pack } from "../../cluster/packed.ts";
 import { type Ip, inSubnet } from "../../dns/ip.ts";
 import type { Query } from "../../server/query.ts";
@@ -40,6 +40,13 @@ export class Isolation {
     if (visibility === this.ofUnknown) markProvisional(query);
     query.trace.recorder?.note(ruleStep("isolate", this.options.at, `the client sees ${visibility.group}`));
     return visibility === EVERYTHING ? undefined : visibility;
+  }
+
+  /** Never a Pod that the client may not see, since its name and labels can end up in a reply. */
+  clientPod(address: Ip): PodEntry | undefined {
+    const visibility = this.visibilityAt(address);
+    const pods = this.index.podsAt(address).filter(({ key }) => visibility.includes(namespaceOf(key)));
+    return pods.find(({ addressUse }) => addressUse === "own") ?? pods[0];
   }
 
   private visibilityAt(address: Ip): Visibility {

@@ -9,7 +9,7 @@ type Metadata = Map<string, () => string>;
 
 /** Describes the Pod that asks, and the parts of the name that it asks for. */
 export function describeQuery(cluster: Cluster, zones: ZoneSet, query: Query, metadata: Metadata): void {
-  const pod = cluster.index.podAt(query.client.address);
+  const pod = cluster.clientPod(query.client.address);
   if (pod) {
     const [name = "", namespace = ""] = unpack(pod.key);
     metadata.set("kubernetes/client-namespace", () => namespace).set("kubernetes/client-pod-name", () => name);

@@ -185,7 +185,7 @@ function findPod(cluster: Cluster, label: Bytes, namespace: Key): NameData | und
   if (!address) return undefined;
   const exists =
     cluster.options.pods === "insecure" ||
-    (labelOfAddress(address) === label.replace(/-$/, "-0") && cluster.podAt(address, namespace));
+    (labelOfAddress(address) === label.replace(/-$/, "-0") && cluster.hasPod(address, namespace));
   return exists ? addressData([address]) : undefined;
 }
 

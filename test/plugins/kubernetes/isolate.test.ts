@@ -1,7 +1,16 @@
 // isolate-property.test.ts has the rule itself. Here are who a client is, what changes, and the addon's own way.
 import { expect, test } from "vitest";
 import { checkCorefile } from "../../../src/check/index.ts";
-import { asManifests, externalName, namespace, pod, resolve, service } from "../../support/cluster.ts";
+import {
+  asManifests,
+  externalName,
+  namespace,
+  pod,
+  resolve,
+  service,
+  serviceImport,
+  slice,
+} from "../../support/cluster.ts";
 import { startPortolan } from "../../support/process.ts";
 import { serve } from "../../support/serve.ts";
 import { startUpstream } from "../../support/upstream.ts";
@@ -75,6 +84,25 @@ test.for([
   expect(await seenFrom(await serve(block(), filesOf([...SERVICES, ...pods])), STRANGER)).toBe(sees);
 });
 
+test.for([
+  { who: "a Node with a tenant's Pod on its network", pods: [onNode("a.red")], home: "" },
+  { who: "a Pod that took over from another tenant's", pods: [terminating("a.red"), at("a.blue")], home: "blue" },
+  { who: "the same, in the other order", pods: [at("a.blue"), terminating("a.red")], home: "blue" },
+  { who: "a Pod that sees all and took over", pods: [terminating("a.red"), at("a.kube-system")], home: "kube-system" },
+  { who: "the same, reversed", pods: [at("a.kube-system"), terminating("a.red")], home: "kube-system" },
+])("metadata and autopath take $who to be in $home", async ({ pods, home }) => {
+  const template = `template IN TXT me {\nanswer "me. 5 IN TXT in-{{ .Meta \\"kubernetes/client-namespace\\" }}"\n}`;
+  const server = await serve(
+    `metadata\nautopath @kubernetes\n${template}\n${block()}`,
+    filesOf([...SERVICES, ...pods]),
+  );
+  expect(await resolve(server, "me TXT", { from: STRANGER })).toBe(`NOERROR "in-${home}"`);
+  for (const from of ["red", "blue", "kube-system"]) {
+    const walked = await resolve(server, `dns.kube-system.${from}.svc.cluster.local A`, { from: STRANGER });
+    expect(walked.includes("10.96.0.10"), from).toBe(from === home);
+  }
+});
+
 test("only an unknown client's denials have TTL 0, whatever else would raise it", async () => {
   const upstream = await startUpstream(() => ({ rcode: "NXDOMAIN", authority: [". 20 IN SOA ns. admin. 1 2 3 4 20"] }));
   const kubernetes = block("isolate\nfallthrough in-addr.arpa", "cluster.local in-addr.arpa");
@@ -100,16 +128,30 @@ test("only an unknown client's denials have TTL 0, whatever else would raise it"
   }
 });
 
+test("a hidden address is cached as an unused one is, so that no miss gives it away", async () => {
+  const upstream = await startUpstream(() => ({ rcode: "NXDOMAIN", authority: [". 20 IN SOA ns. admin. 1 2 3 4 20"] }));
+  const kubernetes = block("isolate\nfallthrough in-addr.arpa", "cluster.local in-addr.arpa");
+  const server = await serve(`${kubernetes}\ncache 30\nforward . ${upstream.address}`, filesOf(OBJECTS));
+  const replies = [];
+  for (const from of [BLUE, RED, BLUE]) replies.push(await resolve(server, "1.1.96.10.in-addr.arpa PTR", { from }));
+  expect(replies).toEqual(["NXDOMAIN", "NOERROR web.red.svc.cluster.local.", "NXDOMAIN"]);
+  expect(upstream.queries).toHaveLength(1);
+});
+
+test("a partial reverse name exists only for those who see an address below it", async () => {
+  const objects = [...OBJECTS, service("db.red", "10.97.0.1"), slice("db.red", ["10.244.7.1"])];
+  const server = await serve(block("isolate", "cluster.local in-addr.arpa"), filesOf(objects));
+  for (const name of ["97.10", "7.244.10"]) {
+    const ask = (from) => resolve(server, `${name}.in-addr.arpa PTR`, { from });
+    expect([await ask(RED), await ask(BLUE)], name).toEqual(["NOERROR", "NXDOMAIN"]);
+  }
+});
+
 test("ServiceImports are hidden as Services are", async () => {
-  const imported = (name, namespace) => ({
-    apiVersion: "multicluster.x-k8s.io/v1alpha1",
-    kind: "ServiceImport",
-    metadata: { name, namespace },
-    spec: { type: "ClusterSetIP", ips: ["10.112.0.1"], ports: [{ port: 80 }] },
-  });
+  const imports = ["web.red", "web.blue", "kubernetes.default"].map((name) => serviceImport(name, ["10.112.0.1"]));
   const server = await serve(
     `${block("isolate\nmulticluster set.local", "cluster.local set.local")}\ntransfer {\nto *\n}`,
-    filesOf([...OBJECTS, imported("web", "red"), imported("web", "blue"), imported("kubernetes", "default")]),
+    filesOf([...OBJECTS, ...imports]),
   );
   const ask = (name) => resolve(server, `${name}.svc.set.local A`, { from: RED });
   expect(await Promise.all(["web.red", "web.blue", "blue", "kubernetes.default"].map(ask))).toEqual([
