@@ -24,9 +24,16 @@ export class Client {
     this.members = endpoints.map((endpoint) => new Member(endpoint, settings));
   }
 
+  /** Why a call would fail at once, if it would. */
+  get outage(): string | undefined {
+    const member = this.members[this.preferred];
+    if (!member) return "no endpoint is usable";
+    return this.members.every(({ dialError }) => dialError) ? problemOf(member, member.dialError) : undefined;
+  }
+
   call<Value>(call: Call<Value>): Promise<Value> {
-    const { members, preferred: first } = this;
-    if (members.length === 0) return Promise.reject(new Error("no endpoint is usable"));
+    const { members, outage, preferred: first } = this;
+    if (outage) return Promise.reject(new Error(outage));
     const unasked = members.map((_, turn) => (first + turn) % members.length);
     let failures = 0;
     let timer: NodeJS.Timeout | undefined;
@@ -44,7 +51,7 @@ export class Client {
           if (this.preferred === first) this.preferred = index;
         } catch (error) {
           if (isTooLargeOrDenied(error)) return reject(error);
-          const problem = `${member.endpoint.label}: ${messageOf(error)}`;
+          const problem = problemOf(member, error);
           this.warnings.add(problem);
           if (++failures === members.length) reject(new Error(problem, { cause: error }));
           else askNext();
@@ -60,6 +67,10 @@ export class Client {
   close(): void {
     for (const member of this.members) member.close();
   }
+}
+
+function problemOf({ endpoint }: Member, error: unknown): string {
+  return `${endpoint.label}: ${messageOf(error)}`;
 }
 
 /** The fault lies with what was asked for, so no other member would do better. */

@@ -4,6 +4,7 @@ import { connect as connectPlain, type Socket } from "node:net";
 import { connect as connectTls, type SecureContext } from "node:tls";
 import { describeSystemError } from "../../files/read.ts";
 import { expectingServer } from "../../net/server-identity.ts";
+import { withinTime } from "../../scheduling/waiting.ts";
 import { formatDuration } from "../../text/duration.ts";
 import { firstError } from "../../text/printable.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -18,6 +19,8 @@ export class Connection {
   responses = 0;
   private readonly socket: Socket;
   private readonly session: ClientHttp2Session;
+  /** Calls wait for this: a stream for each, to a server that is gone, would cost more than all other queries do. */
+  private readonly greeted: Promise<void>;
   private calls = 0;
   private isRetired = false;
 
@@ -36,8 +39,8 @@ export class Connection {
       : connectPlain(address);
     const origin = "path" in address ? `${secureContext ? "https" : "http"}://${host}` : label;
     this.session = connectHttp2(origin, { createConnection: () => this.socket, settings: { enablePush: false } });
-    // Each stream gets the error too.
-    this.session.on("error", () => {});
+    this.greeted = greetingOf(this.session, this.socket);
+    this.greeted.catch(() => this.socket.destroy());
   }
 
   /** Whether it has ended, and not by our choice. */
@@ -52,6 +55,17 @@ export class Connection {
   /** Resolves when the stream has ended, with whatever it brought in `reply`. */
   async call(method: string, request: Uint8Array, token: string, reply: GrpcReply): Promise<void> {
     if (this.calls >= MAX_CALLS) throw new Error("too many calls are waiting");
+    this.calls++;
+    try {
+      await this.greeted;
+      await this.exchange(method, request, token, reply);
+    } finally {
+      this.calls--;
+      if (this.isRetired) this.retire();
+    }
+  }
+
+  private async exchange(method: string, request: Uint8Array, token: string, reply: GrpcReply): Promise<void> {
     const stream = this.session.request({
       ":method": "POST",
       ":path": method,
@@ -64,7 +78,6 @@ export class Connection {
     });
     const responsesBefore = this.responses;
     let timer: NodeJS.Timeout | undefined;
-    this.calls++;
     try {
       await new Promise<void>((resolve, reject) => {
         timer = setTimeout(() => {
@@ -92,8 +105,6 @@ export class Connection {
       clearTimeout(timer);
       stream.removeAllListeners("data").close(constants.NGHTTP2_CANCEL);
       stream.destroy();
-      this.calls--;
-      if (this.isRetired) this.retire();
     }
   }
 
@@ -104,6 +115,17 @@ export class Connection {
     this.session.destroy();
     this.socket.destroy();
   }
+}
+
+/** A server's first frame is its settings (RFC 9113 §3.4). */
+function greetingOf(session: ClientHttp2Session, socket: Socket): Promise<void> {
+  const greeting = new Promise<void>((resolve, reject) => {
+    session.once("remoteSettings", () => resolve());
+    // A session may never pass on a TLS alert. These also take the later errors, which each stream gets too.
+    for (const source of [socket, session]) source.on("error", (error) => reject(new Error(describe(error))));
+    session.once("close", () => reject(new Error("the server closed the connection")));
+  });
+  return withinTime(TIMEOUT_MS, "connecting", greeting);
 }
 
 /** A stream's error wraps that of its connection. OpenSSL's message is mostly its own file names. */

@@ -41,6 +41,12 @@ export class Member {
     private readonly settings: MemberSettings,
   ) {}
 
+  /** Why it could not be reached, if that was a moment ago. It is not dialled again meanwhile. */
+  get dialError(): unknown {
+    const { failedDial } = this;
+    return failedDial && performance.now() < failedDial.untilMs ? failedDial.error : undefined;
+  }
+
   async call<Value>(call: Call<Value>): Promise<Value> {
     const { credentials } = this.settings;
     if (!credentials) return this.send(call, "");
@@ -94,10 +100,10 @@ export class Member {
   }
 
   private connect(): Connection {
-    const { connection, failedDial, endpoint } = this;
+    const { connection, dialError, endpoint } = this;
     const secureContext = endpoint.isEncrypted ? this.settings.secureContext() : undefined;
     if (connection?.isUsable && connection.secureContext === secureContext) return connection;
-    if (failedDial && performance.now() < failedDial.untilMs) throw failedDial.error;
+    if (dialError) throw dialError;
     connection?.retire();
     this.connection = new Connection(endpoint, secureContext);
     return this.connection;

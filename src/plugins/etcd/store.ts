@@ -24,7 +24,7 @@ const GATHER_LARGE_MS = 2000;
 /** A key, and the service that it holds. */
 export interface Entry extends Service {
   readonly key: Bytes;
-  /** The parts of its key below the one that was read. None for that one itself. */
+  /** The parts of its key below the one that was read. None for that one itself, and an empty one for `KEY/`. */
   readonly path: readonly Bytes[];
   readonly lease: Bytes;
 }
@@ -58,15 +58,13 @@ export class Store {
     this.leases = new Leases(this.client);
   }
 
-  /** Does a query's `work`, unless too many others are at theirs. */
-  async admit<Value>(work: () => Promise<Value>): Promise<Value> {
-    if (this.waiting >= MAX_WAITING) throw new Error(`${MAX_WAITING} queries are waiting for etcd already`);
+  /** Starts a query's `work`, or says why not. In an outage every query is refused, so that throws nothing. */
+  admit<Value>(work: () => Promise<Value>): Promise<Value> | string {
+    if (this.waiting >= MAX_WAITING) return `${MAX_WAITING} queries are waiting for etcd already`;
+    const { outage } = this.client;
+    if (outage) return outage;
     this.waiting++;
-    try {
-      return await work();
-    } finally {
-      this.waiting--;
-    }
+    return work().finally(() => this.waiting--);
   }
 
   /** A read that is under way may have missed a change, so those who come after it share the next one. */
@@ -130,7 +128,8 @@ export class Store {
       const bad: BadEntry[] = [];
       const take = ({ key, value, lease }: KeyValue): void => {
         if (key !== top && !key.startsWith(`${top}/`)) return;
-        const path = partsBelow(top, key);
+        // CoreDNS's manual puts a zone's address at "ZONE/", and further ones beside it.
+        const path = key === `${top}/` ? [""] : partsBelow(top, key);
         const service = parseService(value);
         if (typeof service !== "string") return void entries.push({ key, path, lease, ...service });
         const problem = `the value of ${quote(key)} cannot be used: ${service}`;

@@ -51,6 +51,7 @@ export class EtcdZone {
   /** Goes on from `owner`, where `aliases` have led. Undefined if it has no key. */
   private async resolve(query: Query, owner: Name, aliases: Records): Promise<Outcome | undefined> {
     const work = this.store.admit(() => this.find(query, owner));
+    if (typeof work === "string") return asFailure(work);
     const found = await beforeDeadline(query, work).catch(asFailure);
     if (!found || "kind" in found) return found;
     const { records, glue, servers, isWhole } = found;

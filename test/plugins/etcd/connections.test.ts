@@ -80,7 +80,7 @@ describeWithOpenssl("etcd's connections", () =>
     });
 
     test.for([
-      ["without a client's certificate", "127.0.0.1", "ca.crt", /WARNING/],
+      ["without a client's certificate", "127.0.0.1", "ca.crt", /alert|reset|closed|pipe/i],
       ["under another authority", "127.0.0.1", "client.crt client.key stranger.crt", /issuer|verify|self.signed/],
       ["under another name", "localhost", "client.crt client.key ca.crt", /altnames/],
     ])("tls fails %s", async ([, host, tls, problem]) => {

@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { parseCorefile } from "../../../src/corefile/parse.ts";
@@ -9,7 +11,7 @@ import { BUILT_IN_PLUGINS } from "../../../src/plugins/index.ts";
 import { startEmbedded } from "../../../src/server/embedded.ts";
 import { thisHost } from "../../../src/server/host.ts";
 import { queryFor, readReply } from "../../support/client.ts";
-import { scratchFolder } from "../../support/scratch.ts";
+import { freePort, scratchFolder } from "../../support/scratch.ts";
 import { serve } from "../../support/serve.ts";
 import { prefixFor, rangeReply, startScriptedEtcd } from "./scripted-etcd.ts";
 
@@ -94,6 +96,32 @@ test("a read ends after 5 s, and the next has a new connection", async () => {
   expect(etcd.sessions).toHaveLength(2);
 });
 
+test("no call is sent to a server that has not greeted, and all that wait for it end together", async () => {
+  const mute = createServer().listen(0, "127.0.0.1");
+  onTestFinished(() => mute.close());
+  await once(mute, "listening");
+  const store = storeOf({ url: `127.0.0.1:${mute.address().port}` });
+  const reads = Promise.allSettled(Array.from({ length: 50 }, (_, at) => store.read(KEY + at)));
+  const [socket] = await once(mute, "connection");
+  const received = [];
+  await once(
+    socket.on("data", (data) => received.push(data)),
+    "data",
+  );
+  await once(socket.end(), "close");
+  expect(Buffer.concat(received).includes(KEY)).toBe(false);
+  expect((await reads).filter(({ reason }) => /closed the connection/.test(reason.message))).toHaveLength(50);
+});
+
+test("queries are refused without any work while no endpoint may be dialled again", async () => {
+  const store = storeOf({ url: `127.0.0.1:${await freePort()}` }, { url: `127.0.0.1:${await freePort()}` });
+  holdTheClock();
+  await expect(store.read(KEY)).rejects.toThrow("connection refused");
+  expect(store.admit(async () => "admitted")).toContain("connection refused");
+  await vi.advanceTimersByTimeAsync(100);
+  expect(await store.admit(async () => "admitted")).toBe("admitted");
+});
+
 test("a reply that has begun is not asked for elsewhere", async () => {
   const message = withHost("10.0.0.1");
   const slow = await startScriptedEtcd(({ begin }) => begin(prefixFor(message.length)));
@@ -133,7 +161,7 @@ test("past 1000 waiting queries the next fails at once, until they have ended", 
   const etcd = await startScriptedEtcd();
   const store = storeOf(etcd);
   const waiting = Array.from({ length: 1000 }, () => store.admit(() => store.read(KEY)));
-  await expect(store.admit(() => store.read(KEY))).rejects.toThrow("1000 queries are waiting");
+  expect(store.admit(() => store.read(KEY))).toContain("1000 queries are waiting");
   await hasCalls(etcd, 2);
   for (const { reply } of etcd.calls) reply(rangeReply([]));
   await Promise.all(waiting);
