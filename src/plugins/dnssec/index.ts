@@ -8,10 +8,10 @@ import { mapReply, type Reply } from "../../server/outcome.ts";
 import type { Plugin } from "../../server/plugin.ts";
 import type { Query } from "../../server/query.ts";
 import { draftOf } from "./draft.ts";
+import { DraftSigner, type SignerSeries } from "./draft-signer.ts";
 import type { KeyPair } from "./key-pair.ts";
 import { followKeys } from "./keys.ts";
 import { type DnssecOptions, parseDnssec } from "./options.ts";
-import { ReplySigner, type SignerSeries } from "./reply-signer.ts";
 import { SignatureCache } from "./signature-cache.ts";
 import { Signer } from "./signer.ts";
 import { SigningQueue } from "./signing-queue.ts";
@@ -28,7 +28,7 @@ export const dnssec: Plugin<DnssecOptions> = {
     const keys = [...new Map(followed.value.map((key) => [key.dnskey.data, key])).values()];
     const cache = await openCache(keys, options.capacity, context);
     const queue = await context.shared("queue", () => new SigningQueue());
-    const signer = new ReplySigner(new Signer(keys, cache, queue), seriesByRoute(context.metrics));
+    const signer = new DraftSigner(new Signer(keys, cache, queue), seriesByRoute(context.metrics));
 
     return (next) => (query) => {
       const zone = zones.match(query.name);

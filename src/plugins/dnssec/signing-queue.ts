@@ -5,7 +5,7 @@ import { type Bytes, toBuffer, toBytes } from "../../dns/bytes.ts";
 import { SIGNATURE_FORM } from "./algorithms.ts";
 import type { KeyPair } from "./key-pair.ts";
 
-/** Half of the pool, which also looks up hosts and reads files. */
+/** Half of the pool, which also looks up hosts and reads files. With 32, a flood starved all other queries of CPU. */
 const MAX_RUNNING = 2;
 
 const signInPool = promisify(sign);

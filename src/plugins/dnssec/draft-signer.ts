@@ -24,7 +24,7 @@ export interface SignerSeries {
   readonly refused: Counter;
 }
 
-export class ReplySigner {
+export class DraftSigner {
   private readonly waitingSets: Record<Lane, number> = { denials: 0, records: 0 };
 
   constructor(
