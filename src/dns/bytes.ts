@@ -38,6 +38,11 @@ export function readUint32(bytes: Bytes, offset: number): number {
   return readUint16(bytes, offset) * 0x10000 + readUint16(bytes, offset + 2);
 }
 
+/** @internal RFC 1035 §5.1. What the group of `pattern` captures becomes `\X`, and any other match `\DDD`. */
+export function escapeBytes(bytes: Bytes, pattern: RegExp): string {
+  return bytes.replace(pattern, (byte, special) => `\\${special ?? String(byte.charCodeAt(0)).padStart(3, "0")}`);
+}
+
 const HASH_SEED = Math.floor(Math.random() * 2 ** 31);
 
 /** @internal 30 bits, which V8 keeps as a small integer. Seeded, and mixed at each byte, as clients choose the bytes. */

@@ -1,4 +1,4 @@
-import { type Bytes, uint8, utf8 } from "./bytes.ts";
+import { type Bytes, escapeBytes, uint8, utf8 } from "./bytes.ts";
 
 declare const nameBrand: unique symbol;
 declare const lowerBrand: unique symbol;
@@ -98,9 +98,7 @@ export function withoutFinalDot(text: string): string {
 }
 
 function escapeLabel(label: Bytes): string {
-  return label.replace(/[^!-~]|([."();@$\\])/g, (byte, special) =>
-    special ? `\\${byte}` : `\\${String(byte.charCodeAt(0)).padStart(3, "0")}`,
-  );
+  return escapeBytes(label, /[^!-~]|([."();@$\\])/g);
 }
 
 const CAPITALS = /[A-Z]+/g;

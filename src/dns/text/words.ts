@@ -1,7 +1,7 @@
 // The small values that records are written with. Each reader returns a value or throws a RecordTextError.
 import { quote } from "../../text/printable.ts";
 import { closest } from "../../text/suggest.ts";
-import { type Bytes, toBuffer, toBytes, uint8, utf8 } from "../bytes.ts";
+import { type Bytes, escapeBytes, toBuffer, toBytes, uint8, utf8 } from "../bytes.ts";
 import { TYPES } from "../codes.ts";
 import { formatIp, type Ip, isIpv4, parseIp, unmapIp } from "../ip.ts";
 import { MAX_NAME_BYTES, type Name, NameError, parseName } from "../name.ts";
@@ -113,10 +113,7 @@ export function readEscaped(word: Word): Bytes {
 }
 
 export function formatQuoted(bytes: Bytes): string {
-  const escaped = bytes.replace(/[^ -~]|(["\\])/g, (byte, special) =>
-    special ? `\\${byte}` : `\\${String(byte.charCodeAt(0)).padStart(3, "0")}`,
-  );
-  return `"${escaped}"`;
+  return `"${escapeBytes(bytes, /[^ -~]|(["\\])/g)}"`;
 }
 
 export function withLength(bytes: Bytes, word: Word): Bytes {

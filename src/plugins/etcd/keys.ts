@@ -1,5 +1,5 @@
 // Names and their keys: `a.b.example` is `/PREFIX/example/b/a`.
-import { type Bytes, toBuffer } from "../../dns/bytes.ts";
+import { type Bytes, escapeBytes, toBuffer } from "../../dns/bytes.ts";
 import { joinLabels, type LowerName, type Name, splitLabels, tryParseName } from "../../dns/name.ts";
 
 export function keyOf(prefix: Bytes, name: LowerName): Bytes {
@@ -8,9 +8,7 @@ export function keyOf(prefix: Bytes, name: LowerName): Bytes {
 
 /** As CoreDNS spells a label, which is not quite as `formatName` does. */
 function escapeLabel(label: Bytes): Bytes {
-  return label.replace(/([. '@;()"\\])|[^!-~]/g, (byte, special) =>
-    special ? `\\${byte}` : `\\${String(byte.charCodeAt(0)).padStart(3, "0")}`,
-  );
+  return escapeBytes(label, /([. '@;()"\\])|[^!-~]/g);
 }
 
 /** The parts of `key` that follow those of `parent`. */
