@@ -7,7 +7,7 @@ import { AUTHENTICATE, authenticateRequest, readToken } from "./messages.ts";
 import type { Credentials } from "./options.ts";
 
 /** So that a flood of queries is no flood of connections. */
-const REDIAL_AFTER_MS = 100;
+export const REDIAL_AFTER_MS = 100;
 /** Each try of a password costs etcd a bcrypt. */
 const RETRY_PASSWORD_AFTER_MS = 1000;
 /** These two have no status of their own. etcd's client, too, knows them by their text. */
@@ -41,10 +41,9 @@ export class Member {
     private readonly settings: MemberSettings,
   ) {}
 
-  /** Why it could not be reached, if that was a moment ago. It is not dialled again meanwhile. */
-  get dialError(): unknown {
-    const { failedDial } = this;
-    return failedDial && performance.now() < failedDial.untilMs ? failedDial.error : undefined;
+  /** Whether its connection ended before it had answered a call. */
+  get isUnreachable(): boolean {
+    return this.connection?.responses === 0 && this.connection.isLost;
   }
 
   async call<Value>(call: Call<Value>): Promise<Value> {
@@ -100,10 +99,10 @@ export class Member {
   }
 
   private connect(): Connection {
-    const { connection, dialError, endpoint } = this;
+    const { connection, failedDial, endpoint } = this;
     const secureContext = endpoint.isEncrypted ? this.settings.secureContext() : undefined;
     if (connection?.isUsable && connection.secureContext === secureContext) return connection;
-    if (dialError) throw dialError;
+    if (failedDial && performance.now() < failedDial.untilMs) throw failedDial.error;
     connection?.retire();
     this.connection = new Connection(endpoint, secureContext);
     return this.connection;

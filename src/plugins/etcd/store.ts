@@ -58,11 +58,11 @@ export class Store {
     this.leases = new Leases(this.client);
   }
 
-  /** Starts a query's `work`, or says why not. In an outage every query is refused, so that throws nothing. */
+  /** Starts a query's `work`, or says why not. In an outage most queries are refused, so that throws nothing. */
   admit<Value>(work: () => Promise<Value>): Promise<Value> | string {
     if (this.waiting >= MAX_WAITING) return `${MAX_WAITING} queries are waiting for etcd already`;
-    const { outage } = this.client;
-    if (outage) return outage;
+    const refusal = this.client.refusal();
+    if (refusal) return refusal;
     this.waiting++;
     return work().finally(() => this.waiting--);
   }

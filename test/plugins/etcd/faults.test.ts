@@ -113,13 +113,15 @@ test("no call is sent to a server that has not greeted, and all that wait for it
   expect((await reads).filter(({ reason }) => /closed the connection/.test(reason.message))).toHaveLength(50);
 });
 
-test("queries are refused without any work while no endpoint may be dialled again", async () => {
+test("while no endpoint can be reached one query in 100 ms is tried, and after a quiet second all are", async () => {
   const store = storeOf({ url: `127.0.0.1:${await freePort()}` }, { url: `127.0.0.1:${await freePort()}` });
   holdTheClock();
   await expect(store.read(KEY)).rejects.toThrow("connection refused");
-  expect(store.admit(async () => "admitted")).toContain("connection refused");
-  await vi.advanceTimersByTimeAsync(100);
-  expect(await store.admit(async () => "admitted")).toBe("admitted");
+  const triedAfter = async (ms) => {
+    await vi.advanceTimersByTimeAsync(ms);
+    return [1, 2, 3].filter(() => typeof store.admit(async () => {}) !== "string").length;
+  };
+  expect([await triedAfter(0), await triedAfter(100), await triedAfter(900)]).toEqual([0, 1, 3]);
 });
 
 test("a reply that has begun is not asked for elsewhere", async () => {
