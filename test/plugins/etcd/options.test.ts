@@ -43,11 +43,15 @@ test.for([
   ["min-lease-ttl soon", '"soon" is not a TTL'],
   ["max-lease-ttl -5s", '"-5s" is not a TTL'],
   ["max-lease-ttl 4294967296", '"4294967296" is not a TTL'],
-  ["watch", 'etcd has no option "watch"'],
+  ["endpoints a", 'etcd has no such option; did you mean "endpoint"'],
 ])("etcd refuses %j", ([options, problem]) => {
   expect(() => parse(options)).toThrow(`Corefile:3: ${problem}`);
 });
 
 test.for(["credentials hunter2", "credentials me hunter2 hunter2"])("the error for %j shows no word", (line) => {
   expect(() => parse(line)).toThrow(/^Corefile:3: credentials takes 2 arguments(?!.*hunter2)/);
+});
+
+test("a password on a line of its own is not shown", () => {
+  expect(() => parse("credentials me half\nhunter2")).toThrow(/^(?!.*hunter2).*Corefile:4: etcd has no such option/s);
 });
