@@ -7,8 +7,8 @@ const BASIC_RULES = [watching("", "services", "namespaces"), watching("discovery
 
 /** For options of `kubernetes`. The operator's own role must hold each of these. */
 const FURTHER_RULES = [
-  { option: /^[ \t]*isolate\s/m, rule: watching("", "pods") },
-  { option: /^[ \t]*multicluster\s/m, rule: watching("multicluster.x-k8s.io", "serviceimports") },
+  { option: optionPattern("isolate"), rule: watching("", "pods") },
+  { option: optionPattern("multicluster"), rule: watching("multicluster.x-k8s.io", "serviceimports") },
 ];
 
 /** The rules under which each of these can run. */
@@ -25,6 +25,11 @@ export function lacksRights(role: ClusterRole | undefined, configuration: Config
 function furtherRulesFor(configurations: readonly (Configuration | undefined)[]): PolicyRule[] {
   const corefiles = configurations.flatMap((each) => each?.files.Corefile ?? []);
   return FURTHER_RULES.flatMap(({ option, rule }) => (corefiles.some((text) => option.test(text)) ? rule : []));
+}
+
+/** An option begins a line or follows a brace, and may be in quotes. Parsing would cost too much in every pass. */
+function optionPattern(name: string): RegExp {
+  return new RegExp(String.raw`(?:^|\{)[ \t]*"?${name}["#\s]`, "m");
 }
 
 function watching(group: string, ...resources: string[]): PolicyRule {

@@ -55,6 +55,7 @@ describeWithHelm("the chart's objects", () => {
     { values: { isolate: { enabled: true } }, more: ["pods"] },
     { values: { isolate: { enabled: true }, extraServerBlocks: ownBlock("pods verified\nisolate") }, more: ["pods"] },
     { values: { corefile: ownBlock("pods verified\nisolate tenant") }, more: ["pods"] },
+    { values: { corefile: `(iso) {\npods verified\nisolate\n}\n${ownBlock("import iso")}` }, more: ["pods"] },
     { values: { corefile: ownBlock("multicluster a") }, more: ["serviceimports"] },
     { values: { corefile: ownBlock("# multicluster a") }, more: [] },
     { values: { rbac: { watchServiceImports: true } }, more: ["serviceimports"] },

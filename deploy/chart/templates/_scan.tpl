@@ -84,11 +84,11 @@ With a `field`, text that would not keep to its place is refused.
 {{- .portolanLines -}}
 {{- end }}
 
-{{/* Takes the root and a name. "true" if a `kubernetes` of that Corefile has this option. */}}
+{{/* Takes the root and a name. "true" if that Corefile has this option of `kubernetes`, also in a snippet. */}}
 {{- define "portolan.hasClusterOption" -}}
 {{- $isFound := false -}}
 {{- range include "portolan.lines" (first .) | fromJsonArray -}}
-  {{- if and (eq (int .depth) 2) (eq (first .words) (last $)) }}{{ $isFound = true }}{{ end -}}
+  {{- if and .depth (eq (first .words) (last $)) }}{{ $isFound = true }}{{ end -}}
 {{- end -}}
 {{- if $isFound }}true{{ end -}}
 {{- end }}
