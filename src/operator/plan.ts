@@ -8,13 +8,14 @@ import { planCanary } from "./canary.ts";
 import { type ClusterState, type HasLasted, type Intent, keep, remove } from "./cluster-state.ts";
 import * as manifests from "./manifests.ts";
 import type { Memory } from "./memory.ts";
-import { CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, SERVICE_ACCOUNTS, type Trouble } from "./resources.ts";
+import { CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, type Dns, SERVICE_ACCOUNTS, type Trouble } from "./resources.ts";
 import { lacksRights, rulesFor } from "./rights.ts";
 import { fits } from "./spec/placement.ts";
-import { type Candidate, type Configuration, DEFAULT_CONFIGURATION } from "./spec/review.ts";
+import { type Candidate, type Configuration, fallbackFor } from "./spec/review.ts";
 import { SpecError } from "./spec/shape.ts";
 
 export interface Facts {
+  readonly spec: Dns["spec"];
   readonly reviewed: Candidate | SpecError;
   readonly state: ClusterState;
   readonly memory: Memory;
@@ -42,14 +43,15 @@ export function makePlan(facts: Facts): Plan {
   const keptPlacement =
     valid && memory.inForce && wouldEvictAll(valid, memory.inForce, state) && memory.inForce.placement;
   const candidate = valid && keptPlacement ? { ...valid, placement: keptPlacement } : valid;
+  const wanted = candidate ?? lastGood(facts);
 
   // A Pod that may not watch what its Corefile needs never becomes ready, so the role goes first.
-  const awaitsRights = candidate !== undefined && lacksRights(state.role, candidate);
+  const awaitsRights = lacksRights(state.role, wanted);
   const tried = candidate && !awaitsRights && needsTrial(candidate, facts) ? candidate : undefined;
   const lastFailure = memory.canaryFailure;
   const canary = planCanary({ candidate: tried, state: state.canary, lastFailure, installation, hasLasted });
   const isUnproven = tried !== undefined && !canary.hasPassed;
-  const inForce = awaitsRights || isUnproven ? memory.inForce : (candidate ?? lastGood(memory));
+  const inForce = awaitsRights || isUnproven ? memory.inForce : wanted;
 
   const adoption =
     state.adoption && inForce
@@ -64,7 +66,7 @@ export function makePlan(facts: Facts): Plan {
     memory: { inForce, adopted, canaryFailure: canary.failure },
     intents: [
       keep(SERVICE_ACCOUNTS, manifests.serviceAccount(manifests.ownWorkload(namespace)), state.own.account),
-      keep(CLUSTER_ROLES, manifests.clusterRole(rulesFor([candidate, inForce, adopted?.configuration])), state.role),
+      keep(CLUSTER_ROLES, manifests.clusterRole(rulesFor([wanted, inForce, adopted?.configuration])), state.role),
       keep(CLUSTER_ROLE_BINDINGS, manifests.clusterRoleBinding(namespace, adopted), state.binding),
       ...(inForce ? ownIntents(inForce, isOwnServed, facts) : []),
       ...(adoption?.intents ?? []),
@@ -81,8 +83,10 @@ export function makePlan(facts: Facts): Plan {
   };
 }
 
-function lastGood({ inForce = DEFAULT_CONFIGURATION }: Memory): Configuration {
-  return inForce.files.Corefile ? inForce : { ...inForce, files: DEFAULT_CONFIGURATION.files };
+function lastGood({ memory: { inForce }, spec }: Facts): Configuration {
+  if (inForce?.files.Corefile) return inForce;
+  const fallback = fallbackFor(spec);
+  return { ...(inForce ?? fallback), files: fallback.files };
 }
 
 function ownIntents(inForce: Configuration, isOwnServed: boolean, { state, installation }: Facts): Intent[] {

@@ -65,7 +65,7 @@ export class Reconciler {
 
     const { installation } = this;
     const hasLasted = this.#hasLasted;
-    const planned = makePlan({ reviewed, state, memory, installation, hasLasted });
+    const planned = makePlan({ spec: dns.spec, reviewed, state, memory, installation, hasLasted });
     const isUnmanaged = dns.spec?.managementState === "Unmanaged";
     const plan = isUnmanaged ? { ...planned, memory, intents: [], isOnTrial: false } : planned;
     // It is recalled afresh after edits by hand, and once adopted Pods that could not be seen can be.

@@ -2,6 +2,8 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { checkCorefile } from "../../src/check/index.ts";
 import { parseCorefile } from "../../src/corefile/parse.ts";
+import { rulesFor } from "../../src/operator/rights.ts";
+import { fallbackFor } from "../../src/operator/spec/review.ts";
 import {
   BUNDLES,
   blocks,
@@ -198,6 +200,28 @@ test.for([
 
 test("isolate changes nothing until it is enabled", async () => {
   expect(await review({ isolate: FULL_SPEC.isolate })).toEqual(await review({}));
+});
+
+test.for([
+  [{ clusterTTL: "2h" }, {}],
+  [{ isolate: { enabled: false, shared: ["-"] } }, {}],
+  [
+    { isolate: { enabled: true, shared: ["a"] }, podRecords: "Disabled" },
+    { isolate: { enabled: true, shared: ["a"] } },
+  ],
+  [{ isolate: { enabled: true, label: "a", trusted: ["10.0.0.0/33"] } }, { isolate: { enabled: true } }],
+])("the refused spec %j falls back on %j", async ([refused, served]) => {
+  expect(fallbackFor(refused).files).toEqual((await review(served)).files);
+});
+
+test.for([
+  ["kubernetes { multicluster a\n}", ["serviceimports"]],
+  ['kubernetes {\n"multicluster" a\n}', ["serviceimports"]],
+  ["kubernetes {\npods verified\nisolate#note\n}", ["pods"]],
+  ["kubernetes {\n# multicluster a\n}", []],
+])("%j gets the right to watch %j", async ([text, more]) => {
+  const granted = rulesFor([await review(blocks(`a {\n${text}\n}`))]).flatMap(({ resources }) => resources);
+  expect(granted).toEqual(["services", "namespaces", "endpointslices", ...more]);
 });
 
 test("a request that is not given stays within the limit", async () => {

@@ -11,18 +11,21 @@ describeWithApiServer("specs on a real API server", () => {
 
   beforeAll(async () => {
     cluster = await startCluster();
-    await eventually(() => cluster.apply({ ...DNS, spec: FULL_SPEC }));
+    const isolate = { enabled: true, label: "tenant" };
+    await eventually(() => cluster.apply({ ...DNS, spec: { ...FULL_SPEC, isolate, podRecords: "Insecure" } }));
     operator = cluster.startOperator();
   });
   afterAll(() => cluster?.close());
 
-  test("a first spec that is invalid gets the default Corefile", async () => {
+  test("a first spec that is invalid gets the default Corefile, with its isolate", async () => {
     await eventually(async () => expect((await cluster.get(DNS)).status.observedGeneration).toBe(1));
     expect((await cluster.condition("Degraded")).message).toMatch(/caBundle\.name: there is no ConfigMap "corp-ca"/);
-    expect(await cluster.corefile()).toMatch(/^\.:5353 \{/);
+    expect(await cluster.corefile()).toMatch(/^\.:5353 \{.* isolate tenant\n/s);
+    expect((await cluster.get(ROLE)).rules.at(-1).resources).toEqual(["pods"]);
   });
 
   test("a CA bundle is followed, and its change restarts no Pod", async () => {
+    await cluster.replaceSpec(FULL_SPEC);
     for (const pem of [CA, OTHER_CA]) {
       await cluster.apply({ ...BUNDLE, data: { "ca-bundle.crt": pem } });
       await eventually(async () => {

@@ -1,7 +1,7 @@
 import { checkCorefile, type Finding } from "../../check/index.ts";
 import { configFiles, headingOf } from "../corefile.ts";
 import { DNS_PORT, SERVICE_PORT } from "../names.ts";
-import type { ContainerResources, Files, Placement, ServiceReference } from "../resources.ts";
+import type { ContainerResources, Dns, Files, Placement, ServiceReference } from "../resources.ts";
 import type { Surroundings } from "./forwarding.ts";
 import { readSpec, type Settings } from "./settings.ts";
 import { SpecError } from "./shape.ts";
@@ -40,6 +40,19 @@ export async function reviewSpec(spec: unknown, surroundings: Surroundings): Pro
     return refusals[0] ?? candidate;
   } catch (error) {
     if (error instanceof SpecError) return error;
+    throw error;
+  }
+}
+
+/** For a refused spec with no good one before it. A mistake in another field must not show tenants to each other. */
+export function fallbackFor(spec: Dns["spec"]): Configuration {
+  const asked = spec?.isolate as { readonly enabled?: unknown } | undefined;
+  if (!asked?.enabled) return DEFAULT_CONFIGURATION;
+  const isolating = (isolate: unknown): Configuration => candidateOf(readSpec({ isolate }, NOWHERE));
+  try {
+    return isolating(asked);
+  } catch (error) {
+    if (error instanceof SpecError) return isolating({ enabled: true });
     throw error;
   }
 }
