@@ -40,7 +40,7 @@ describeWithHelm("the chart's hooks", () => {
       "--port 53 --timeout 30s --ready 8181 --health 8080 --probe kubernetes.default.svc.k8s.example --probe git.example",
     ],
     [
-      { corefile: ". {\nkubernetes in-addr.arpa K8s.Example.\n}" },
+      { corefile: ". {\nkubernetes in-addr.arpa set.local K8s.Example. {\nmulticluster Set.Local.\n}\n}" },
       "--port 5353 --timeout 60s --ready 8181 --health 8080 --probe kubernetes.default.svc.k8s.example",
     ],
     [{ corefile: ". {\nkubernetes a {\nnamespaces b\n}\n}" }, "--port 5353 --timeout 60s --ready 8181 --health 8080"],

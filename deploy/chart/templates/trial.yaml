@@ -35,6 +35,7 @@ volumes:
 {{- define "portolan.clusterZone" -}}
 {{- if .Values.corefile -}}
   {{- $zones := list -}}
+  {{- $multiclusterZones := list -}}
   {{- $isFiltered := false -}}
   {{- range include "portolan.lines" . | fromJsonArray -}}
     {{- if has (first .words) (list "labels" "manifests" "namespace_labels" "namespaces" "view") }}{{ $isFiltered = true }}{{ end -}}
@@ -42,7 +43,11 @@ volumes:
       {{- $zone := include "portolan.zone" . -}}
       {{- if and (regexMatch `^[-.a-z0-9]+$` $zone) (not (hasSuffix ".arpa" $zone)) }}{{ $zones = append $zones $zone }}{{ end -}}
     {{- end -}}
+    {{- range eq (first .words) "multicluster" | ternary (rest .words) list -}}
+      {{- $multiclusterZones = append $multiclusterZones (include "portolan.zone" .) -}}
+    {{- end -}}
   {{- end -}}
+  {{- range $multiclusterZones }}{{ $zones = without $zones . }}{{ end -}}
   {{- if not $isFiltered }}{{ first $zones | default "" }}{{ end -}}
 {{- else -}}
   {{- .Values.clusterDomain -}}
