@@ -324,6 +324,27 @@ describe("what cannot be expressed", () => {
     expect(yaml).not.toContain(SECRET);
   });
 
+  test.for([SECRET, `"${SECRET} \\\\\\""`])("the password %s is not shown from a line of its own", async (word) => {
+    const { gaps, yaml } = await imported(rootBlock({ more: `${ETCD}credentials root\n${word}\n}` }));
+    expect(gaps).toHaveLength(2);
+    expect(yaml).not.toContain(SECRET);
+  });
+
+  test("a secondary loses the key whose secret is left out, as it could not start with it", async () => {
+    const more = `tsig {\nsecret a. ${SECRET}\n}\nsecondary corp {\ntransfer from 192.0.2.1\nkey a.\n}`;
+    const { gaps, spec } = await imported(rootBlock({ more }));
+    expect(gaps).toEqual([expect.stringContaining('"secret" of tsig'), expect.stringContaining("are not signed")]);
+    expect(spec.extraDirectives).toBe("tsig\nsecondary corp {\n    transfer from 192.0.2.1\n}\n");
+  });
+
+  const ISOLATING = "pods verified\nisolate";
+  test.for([
+    rootBlock({ cluster: `kubernetes set.local k8s.corp {\nmulticluster set.local\n${ISOLATING}\n}` }),
+    stub("set.local", "kubernetes {\nmulticluster set.local\n}") + stub("k8s.corp", `kubernetes {\n${ISOLATING}\n}`),
+  ])("a multicluster zone that comes first is not taken for the cluster's (%#)", async (corefile) => {
+    expect((await imported(corefile)).spec).toMatchObject({ clusterDomain: "k8s.corp", isolate: { enabled: true } });
+  });
+
   test("an etcd that only the cluster's DNS can find is named", async () => {
     const corefile = rootBlock({ more: "etcd corp {\nendpoint http://etcd.infra:2379\n}" });
     const { gaps } = await imported(corefile, deployment({ pod: { dnsPolicy: "ClusterFirst" } }));

@@ -27,10 +27,9 @@ export interface Layout {
 export function layOut(blocks: readonly PlannedBlock[], remarks: Remarks): Layout {
   const root = blocks.find(({ zones, settings }) => zones.includes(ROOT) && settings.view === undefined);
   const others = blocks.filter((block) => block !== root).flatMap((block) => withoutOperatorsZones(block, remarks));
-  const cluster = [root, ...others].find((block) => block && pluginOf(block, "kubernetes"));
-  const clusterZones = (cluster && pluginOf(cluster, "kubernetes")?.options.zones) ?? [];
-  const clusterZone =
-    clusterZones.find((zone) => zone !== ROOT && !isReverse(zone)) ?? parseLowerName(DEFAULT_CLUSTER_DOMAIN);
+  const withKubernetes = [root ?? [], others].flat().filter((block) => pluginOf(block, "kubernetes"));
+  const cluster = withKubernetes.find((block) => block === root || clusterZoneOf(block)) ?? withKubernetes[0];
+  const clusterZone = (cluster && clusterZoneOf(cluster)) ?? parseLowerName(DEFAULT_CLUSTER_DOMAIN);
   const elsewhere = new ZoneSet(others.flatMap(({ zones }) => zones));
   for (const { zone, token } of root?.keys ?? []) {
     // The operator gives the cluster domain a key when it needs one.
@@ -48,6 +47,12 @@ export function layOut(blocks: readonly PlannedBlock[], remarks: Remarks): Layou
 
 export function isReverse(zone: LowerName): boolean {
   return REVERSE_TREES.some((tree) => isWithin(zone, tree));
+}
+
+/** The first zone in which the block's `kubernetes` names Services. */
+function clusterZoneOf(block: PlannedBlock): LowerName | undefined {
+  const options = pluginOf(block, "kubernetes")?.options;
+  return options?.zones.find((zone) => zone !== ROOT && !isReverse(zone) && !options.multicluster.includes(zone));
 }
 
 function withoutOperatorsZones(block: PlannedBlock, remarks: Remarks): PlannedBlock[] {

@@ -6,6 +6,7 @@ import { baseOf, readPod } from "../../pod/pod.ts";
 import { quote } from "../../text/printable.ts";
 import type { Origin } from "./listeners.ts";
 import { quoteLine } from "./remarks.ts";
+import { withoutOptions } from "./syntax.ts";
 
 /** It stays if its collector is on the network. */
 export function moveDnstap(directive: Directive, origin: Origin): Directive[] {
@@ -48,7 +49,12 @@ export function moveSecondary(directive: Directive, origin: Origin): Directive {
   }
   const problem = "a Pod on each node will transfer these zones, and a NOTIFY to the Service reaches only one";
   origin.remarks.note(directive.name, problem, "let the primaries allow them all");
-  return directive;
+  const key = directive.options.find(({ name }) => name.text === "key");
+  if (key) {
+    const unsigned = 'the "key" of secondary is left out with its secret, so transfers are not signed';
+    origin.remarks.gap(key.name, unsigned, "use the chart, where a Secret can give it");
+  }
+  return withoutOptions(directive, "key");
 }
 
 export function reportLocal(at: Token, what: string, { remarks }: Origin): void {

@@ -120,7 +120,7 @@ function readableOf({ keys, directives }: ServerBlock, parsed: Parsed, remarks: 
     if (line.name.text === "prometheus") return true;
     if (![line.name, ...line.args].every(isKnown)) return false;
     if ([line.name, ...line.args].every(canPrint)) return true;
-    const problem = `${quote(line.name.text)} has a word that cannot be put in quotes, so it is left out`;
+    const problem = "this line has a word that cannot be put in quotes, so it is left out";
     remarks.gap(line.name, problem, "write it without a backslash before a quotation mark or at its end");
     return false;
   };
