@@ -1,5 +1,6 @@
 // A query stays in the block of the name that was asked, even after a rewrite. So each block needs the static names
 // that lie in its zones, and whatever answers the names that its rewrites lead to.
+import { append } from "../collections/groups.ts";
 import { formatName, isWithin, type LowerName, parseLowerName, ROOT } from "../dns/name.ts";
 import { reverseName } from "../dns/reverse.ts";
 import { ZoneMap } from "../dns/zone-map.ts";
@@ -123,8 +124,4 @@ function refuseHidden(zones: readonly LowerName[], earlier: readonly Claim[]): v
 
 function leadsTo({ isWildcard, to }: Rewrite, name: LowerName): boolean {
   return isWildcard ? isWithin(name, to) : name === to;
-}
-
-function append<Key, Value>(lists: Map<Key, Value[]>, key: Key, value: Value): void {
-  if (!lists.get(key)?.push(value)) lists.set(key, [value]);
 }
