@@ -41,7 +41,7 @@ async function operate(flags: OperatorFlags, command: Command): Promise<void> {
 
 function readImage(text: string): string {
   if (/^[!-~]+$/.test(text)) return text;
-  throw new InvalidArgumentError("Write an image reference, like registry.example/portolan:1.");
+  throw new InvalidArgumentError("Write an image reference, like registry.example/portolan:0.1.0.");
 }
 
 function collectSecret(text: string, earlier: readonly string[] = []): string[] {
