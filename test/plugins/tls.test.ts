@@ -206,6 +206,15 @@ describeWithOpenssl("tls", () => {
     expect(gist(readReply((await buffer(socket)).subarray(2)))).toBe("192.0.2.1");
   });
 
+  test.for([
+    { offered: ["h2", "dot"], agreed: "dot" },
+    { offered: ["h2"], agreed: false },
+    { offered: undefined, agreed: false },
+  ])("serves a client whose ALPN offers $offered, and agrees on $agreed", async ({ offered, agreed }) => {
+    const socket = openTls((await listen("tls")).port, { ALPNProtocols: offered });
+    expect([await askOn(socket), socket.alpnProtocol]).toEqual(["192.0.2.1", agreed]);
+  });
+
   test("without the directive, the listeners serve plain TCP and HTTP", async () => {
     expect(gist(await (await listen("tls", "")).ask("a.example A", { tcp: true }))).toBe("192.0.2.1");
     const { body } = await overHttp1((await listen("https", "")).port, { body: QUERY }, httpRequest);

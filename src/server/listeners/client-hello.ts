@@ -8,9 +8,9 @@ const MAX_BYTES = 2 * (RECORD_HEADER_BYTES + 2 ** 14);
 /**
  * Keeps what a client sends from OpenSSL, which would do the costly part of the handshake the moment that it came.
  * Calls `onWhole` once the first record (RFC 8446 §5.1) is there, or something that is no TLS.
- * Returns a function that puts the bytes back into the socket.
+ * Returns a function that puts the bytes back into the socket, and gives them.
  */
-export function holdClientHello(socket: Socket, onWhole: () => void): () => void {
+export function holdClientHello(socket: Socket, onWhole: () => void): () => Buffer {
   let held: Buffer = Buffer.alloc(0);
   const giveUp = (): void => void socket.destroy();
   const take = (piece: Buffer): void => {
@@ -21,8 +21,10 @@ export function holdClientHello(socket: Socket, onWhole: () => void): () => void
   };
   socket.on("data", take).on("end", giveUp).on("error", giveUp);
   return () => {
-    socket.pause().off("data", take).off("end", giveUp).unshift(held);
+    const hello = held;
     held = Buffer.alloc(0);
+    socket.pause().off("data", take).off("end", giveUp).unshift(hello);
+    return hello;
   };
 }
 

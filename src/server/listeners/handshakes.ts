@@ -28,7 +28,7 @@ interface Handshake {
   deadline: NodeJS.Timeout | undefined;
   stage: Set<Handshake> | undefined;
   stageSinceMs: number;
-  putHelloBack?: () => void;
+  putHelloBack?: () => Buffer;
 }
 
 /** Turns accepted sockets into TLS ones, in turns with other work, and with the credentials of that moment. */
@@ -40,13 +40,14 @@ export class Handshakes implements Streams {
   private readonly underWay = new Set<Handshake>();
   private readonly finished = new Set<Handshake>();
   /** Each has its own ticket keys, so no session is resumed under rules that have changed. They never listen. */
-  private readonly servers = new WeakMap<TlsCredentials, Server>();
+  private readonly servers = new WeakMap<TlsCredentials, Map<string, Server>>();
   private hasAskedForTurn = false;
 
   constructor(
     private readonly inner: Streams,
     private readonly metrics: Registry,
-    private readonly protocols?: readonly string[],
+    /** For ALPN. If there are any, a client that offers only others is turned away. */
+    private readonly protocolsFor: (hello: Buffer | undefined) => string[] | undefined,
   ) {}
 
   get config(): ListenerConfig {
@@ -117,8 +118,8 @@ export class Handshakes implements Streams {
     }
     if (this.underWay.size >= MAX_UNDER_WAY) this.dropOldest(this.underWay);
     this.moveTo(this.underWay, handshake);
-    handshake.putHelloBack?.();
-    this.serverFor(credentials).emit("connection", handshake.socket);
+    const hello = handshake.putHelloBack?.();
+    this.serverFor(credentials, this.protocolsFor(hello)).emit("connection", handshake.socket);
   }
 
   /** Setting a connection up is work too, above all for HTTP/2. It goes before the handshakes that have not begun. */
@@ -136,15 +137,16 @@ export class Handshakes implements Streams {
     });
   }
 
-  private serverFor(credentials: TlsCredentials): Server {
-    const existing = this.servers.get(credentials);
+  private serverFor(credentials: TlsCredentials, protocols: string[] | undefined): Server {
+    const byProtocols = this.servers.get(credentials) ?? new Map<string, Server>();
+    const existing = byProtocols.get(String(protocols));
     if (existing) return existing;
     const { admits: _, onKeyLog, ...options } = credentials;
-    const server = createServer({ ...options, ALPNProtocols: this.protocols && [...this.protocols] });
+    const server = createServer({ ...options, ALPNProtocols: protocols });
     server.on("secureConnection", (secure: TLSSocket) => this.finish(secure, credentials));
     server.on("tlsClientError", (_, socket) => socket.destroy());
     if (onKeyLog) server.on("keylog", onKeyLog);
-    this.servers.set(credentials, server);
+    this.servers.set(credentials, byProtocols.set(String(protocols), server));
     return server;
   }
 

@@ -16,7 +16,10 @@ const MAX_REQUESTS = 2000;
 /** DNS over HTTPS (RFC 8484). */
 export function openHttps(config: ListenerConfig, services: ListenerServices): Promise<Listener> {
   const { metrics } = services;
-  return serveStreams(new Handshakes(new HttpConnections(config, metrics), metrics, ["h2", "http/1.1"]), services);
+  return serveStreams(
+    new Handshakes(new HttpConnections(config, metrics), metrics, () => ["h2", "http/1.1"]),
+    services,
+  );
 }
 
 /** At a limit the longest idler or the greatest hoarder goes, so that no group can lock others out. */
