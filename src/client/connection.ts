@@ -2,7 +2,7 @@ import { randomFillSync } from "node:crypto";
 import { encodeInto } from "../dns/encode.ts";
 import { HEADER_BYTES, MAX_MESSAGE_BYTES, type Message } from "../dns/message.ts";
 import type { MessageStream } from "./message-stream.ts";
-import { isReplyTo, readReply } from "./reply.ts";
+import { beginsTransfer, isReplyTo, readReply } from "./reply.ts";
 
 /** How an exchange ended. `endedAtMs` is on the clock of `performance.now()`, like every time in this folder. */
 export type ExchangeResult =
@@ -18,14 +18,14 @@ export type ExchangeResult =
 
 export interface RawReply {
   readonly wire: Buffer;
-  /** What follows it, if it may begin a transfer and came over TCP or TLS. The caller must close it. */
+  /** What follows it, if it begins a transfer and came over TCP or TLS. The caller must close it. */
   readonly rest: MessageStream | undefined;
 }
 
 export interface ExchangeOptions {
   /** Is sent as it is, but for its id. The query is then only what a reply is compared with. */
   readonly wire?: Buffer | undefined;
-  /** The connection leaves the pool with the first reply, and goes to the caller. */
+  /** If the reply begins a transfer, the connection leaves the pool and goes to the caller. */
   readonly isTransfer?: boolean;
   /** Also takes any reply that lacks the question or has another opcode. For those who will cache nothing from it. */
   readonly isLenient?: boolean;
@@ -101,13 +101,21 @@ export abstract class Connection {
     if (!exchange) return false;
     const reply = readReply(exchange.query, buffer, start, end, isDatagram);
     if (!reply || !isReplyTo(exchange.query, reply, exchange.options.isLenient === true)) return false;
-    this.owner.onReply(this, exchange, reply, end - start, this.rawReply(exchange, buffer, start, end));
+    this.owner.onReply(this, exchange, reply, end - start, this.rawReply(exchange, reply, buffer, start, end));
     return true;
   }
 
-  protected rawReply({ options }: Exchange, buffer: Buffer, start: number, end: number): RawReply | undefined {
+  protected rawReply(
+    { options }: Exchange,
+    reply: Message,
+    buffer: Buffer,
+    start: number,
+    end: number,
+  ): RawReply | undefined {
     if (!options.wire && !options.isTransfer) return undefined;
-    return { wire: Buffer.from(buffer.subarray(start, end)), rest: options.isTransfer ? this.handOver() : undefined };
+    // If a refusal cost a connection, a client that kept asking would use up the dials that other queries need.
+    const rest = options.isTransfer && beginsTransfer(reply) ? this.handOver() : undefined;
+    return { wire: Buffer.from(buffer.subarray(start, end)), rest };
   }
 
   /** Gives up the socket, if it is one that can carry further replies. */

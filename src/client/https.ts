@@ -122,7 +122,7 @@ class HttpsConnection extends StreamConnection {
     const reply = status === 200 && body ? readReply(exchange.query, body, 0, body.length, false) : undefined;
     if (body && reply && isReplyTo(exchange.query, reply, exchange.options.isLenient === true)) {
       this.hasAnswered = true;
-      const raw = this.rawReply(exchange, body, 0, body.length);
+      const raw = this.rawReply(exchange, reply, body, 0, body.length);
       this.owner.onReply(this, exchange, aged(reply, Number.parseInt(age ?? "", 10)), body.length, raw);
     } else {
       // In HTTP/2 a bad response spoils only its own stream.

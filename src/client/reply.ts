@@ -1,6 +1,6 @@
 // Which bytes count as the reply to a query, and what is kept of a reply that is damaged.
 import { uint16 } from "../dns/bytes.ts";
-import { Flag, Rcode } from "../dns/codes.ts";
+import { Flag, Rcode, RecordType } from "../dns/codes.ts";
 import { decodeMessage, Malformed } from "../dns/decode.ts";
 import { HEADER_BYTES, type Message, type Question } from "../dns/message.ts";
 import { lowerName, type Name } from "../dns/name.ts";
@@ -72,6 +72,11 @@ function withoutRecords(reply: Message, flags: number): Message {
 
 export function isFailure({ rcode }: Message): boolean {
   return rcode !== Rcode.NOERROR && rcode !== Rcode.NXDOMAIN;
+}
+
+/** For the reply to an AXFR or IXFR (RFC 5936 §2.2). */
+export function beginsTransfer({ rcode, answer }: Message): boolean {
+  return rcode === Rcode.NOERROR && answer[0]?.type === RecordType.SOA;
 }
 
 function isSameQuestion(echoed: Question, asked: Question | undefined): boolean {

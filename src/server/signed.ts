@@ -20,15 +20,16 @@ export function signedRequest(message: Message, { buffer, start, end }: Packet):
 
 /**
  * The client's own bytes, if their signature is for an upstream to check (§5.5). Not if a plugin has changed
- * the question or the EDNS options, or any client could escape that plugin by adding a record.
+ * the question, the flags or the EDNS options, or any client could escape that plugin by adding a record.
  */
 export function wireToPassOn(query: Query): Buffer | undefined {
   const { signed } = query.trace;
   if (!signed || signed.signer) return undefined;
-  const { question, edns } = signed.message;
+  const { question, flags, edns } = signed.message;
   const { name, type, class: queryClass } = question as Question;
   const isSameQuestion = query.name === lowerName(name) && query.type === type && query.queryClass === queryClass;
-  return isSameQuestion && isDeepStrictEqual(query.options, edns?.options ?? NO_OPTIONS) ? signed.wire : undefined;
+  const hasSameOptions = isDeepStrictEqual(query.options, edns?.options ?? NO_OPTIONS);
+  return isSameQuestion && query.flags === flags && hasSameOptions ? signed.wire : undefined;
 }
 
 /** `response`, which was made of `reply`, with our signature or the upstream's. Undefined if it has neither. */

@@ -1,9 +1,8 @@
 import { performance } from "node:perf_hooks";
 import type { ExchangeOptions } from "../../client/connection.ts";
 import { PAUSE_MS } from "../../client/deadlines.ts";
-import { truncated } from "../../client/reply.ts";
-import { Flag, Opcode, Rcode, RecordType } from "../../dns/codes.ts";
-import { hasType } from "../../dns/record.ts";
+import { beginsTransfer, truncated } from "../../client/reply.ts";
+import { Flag, Opcode, Rcode } from "../../dns/codes.ts";
 import { type Failure, failure, type Outcome, type Reply, type Result } from "../../server/outcome.ts";
 import type { Query } from "../../server/query.ts";
 import type { UpstreamObserver } from "../../server/upstream-observer.ts";
@@ -11,14 +10,13 @@ import { isLoopProbe } from "../loop/probe-name.ts";
 import { shuffle } from "../shuffle.ts";
 import { isFailureCode } from "./failure-streak.ts";
 import { bucketOf } from "./identical.ts";
-import { inOwnCase, toReply, toRequest, wholeExchange } from "./messages.ts";
+import { inOwnCase, isSignedAnew, toReply, toRequest, wholeExchange, withoutSignature } from "./messages.ts";
 import type { ForwardMetrics } from "./metrics.ts";
 import type { ForwardRule } from "./options.ts";
 import { REMEMBER_MS } from "./recent-failures.ts";
 import type { FairSemaphore } from "./semaphore.ts";
 import { exchangeStep, notAskedStep, upstreamsStep } from "./steps.ts";
 import { type DirectiveTraffic, type PendingQuery, permitsFor, type Traffic, tooMany } from "./traffic.ts";
-import { beginsTransfer } from "./transfer-end.ts";
 import type { Upstream } from "./upstream.ts";
 
 /** Stub resolvers give up after 5 s, and should hear from us before they do. */
@@ -171,15 +169,12 @@ export class Forwarder {
         if (result.kind === "reply") {
           own.noteReply(tookMs);
           const message = udp && result.bytes > query.maxReplyBytes ? truncated(result.message) : result.message;
-          const seal = whole?.wire && hasType(message.additional, RecordType.TSIG) ? result.raw?.wire : undefined;
+          const seal = whole?.wire && isSignedAnew(message, whole.wire) ? result.raw?.wire : undefined;
           const { rcode } = message;
           upstream.metrics.noteReply(rcode, tookMs);
           if (isFailureCode(rcode)) traffic.rcodeLog.note(upstream, query, rcode);
-          if (whole?.isTransfer && result.raw) {
-            if (beginsTransfer(message)) {
-              return traffic.transfers.relay(query, upstream.label, result.raw, seal !== undefined, rule.readTimeoutMs);
-            }
-            result.raw.rest?.close();
+          if (whole?.isTransfer && result.raw && beginsTransfer(message)) {
+            return traffic.transfers.relay(query, upstream.label, result.raw, seal !== undefined, rule.readTimeoutMs);
           }
           // We send no cookie of our own. A server that insists on one may yet answer over TCP (RFC 7873 §5.3).
           const lacksCookie = rcode === Rcode.BADCOOKIE && !seal;
@@ -188,7 +183,7 @@ export class Forwarder {
             continue;
           }
           if (!lacksCookie) {
-            outcome = toReply(message, seal);
+            outcome = toReply(whole && !seal ? withoutSignature(message) : message, seal);
             if (rule.failover.includes(rcode) && --failoversLeft > 0) continue;
             break;
           }

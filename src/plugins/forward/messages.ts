@@ -32,6 +32,15 @@ export function toRequest({ opcode, flags, askedName, type, queryClass, authorit
   };
 }
 
+/** A server that knows no TSIG may echo the request's, and then any client could have a reply that no plugin edits. */
+export function isSignedAnew({ additional }: Message, request: Buffer): boolean {
+  return additional.some(({ type, data }) => type === RecordType.TSIG && !request.includes(data, 0, "latin1"));
+}
+
+export function withoutSignature(reply: Message): Message {
+  return { ...reply, additional: reply.additional.filter(({ type }) => type !== RecordType.TSIG) };
+}
+
 /** `seal` is the message as it came, if the client is to get just that. */
 export function toReply({ rcode, flags, answer, authority, additional, edns }: Message, seal?: Buffer): Reply {
   const reply = new Reply(rcode, flags & ~Flag.QR, answer, authority, additional, edns && withoutCookies(edns).options);

@@ -1,12 +1,8 @@
-// Only its records say where a zone transfer begins and ends (RFC 5936 §2.2, RFC 1995 §4).
+// Only its records say where a zone transfer ends (RFC 5936 §2.2, RFC 1995 §4).
 import { Rcode, RecordType } from "../../dns/codes.ts";
 import type { Message } from "../../dns/message.ts";
 import { serialOf } from "../../dns/record.ts";
 import type { Query } from "../../server/query.ts";
-
-export function beginsTransfer({ rcode, answer }: Message): boolean {
-  return rcode === Rcode.NOERROR && answer[0]?.type === RecordType.SOA;
-}
 
 /** Returns a function that is given each message in turn, and says whether that is the last. */
 export function endFinder({

@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { RecordType } from "../../../src/dns/codes.ts";
+import { Flag, RecordType } from "../../../src/dns/codes.ts";
 import { decodeMessage } from "../../../src/dns/decode.ts";
 import { encodeMessage } from "../../../src/dns/encode.ts";
 import { parseRecord } from "../../../src/dns/record-text.ts";
@@ -83,6 +83,13 @@ describe("a transfer", () => {
     await expect.poll(() => primary.sockets.size, WAIT).toBe(0);
   });
 
+  test("that is refused leaves its connection to other queries", async () => {
+    const upstream = await startUpstream(() => ({ rcode: "REFUSED" }));
+    const server = await serve(`forward . ${upstream.address}`);
+    for (const question of ["example AXFR", "example AXFR", "a.example A"]) await server.ask(question, { tcp: true });
+    expect(upstream.queries.map(({ sourcePort }) => sourcePort)).toEqual(Array(3).fill(upstream.queries[0].sourcePort));
+  });
+
   test.for([
     ["EOF", ({ socket }) => socket.end()],
     ["a message is malformed", ({ socket, reply }) => socket.write(frame(reply(ADDRESS, soa(1)).subarray(0, -3)))],
@@ -161,12 +168,23 @@ describe("a signed request", () => {
     ["rewrite name a.example b.example", false],
     ["rewrite type A TXT", false],
     ["rewrite edns0 local set 0xffee tenant", false],
+    ["header {\nquery clear rd\n}", false],
     ["rewrite name c.example b.example", true],
+    ["header {\nresponse set ra\n}", true],
   ])("after %j keeps its signature: %s", async ([rule, keeps]) => {
     const upstream = await startUpstream();
     const server = await serve(`${rule}\nforward . ${upstream.address}`);
     await exchangeUdp(server.port, signed("a.example A", KEY).wire);
     expect(upstream.queries.map(hasSignature)).toEqual([keeps]);
+  });
+
+  test("whose record the upstream only echoes has a reply that is edited, and unsigned", async () => {
+    const upstream = await startUpstream(({ message, send }) => {
+      send(encodeMessage({ ...message, flags: Flag.QR, answer: [parseRecord(ADDRESS)] }));
+    });
+    const server = await serve(`rewrite ttl a.example 7\nforward . ${upstream.address}`);
+    const { answer, additional } = decodeMessage(await exchangeUdp(server.port, signed("a.example A", KEY).wire));
+    expect([answer.map(({ ttl }) => ttl), additional]).toEqual([[7], []]);
   });
 
   test.for([
