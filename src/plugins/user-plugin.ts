@@ -81,6 +81,7 @@ export function validated(candidate: unknown): UserPlugin {
 export function guarded(plugin: UserPlugin): Plugin {
   return {
     name: plugin.name,
+    isFromUser: true,
     parse: (directives, block) =>
       adoptingErrors(() => withinTime(LOAD_LIMIT_MS, "parse", plugin.parse(directives, block))),
     async create(options, context) {

@@ -54,7 +54,11 @@ export interface BlockContext {
   readonly view: string;
   readonly listenAddresses: readonly ListenAddress[];
   /** The block's plugins that come after this one, in order. */
-  readonly later: readonly { readonly name: string; readonly directives: readonly Directive[] }[];
+  readonly later: readonly {
+    readonly name: string;
+    readonly isFromUser: boolean;
+    readonly directives: readonly Directive[];
+  }[];
   /** The block's lines for one plugin, wherever it comes. */
   directivesOf(plugin: string): readonly Directive[];
   /** The plugins that take part in queries, in order. Complete once every `create` has returned. */

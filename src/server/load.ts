@@ -231,7 +231,9 @@ function describeBlock({ planned, listenAddresses, links }: BlockInMaking, from:
     listenAddresses,
     view: settings.view ?? "",
     get later() {
-      return plugins.slice(plugins.indexOf(from) + 1).map(({ plugin: { name }, directives }) => ({ name, directives }));
+      return plugins
+        .slice(plugins.indexOf(from) + 1)
+        .map(({ plugin: { name, isFromUser = false }, directives }) => ({ name, isFromUser, directives }));
     },
     directivesOf: (name) => plugins.find(({ plugin }) => plugin.name === name)?.directives ?? [],
     get chain() {

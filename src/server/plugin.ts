@@ -15,6 +15,8 @@ export interface Plugin<Options = unknown> {
    * If it looks at a reply's TTLs or order, it must return a copy: the memo patches only a reply that it recognises.
    */
   readonly isRepeatable?: boolean;
+  /** @internal Set for a user's plugin, which may have taken a built-in one's name. */
+  readonly isFromUser?: true;
   /**
    * Gets every occurrence in the block, and throws a ConfigError for what it cannot accept.
    * Pure: no files, sockets or clock, so that checking a Corefile starts nothing.

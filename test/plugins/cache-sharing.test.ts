@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { guarded } from "../../src/plugins/user-plugin.ts";
 import { gist, says, times } from "../support/forwarding.ts";
 import { serve } from "../support/serve.ts";
 import { startUpstream } from "../support/upstream.ts";
@@ -40,12 +41,24 @@ test.for([
   expect([...one.queries, ...two.queries].map(({ name }) => name).sort()).toEqual(fetched);
 });
 
+test.for(["dnssec signed.test", "etcd kv.test", "secondary copy.test {\ntransfer from {$TWO}\n}"])(
+  "beside %j, an edit of forward ends only its own entries",
+  async (line) => {
+    const [one, two] = await Promise.all([startUpstream(), startUpstream()]);
+    const server = await serve(["cache", line, REST].join("\n"), { env: { ONE: one.address, TWO: two.address } });
+    await server.ask("a.example A");
+    await server.reload(["cache", line, CORP, REST].join("\n"));
+    await server.ask("a.example A");
+    expect(one.queries).toHaveLength(1);
+  },
+);
+
 test("behind a user's plugin, which may change the name, any edit of forward empties the cache", async () => {
   const [one, two] = await Promise.all([startUpstream(), startUpstream(says("192.0.2.2"))]);
-  const plugins = [{ name: "mine", parse: () => undefined }];
-  const server = await serve(`cache\nmine\nforward . ${one.address}`, { plugins });
+  const plugins = [guarded({ name: "etcd", parse() {}, create() {} })];
+  const server = await serve(`cache\netcd\nforward . ${one.address}`, { plugins });
   await server.ask("a.example A");
-  await server.reload(`cache\nmine\nforward corp ${two.address}\nforward . ${one.address}`);
+  await server.reload(`cache\netcd\nforward corp ${two.address}\nforward . ${one.address}`);
   expect(gist(await server.ask("a.example A"))).toBe("192.0.2.1");
   expect(one.queries).toHaveLength(2);
 });

@@ -1,9 +1,9 @@
 // Which entries outlive a reload: those that the new configuration would have fetched in the same way.
-import { createHash } from "node:crypto";
-import { fingerprint } from "../../corefile/fingerprint.ts";
+import { createHash, type Hash } from "node:crypto";
+import { fingerprintInSteps } from "../../corefile/fingerprint.ts";
 import type { Directive } from "../../corefile/syntax.ts";
 import type { LowerName } from "../../dns/name.ts";
-import { eachInTurns } from "../../scheduling/turns.ts";
+import { runInTurns, type Steps } from "../../scheduling/turns.ts";
 import { UPSTREAM_CHOICE } from "../../server/capabilities.ts";
 import type { BuiltInContext } from "../../server/context.ts";
 import type { Query } from "../../server/query.ts";
@@ -15,7 +15,8 @@ const UNRELATED = new Set(["tls", "transfer", "loop", "view"]);
 /** These pass a query on under its own name. A user's plugin may not, and then any `forward` may have answered. */
 const KEEP_THE_NAME = new Set([
   ...UNRELATED,
-  ...["header", "minimal", "template", "hosts", "k8s_external", "kubernetes", "file", "auto", "forward", "whoami"],
+  ...["header", "dnssec", "minimal", "template", "hosts", "k8s_external", "kubernetes"],
+  ...["file", "auto", "secondary", "etcd", "forward", "whoami"],
 ]);
 
 let lastLoad = 0;
@@ -46,14 +47,21 @@ export async function storeKey(options: CacheOptions, context: BuiltInContext): 
   const block = [zones, listenAddresses.map(({ label }) => label), view, context.resolvePath("")];
   const storing = [options.zones, options.success, options.denial, options.servfailMs];
   const hash = createHash("sha256").update(JSON.stringify([block, storing]));
-  const goesByName = later.every(({ name }) => KEEP_THE_NAME.has(name));
+  const goesByName = later.every(({ name, isFromUser }) => KEEP_THE_NAME.has(name) && !isFromUser);
   // Options that are added before the cache are in no entry's key, and yet an upstream may answer by them.
   const rewrites = { name: "rewrite", directives: context.block.directivesOf("rewrite") };
   for (const { name, directives } of rewrites.directives.some(editsOptions) ? [rewrites, ...later] : later) {
     if (UNRELATED.has(name) || (name === "forward" && goesByName)) continue;
-    await eachInTurns(directives, (directive) => hash.update(fingerprint(directive)), context.signal);
+    await runInTurns(addTo(hash, directives), context.signal);
   }
   return hash.digest("base64");
+}
+
+function* addTo(hash: Hash, directives: readonly Directive[]): Steps {
+  for (const directive of directives) {
+    hash.update(yield* fingerprintInSteps(directive));
+    yield;
+  }
 }
 
 /** The rule's field is its first or second word, and may stand inside braces. */
