@@ -35,7 +35,7 @@ export async function run(input) {
   if (middle instanceof Malformed) return;
   const replies = [message({ answer: [SOA] }), middle, message({ answer: [SOA] })];
   const connection = { send: async () => async () => ({ message: replies.shift(), isVerified: true }) };
-  const received = await receiveZone(connection, ORIGIN, signal).catch((error) => {
+  const received = await receiveZone(connection, ORIGIN, { signal, onLarge() {} }).catch((error) => {
     assert.match(error.message, /^(the (server|transfer|zone)|NSEC3) /);
   });
   if (!received) return;

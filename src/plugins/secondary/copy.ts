@@ -15,7 +15,7 @@ import { Zone } from "../file/zone.ts";
 import { type Members, readCatalog } from "./catalog.ts";
 import type { CheckQueue } from "./check-queue.ts";
 import { askForSerial, type Primaries } from "./primaries.ts";
-import { receiveZone } from "./receive.ts";
+import { type Attempt, receiveZone } from "./receive.ts";
 
 /** About what a member takes before it has any records. */
 const MEMBER_BYTES = 1024;
@@ -66,9 +66,10 @@ export async function renew(
   wanted: Wanted,
   held: Copy | undefined,
   log: Logger,
-  signal: AbortSignal,
+  attempt: Attempt,
 ): Promise<{ copy: Copy; sender?: string }> {
   const { origin, source } = wanted;
+  const { signal } = attempt;
   let leastSerial: number | undefined;
   if (!held) requireMemory(ROOM_FOR_NEW_ZONE_BYTES);
   if (isComparable(held, wanted)) {
@@ -79,7 +80,7 @@ export async function renew(
     if (!held.isExpired) leastSerial = held.serial;
   }
   return source.primaries.first(async (connection, sender) => {
-    const copy = await fetchCopy(connection, wanted, held, log, signal);
+    const copy = await fetchCopy(connection, wanted, held, log, attempt);
     if (leastSerial !== undefined && isGreater(leastSerial, copy.serial)) {
       throw new Error(`the server sent serial ${copy.serial}, which is older than our ${leastSerial}`);
     }
@@ -92,12 +93,12 @@ async function fetchCopy(
   { origin, source, isCatalog }: Wanted,
   held: Copy | undefined,
   log: Logger,
-  signal: AbortSignal,
+  attempt: Attempt,
 ): Promise<Copy> {
-  const { bytes, strays } = await receiveZone(connection, origin, signal);
+  const { bytes, strays } = await receiveZone(connection, origin, attempt);
   if (strays > 0) log.warning(`Left out ${formatCount(strays)} records that do not belong to ${formatName(origin)}`);
   const zone = new Zone(origin, bytes);
-  const members = isCatalog ? await runInTurns(readCatalog(zone), signal) : undefined;
+  const members = isCatalog ? await runInTurns(readCatalog(zone), attempt.signal) : undefined;
   const moreMembers = (members?.size ?? 0) - (held?.members?.size ?? 0);
   if (moreMembers > 0) requireMemory(moreMembers * MEMBER_BYTES);
   const { data } = zone.soa;

@@ -14,6 +14,14 @@ import { inLowerCase } from "../file/letter-case.ts";
 const MAX_RECORDS = 2_000_000;
 const MAX_MS = 5 * 60_000;
 const [MIN_SIZE_LIMIT_MIB, MAX_SIZE_LIMIT_MIB] = [4, 256];
+const LARGE_BYTES = 64 * 1024;
+
+/** One check of a zone, as the work on it sees it. */
+export interface Attempt {
+  readonly signal: AbortSignal;
+  /** Is called, again and again, once the zone is large enough for memory to be watched. */
+  onLarge(): void;
+}
 
 export interface ReceivedZone {
   readonly bytes: TableBytes;
@@ -25,7 +33,7 @@ export interface ReceivedZone {
 export async function receiveZone(
   connection: Pick<SignedConnection, "send">,
   origin: LowerName,
-  signal: AbortSignal,
+  { signal, onLarge }: Attempt,
   limits = currentLimits(),
 ): Promise<ReceivedZone> {
   const zone = new ZoneBuilder(origin);
@@ -37,6 +45,7 @@ export async function receiveZone(
     }
     if (belongsTo(origin, record)) zone.add(inLowerCase(record));
     else strays++;
+    if (zone.size > LARGE_BYTES) onLarge();
     // A name of many labels takes far more room here than in a message, since each name above it is kept too.
     if (zone.size > limits.maxBytes) {
       throw new Error(`the zone takes more than the limit of ${limits.maxBytes / MIB} MiB in memory`);

@@ -73,13 +73,15 @@ export class Refresher implements Checked, Wanted {
 
   async check(): Promise<unknown> {
     const running = new AbortController();
-    const stopGuarding = guardMemory((shortage) => running.abort(shortage));
+    let stopGuarding: (() => void) | undefined;
+    // In a small container each guard begins with a collection, which thousands of members must not repeat one by one.
+    const onLarge = () => (stopGuarding ??= guardMemory((shortage) => running.abort(shortage)));
     clearTimeout(this.nextCheck);
     this.running = running;
     this.isNotified = false;
     this.begunAtMs = performance.now();
     try {
-      const { copy, sender } = await renew(this, this.copy, this.owner.log, running.signal);
+      const { copy, sender } = await renew(this, this.copy, this.owner.log, { signal: running.signal, onLarge });
       if (this.isActive) this.succeed(copy, sender);
       return undefined;
     } catch (problem) {
@@ -87,7 +89,7 @@ export class Refresher implements Checked, Wanted {
       return problem;
     } finally {
       this.running = undefined;
-      stopGuarding();
+      stopGuarding?.();
     }
   }
 

@@ -2,6 +2,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { parseCorefile } from "../../../src/corefile/parse.ts";
 import { parseLowerName } from "../../../src/dns/name.ts";
 import { parseRecord } from "../../../src/dns/record-text.ts";
+import * as memory from "../../../src/memory/guard.ts";
 import { BUILT_IN_PLUGINS } from "../../../src/plugins/index.ts";
 import { receiveZone } from "../../../src/plugins/secondary/receive.ts";
 import { startEmbedded } from "../../../src/server/embedded.ts";
@@ -190,9 +191,28 @@ describe("the last good zone stays", () => {
     const next = () => parseRecord(sent++ === 0 ? soa : `${owner(sent)}.a.test. 60 IN A 192.0.2.1`);
     const connection = { send: async () => async () => ({ message: { rcode: 0, answer: [next()] } }) };
     const limits = { maxRecords: Infinity, maxBytes: Infinity, maxMs: Infinity, ...limit };
-    const { signal } = new AbortController();
-    await expect(receiveZone(connection, parseLowerName("a.test"), signal, limits)).rejects.toThrow(problem);
+    const attempt = { signal: new AbortController().signal, onLarge() {} };
+    await expect(receiveZone(connection, parseLowerName("a.test"), attempt, limits)).rejects.toThrow(problem);
   });
+});
+
+test.for([
+  { hosts: 1, isGuarded: false },
+  { hosts: 3000, isGuarded: true },
+])("memory is watched during a transfer of $hosts hosts: $isGuarded", async ({ hosts, isGuarded }) => {
+  const others = Array.from({ length: hosts - 1 }, (_, at) => `h${at}.a.test. 60 IN A 192.0.2.1`);
+  const primary = await startPrimary({ "a.test.": [...www(1), ...others] });
+  const guard = vi.spyOn(memory, "guardMemory");
+  onTestFinished(() => guard.mockRestore());
+  const transfers = gate();
+  primary.fault = () => transfers.opened;
+  const server = await serve(from(primary));
+  guard.mockClear();
+  transfers.open();
+  await comesToServe(server, 1);
+  await notify(server);
+  await expect.poll(() => primary.count("SOA"), PATIENCE).toBe(1);
+  expect(guard).toHaveBeenCalledTimes(Number(isGuarded));
 });
 
 describe("a reload", () => {
