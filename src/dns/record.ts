@@ -88,6 +88,11 @@ export function serialOf(soa: ResourceRecord): number {
   return readUint32(soa.data, soa.data.length - 20);
 }
 
+/** Serials wrap around (RFC 1982 §3.2). */
+export function isLaterSerial(serial: number, other: number): boolean {
+  return ((serial - other) | 0) > 0;
+}
+
 /** The data of a TXT or HINFO record. A text longer than a string can be, 255 bytes, takes several. */
 export function characterStrings(texts: readonly Bytes[]): Bytes {
   return texts

@@ -1,7 +1,7 @@
 // Only its records say where a zone transfer ends (RFC 5936 §2.2, RFC 1995 §4).
 import { Rcode, RecordType } from "../../dns/codes.ts";
 import type { Message } from "../../dns/message.ts";
-import { serialOf } from "../../dns/record.ts";
+import { isLaterSerial, serialOf } from "../../dns/record.ts";
 import type { Query } from "../../server/query.ts";
 
 /** Returns a function that is given each message in turn, and says whether that is the last. */
@@ -20,7 +20,7 @@ export function endFinder({
       if (++soas === 1) {
         current = serialOf(record);
         // The SOA alone tells a client that it is up to date. To one that is behind, it is only a short first message.
-        if (answer.length === 1 && heldSerial !== undefined && ((current - heldSerial) | 0) <= 0) return true;
+        if (answer.length === 1 && heldSerial !== undefined && !isLaterSerial(current, heldSerial)) return true;
       }
       // Each difference has an old SOA and then a new one. The last of all stands where another old one would.
       else if (!isIncremental || (soas % 2 === 0 && serialOf(record) === current)) return true;

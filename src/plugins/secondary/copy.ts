@@ -3,7 +3,7 @@ import { performance } from "node:perf_hooks";
 import type { SignedConnection } from "../../client/signed-connection.ts";
 import { readUint32 } from "../../dns/bytes.ts";
 import { formatName, type LowerName } from "../../dns/name.ts";
-import { serialOf } from "../../dns/record.ts";
+import { isLaterSerial, serialOf } from "../../dns/record.ts";
 import type { ZoneSet } from "../../dns/zone-map.ts";
 import { MIB } from "../../files/read.ts";
 import type { Logger } from "../../log/logger.ts";
@@ -75,13 +75,13 @@ export async function renew(
   if (isComparable(held, wanted)) {
     const serial = await source.primaries.first((connection) => askForSerial(connection, origin), signal);
     // An expired copy is no longer better than a zone that has begun again with a lower serial.
-    const isCurrent = held.isExpired ? serial === held.serial : !isGreater(serial, held.serial);
+    const isCurrent = held.isExpired ? serial === held.serial : !isLaterSerial(serial, held.serial);
     if (isCurrent) return { copy: { ...held, confirmedAtMs: performance.now(), isExpired: false } };
     if (!held.isExpired) leastSerial = held.serial;
   }
   return source.primaries.first(async (connection, sender) => {
     const copy = await fetchCopy(connection, wanted, held, log, attempt);
-    if (leastSerial !== undefined && isGreater(leastSerial, copy.serial)) {
+    if (leastSerial !== undefined && isLaterSerial(leastSerial, copy.serial)) {
       throw new Error(`the server sent serial ${copy.serial}, which is older than our ${leastSerial}`);
     }
     return { copy, sender };
@@ -114,9 +114,4 @@ async function fetchCopy(
     confirmedAtMs: performance.now(),
     isExpired: false,
   };
-}
-
-/** Serials wrap around (RFC 1982 §3.2). */
-function isGreater(serial: number, other: number): boolean {
-  return ((serial - other) | 0) > 0;
 }

@@ -6,7 +6,7 @@ import type { Query, SignedRequest, Trace } from "../../server/query.ts";
 import { TSIG_KEYS } from "../../server/tsig-keys.ts";
 import { type FindKey, followKeys } from "./follow-keys.ts";
 import { forSigning } from "./key.ts";
-import { type Required, readTsigOptions, type TsigOptions } from "./options.ts";
+import { type Requirement, readTsigOptions, type TsigOptions } from "./options.ts";
 
 export type { TsigOptions } from "./options.ts";
 
@@ -39,7 +39,7 @@ function verify({ wire, message }: SignedRequest, findKey: FindKey): Verdict {
   return verifyRequest(wire, message, findKey, Date.now());
 }
 
-function includes(required: Required, code: number): boolean {
+function includes(required: Requirement, code: number): boolean {
   return required === "all" || required.includes(code);
 }
 

@@ -11,23 +11,23 @@ const OPTIONS = ["secret", "secrets", "require", "require_opcode"];
 const OPCODES = new Map(Object.entries({ QUERY: 0, IQUERY: 1, STATUS: 2, NOTIFY: 4, UPDATE: 5 }));
 
 /** The types, or the opcodes, that must be signed. */
-export type Required = readonly number[] | "all";
+export type Requirement = readonly number[] | "all";
 
 export interface TsigOptions {
   readonly zones: readonly LowerName[];
   /** Those of `secret`. */
   readonly keys: Keys;
   readonly files: readonly Token[];
-  readonly types: Required;
-  readonly opcodes: Required;
+  readonly types: Requirement;
+  readonly opcodes: Requirement;
 }
 
 export function readTsigOptions(directives: readonly Directive[], block: BlockInfo): TsigOptions {
   const directive = onlyOne(directives);
   const keys = new Map<LowerName, Key>();
   const files: Token[] = [];
-  let types: Required = [];
-  let opcodes: Required = [];
+  let types: Requirement = [];
+  let opcodes: Requirement = [];
   readEach(directive.options, (option) => {
     const { name, args } = option;
     if (name.text === "secret") {
@@ -59,9 +59,9 @@ function readRequired(
   option: Line,
   kind: string,
   codeOf: (token: Token) => number | undefined,
-  earlier: Required,
+  earlier: Requirement,
   block: BlockInfo,
-): Required {
+): Requirement {
   const { name, args } = option;
   const form = `${name.text} ${kind}...|all|none`;
   const warn = (problem: string, suggestion: string) => block.warn({ at: positionOf(name), problem, suggestion });
