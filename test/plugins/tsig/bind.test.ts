@@ -8,9 +8,14 @@ import { COMPLAINT, dig, newSecret } from "./signing.ts";
 
 const HOSTS = 3000;
 const recordsOf = (zone) => Array.from({ length: HOSTS }, (_, at) => `h${at}.${zone}. 600 TXT "${"x".repeat(40)}"`);
-const ZONE = ["@ 60 SOA ns.invalid. root.invalid. 1 60 60 60 60", "@ 60 NS ns.invalid.", ...recordsOf("ours.test")];
+const zoneAt = (serial) =>
+  [`@ 60 SOA ns.invalid. root.invalid. ${serial} 1h 1h 1d 60`, "@ 60 NS ns.invalid.", ...recordsOf("ours.test")].join(
+    "\n",
+  );
 const AS_BIND_KEY = `-y hmac-sha256:publish:${SECRET}`;
 const OWN_SECRET = newSecret();
+const ourBlock = (to) =>
+  `ours.test {\ntsig {\nsecrets copier.key\nsecret Own ${OWN_SECRET}\nrequire all\n}\nfile zone\ntransfer {\nto ${to}\n}\n}`;
 const count = (text, pattern) => text.match(new RegExp(pattern, "g"))?.length ?? 0;
 
 function expectVerified(text, status = "NOERROR") {
@@ -29,10 +34,7 @@ describeWith(["named", "dig", "nsupdate", "tsig-keygen"], "install Debian's bind
   let [primary, bind, keyFile] = [];
   beforeAll(async () => {
     keyFile = execFileSync(findProgram("tsig-keygen"), ["-a", "hmac-sha384", "copier"], { encoding: "utf8" });
-    primary = await serve(
-      `ours.test {\ntsig {\nsecrets copier.key\nsecret Own ${OWN_SECRET}\nrequire all\n}\nfile zone\ntransfer {\nto *\n}\n}`,
-      { files: { "copier.key": keyFile, zone: ZONE.join("\n") } },
-    );
+    primary = await serve(ourBlock("*"), { files: { "copier.key": keyFile, zone: zoneAt(1) } });
     const many = Array.from({ length: 60 }, (_, at) => `many.example.org. 600 A 192.0.2.${at}`);
     bind = await startBind({
       zones: { "example.org": many, "big.test": recordsOf("big.test"), "changing.test": recordsOf("changing.test") },
@@ -59,11 +61,16 @@ describeWith(["named", "dig", "nsupdate", "tsig-keygen"], "install Debian's bind
     expect(count(text, "\\sTSIG\\s")).toBe(Number(/messages (\d+)/.exec(text)[1]));
   });
 
-  test("copies our zone with a key from tsig-keygen", async () => {
-    await expect
-      .poll(() => bind.log.join("\n"), { timeout: 20_000 })
-      .toMatch(/ours.test.*transferred serial 1: TSIG 'copier'/);
+  test("copies our zone with a key from tsig-keygen, and again after our unsigned NOTIFY", async () => {
+    const comesToCopy = (serial) =>
+      expect
+        .poll(() => bind.log.join("\n"), { timeout: 20_000 })
+        .toContain(`transferred serial ${serial}: TSIG 'copier'`);
+    await comesToCopy(1);
     expect(await bind.read("ours.test")).toHaveLength(HOSTS);
+    primary.write("zone", zoneAt(2));
+    await primary.reload(ourBlock(`127.0.0.1:${bind.port}`));
+    await comesToCopy(2);
   });
 
   test("has its signed replies pass every plugin that edits or stores", async () => {
