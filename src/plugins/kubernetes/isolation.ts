@@ -4,7 +4,7 @@ import { type Key, namespaceOf, type PodEntry } from "../../cluster/entries.ts";
 import { itemAt, pack } from "../../cluster/packed.ts";
 import { type Ip, inSubnet } from "../../dns/ip.ts";
 import type { Query } from "../../server/query.ts";
-import { ruleStep } from "../../server/trace-steps.ts";
+import { type Recorder, ruleStep } from "../../server/trace-steps.ts";
 import type { IsolationOptions } from "./isolation-options.ts";
 import { markProvisional } from "./provisional.ts";
 
@@ -38,8 +38,24 @@ export class Isolation {
     const visibility = this.visibilityAt(query.peer.address);
     // It may be a Pod of which the API server has yet to tell.
     if (visibility === this.ofUnknown) markProvisional(query);
-    query.trace.recorder?.note(ruleStep("isolate", this.options.at, `the client sees ${visibility.group}`));
-    return visibility === EVERYTHING ? undefined : visibility;
+    const { recorder } = query.trace;
+    recorder?.note(ruleStep("isolate", this.options.at, `the client sees ${visibility.group}`));
+    if (visibility === EVERYTHING) return undefined;
+    return recorder ? this.traced(visibility, recorder) : visibility;
+  }
+
+  /** Notes the first Namespace that it hides. `explain` reads that step. */
+  private traced({ group, includes }: Visibility, recorder: Recorder): Visibility {
+    let isNoted = false;
+    return {
+      group,
+      includes: (key) => {
+        if (includes(key)) return true;
+        if (!isNoted) recorder.note(ruleStep("isolate", this.options.at, `hides the Namespace ${itemAt(key, 0)}`));
+        isNoted = true;
+        return false;
+      },
+    };
   }
 
   /** Never a Pod that the client may not see, since its name and labels can end up in a reply. */
