@@ -39,7 +39,7 @@ export interface EtcdOptions {
 }
 
 export function parseEtcd(directives: readonly Directive[], block: BlockInfo): EtcdOptions {
-  const directive = firstOnly(directives, block);
+  const directive = withoutStrayPassword(splitOptions(firstOnly(directives, block), CHAINABLE, block), block);
   const options: EtcdOptions = {
     zones: readZones(directive.args, block),
     prefix: "/skydns",
@@ -52,7 +52,7 @@ export function parseEtcd(directives: readonly Directive[], block: BlockInfo): E
   };
   let urls: readonly Token[] = [{ ...directive.name, text: DEFAULT_ENDPOINT }];
   const ignore = (): void => {};
-  readOptionsUnquoted(splitOptions(directive, CHAINABLE, block), {
+  readOptionsUnquoted(directive, {
     path: (line) => (options.prefix = utf8(posix.join("/", oneArgument(line).text, "/").slice(0, -1))),
     endpoint: (line) => (urls = readArguments(line, { min: 1 })),
     credentials: (line) => (options.credentials = readCredentials(line)),
@@ -66,6 +66,18 @@ export function parseEtcd(directives: readonly Directive[], block: BlockInfo): E
   });
   options.endpoints = readEndpoints(urls, options.tls !== undefined, block);
   return options;
+}
+
+/** Behind other words, a password would be taken for a zone, an endpoint or a file, and those are printed. */
+function withoutStrayPassword(directive: Directive, block: BlockInfo): Directive {
+  const cut = <Cut extends Line>(line: Cut): Cut => {
+    const stray = line.args.slice(0, -1).findIndex(({ text }) => text === "credentials");
+    if (stray < 0 || line.name.text === "credentials") return line;
+    const problem = "etcd passes over credentials that follow other words";
+    block.warn({ at: line.name, problem, suggestion: "give them a line of their own in the braces", rule: "syntax" });
+    return { ...line, args: line.args.slice(0, stray + 1) };
+  };
+  return { ...cut(directive), options: directive.options.map(cut) };
 }
 
 /** Not by `readOptions`, whose error would show a password that was wrapped onto a line of its own. */
