@@ -8,14 +8,12 @@ import type { Ip } from "../dns/ip.ts";
 import { isWithin, type LowerName, lowerName, type Name, parentName, ROOT, tryParseName } from "../dns/name.ts";
 import { isForwardZone } from "../dns/reverse.ts";
 import { parseZoneFile } from "../dns/zone-file.ts";
+import { pluginOf } from "../installation/parsed-plugins.ts";
 import { LineLogger } from "../log/logger.ts";
-import type { AutoOptions } from "../plugins/auto/index.ts";
-import type { FileOptions } from "../plugins/file/index.ts";
 import { EntriesBuilder, type HostEntries, isAddressKey, WILDCARD_LABEL } from "../plugins/hosts/entries.ts";
 import { parseHosts } from "../plugins/hosts/file.ts";
-import type { HostsOptions } from "../plugins/hosts/options.ts";
 import { runAtOnce } from "../scheduling/turns.ts";
-import type { Plan, PlannedPlugin } from "../server/plan.ts";
+import type { Plan, PlannedBlock } from "../server/plan.ts";
 import { Table } from "../tables/table.ts";
 import { InputError } from "../text/input-error.ts";
 import { ABSENT_LABEL, ADDRESS_TYPES, type Questions } from "./questions.ts";
@@ -55,11 +53,11 @@ export class CorefileQuestions {
 
   /** Call it after the cluster's questions have been added. */
   add({ blocks }: Plan): void {
-    for (const { zones, plugins, settings, source } of blocks) {
-      for (const zone of zones) this.#addZone(zone);
+    for (const block of blocks) {
+      for (const zone of block.zones) this.#addZone(zone);
       // Also those of plugins that we lack.
-      for (const directive of source.directives) this.#addWords(directive);
-      for (const plugin of plugins) this.#addData(plugin, resolve(this.files.directory, settings.root ?? ""));
+      for (const directive of block.source.directives) this.#addWords(directive);
+      this.#addData(block);
     }
   }
 
@@ -98,21 +96,23 @@ export class CorefileQuestions {
     }
   }
 
-  #addData({ plugin, options }: PlannedPlugin, root: string): void {
-    if (plugin.name === "hosts") {
-      const { inline, file } = options as HostsOptions;
+  #addData(block: PlannedBlock): void {
+    const root = resolve(this.files.directory, block.settings.root ?? "");
+    const hosts = pluginOf(block, "hosts")?.options;
+    if (hosts) {
+      const { inline, file } = hosts;
       this.#addHosts(inline);
       this.#reading(() => this.#addHostsFile(resolve(root, file)), file !== "/etc/hosts" && inline.exactCount === 0);
-    } else if (plugin.name === "file") {
-      for (const { file, origin } of (options as FileOptions).zones)
-        this.#addZoneFile(resolve(root, file.text), origin);
-    } else if (plugin.name === "auto") {
-      const { directory } = options as AutoOptions;
-      const folder = resolve(root, directory?.path ?? "");
-      for (const file of directory ? this.files.list(folder) : []) {
-        const origin = nameIn(directory?.zoneOf(file) ?? "");
-        if (origin) this.#addZoneFile(resolve(folder, file), origin);
-      }
+    }
+    for (const { file, origin } of pluginOf(block, "file")?.options.zones ?? []) {
+      this.#addZoneFile(resolve(root, file.text), origin);
+    }
+    const directory = pluginOf(block, "auto")?.options.directory;
+    if (!directory) return;
+    const folder = resolve(root, directory.path);
+    for (const file of this.files.list(folder)) {
+      const origin = nameIn(directory.zoneOf(file) ?? "");
+      if (origin) this.#addZoneFile(resolve(folder, file), origin);
     }
   }
 

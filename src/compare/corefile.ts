@@ -10,7 +10,7 @@ import { parseOffline } from "../installation/offline-parse.ts";
 import { podHost } from "../installation/pod-host.ts";
 import type { Manifest } from "../manifests/manifest.ts";
 import { runAtOnce } from "../scheduling/turns.ts";
-import { type Plan, type PlannedBlock, planCorefile } from "../server/plan.ts";
+import { type Plan, planCorefile } from "../server/plan.ts";
 import type { PluginEntry } from "../server/plugin.ts";
 import { InputError } from "../text/input-error.ts";
 import { printable } from "../text/printable.ts";
@@ -72,10 +72,4 @@ export async function planOf(
 ): Promise<Plan | undefined> {
   const { corefile } = parseOffline(source);
   return corefile && planCorefile(corefile, { plugins, host: podHost(source), dnsPort: server?.dnsPort ?? DNS_PORT });
-}
-
-/** What the plugin has parsed, in each block that has it. */
-export function optionsOf<Options>(blocks: readonly PlannedBlock[], name: string): Options[] {
-  const plugins = blocks.flatMap((block) => block.plugins);
-  return plugins.filter(({ plugin }) => plugin.name === name).map(({ options }) => options as Options);
 }

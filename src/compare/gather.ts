@@ -6,13 +6,11 @@ import { unpack } from "../cluster/packed.ts";
 import type { Ip } from "../dns/ip.ts";
 import { isWithin, type LowerName, parseLowerName } from "../dns/name.ts";
 import { isForwardZone } from "../dns/reverse.ts";
-import type { ExternalOptions } from "../plugins/k8s-external/zone.ts";
-import type { KubernetesOptions } from "../plugins/kubernetes/options.ts";
+import { optionsOf } from "../installation/parsed-plugins.ts";
 import { DEFAULT_CLUSTER_DOMAIN } from "../pod/kubelet.ts";
 import type { Plan, PlannedBlock } from "../server/plan.ts";
 import type { Cluster } from "./cluster.ts";
 import { ClusterQuestions } from "./cluster-questions.ts";
-import { optionsOf } from "./corefile.ts";
 import { CorefileQuestions, type DataFiles } from "./corefile-questions.ts";
 import type { Facts } from "./known.ts";
 import { Questions } from "./questions.ts";
@@ -35,16 +33,15 @@ export interface Gathered {
 export async function gatherQuestions(sources: Sources): Promise<Gathered> {
   const { cluster, plan, files, replayed, givenZone, warn } = sources;
   const blocks = plan?.blocks ?? [];
-  const served = optionsOf<KubernetesOptions>(blocks, "kubernetes");
+  const served = optionsOf(blocks, "kubernetes");
   const named = [...(givenZone ? [givenZone] : []), ...served.flatMap(({ zones }) => zones)].filter(isForwardZone);
   const secondAddresses = new Set<string>();
   const services = new Map<Key, ServiceEntry["type"]>();
   const facts: Facts = {
     zones: named.length > 0 ? [...new Set(named)] : [parseLowerName(DEFAULT_CLUSTER_DOMAIN)],
-    externalZones: optionsOf<ExternalOptions>(blocks, "k8s_external").flatMap(({ zones }) =>
-      zones.filter(isForwardZone),
-    ),
-    hasPlugin: (plugin, name) => optionsOf(blocksServing(name, blocks), plugin).length > 0,
+    externalZones: optionsOf(blocks, "k8s_external").flatMap(({ zones }) => zones.filter(isForwardZone)),
+    hasPlugin: (plugin, name) =>
+      blocksServing(name, blocks).some(({ plugins }) => plugins.some((each) => each.plugin.name === plugin)),
     hasNamespaceLabels: served.some(({ namespaceLabels }) => namespaceLabels !== ""),
     servedNamespaces: new Set(),
     services,

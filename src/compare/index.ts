@@ -3,20 +3,20 @@ import { resolve } from "node:path";
 import { RecordType } from "../dns/codes.ts";
 import { isLoopback, type SocketAddress } from "../dns/ip.ts";
 import type { LowerName } from "../dns/name.ts";
+import { optionsOf } from "../installation/parsed-plugins.ts";
 import { ApiError } from "../kube/api-error.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { type KubeconfigChoice, kubeconfigCredentials } from "../kube/kubeconfig.ts";
 import { withClient } from "../kube/with-client.ts";
 import { readManifests } from "../manifests/read.ts";
 import { readResolvConf } from "../net/resolv-conf.ts";
-import type { KubernetesOptions } from "../plugins/kubernetes/options.ts";
 import { withUserPlugins } from "../plugins/load.ts";
 import type { Plan } from "../server/plan.ts";
 import type { PluginEntry } from "../server/plugin.ts";
 import { InputError } from "../text/input-error.ts";
 import { type Cluster, liveCluster, manifestCluster } from "./cluster.ts";
 import { Comparison } from "./comparison.ts";
-import { type ComparedCorefile, corefileAmong, corefileOnDisk, optionsOf, planOf } from "./corefile.ts";
+import { type ComparedCorefile, corefileAmong, corefileOnDisk, planOf } from "./corefile.ts";
 import { gatherQuestions } from "./gather.ts";
 import { type OwnLink, ownLink } from "./own-link.ts";
 import { Questions } from "./questions.ts";
@@ -79,7 +79,7 @@ export async function withComparison(inputs: Inputs, use: (comparison: Compariso
 
 function manifestsNamedIn(plan: Plan | undefined): string[] {
   return (plan?.blocks ?? []).flatMap((block) =>
-    optionsOf<KubernetesOptions>([block], "kubernetes").flatMap(({ manifests }) =>
+    optionsOf([block], "kubernetes").flatMap(({ manifests }) =>
       manifests === undefined ? [] : resolve(block.settings.root ?? "", manifests),
     ),
   );

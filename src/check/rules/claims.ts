@@ -1,9 +1,9 @@
 // Which plugins of a block answer for which zones, for the rules that find one plugin hiding another.
 import type { Directive, Token } from "../../corefile/syntax.ts";
 import type { LowerName } from "../../dns/name.ts";
+import { pluginOf } from "../../installation/parsed-plugins.ts";
 import type { Steps } from "../../scheduling/turns.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
-import { pluginOf } from "./block.ts";
 import { forwardedZones, forwardsOf } from "./forwarding.ts";
 import { servedZones, type Zones } from "./zones.ts";
 

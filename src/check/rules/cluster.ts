@@ -1,6 +1,7 @@
 import { isForwardZone } from "../../dns/reverse.ts";
+import { pluginOf } from "../../installation/parsed-plugins.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
-import { isRefused, lineOf, pluginOf, type RuleSearch } from "./block.ts";
+import { isRefused, lineOf, type RuleSearch } from "./block.ts";
 import { describeZone, intersect, servedZones, without } from "./zones.ts";
 
 const CLIENT_LABEL = /kubernetes\/client-[\w-]+/;

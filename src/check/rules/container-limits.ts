@@ -3,6 +3,7 @@
 import type { Complaint } from "../../corefile/syntax.ts";
 import { type Ip, parseIp } from "../../dns/ip.ts";
 import { MIB } from "../../files/read.ts";
+import { pluginOf } from "../../installation/parsed-plugins.ts";
 import type { ServerContainer } from "../../installation/servers.ts";
 import { parseQuantity } from "../../kube/quantity.ts";
 import { fieldAt } from "../../manifests/manifest.ts";
@@ -11,7 +12,7 @@ import { readPod } from "../../pod/pod.ts";
 import type { Plan } from "../../server/plan.ts";
 import { quote } from "../../text/printable.ts";
 import type { Finding } from "../finding.ts";
-import { directiveOf, pluginOf } from "./block.ts";
+import { directiveOf } from "./block.ts";
 import { inContainer } from "./container.ts";
 import { portUsesOf } from "./ports.ts";
 

@@ -1,9 +1,10 @@
 import type { LowerName } from "../../dns/name.ts";
+import { pluginOf } from "../../installation/parsed-plugins.ts";
 import type { ForwardRule } from "../../plugins/forward/index.ts";
 import type { Steps } from "../../scheduling/turns.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
 import { quote } from "../../text/printable.ts";
-import { pluginOf, type RuleSearch, where } from "./block.ts";
+import { type RuleSearch, where } from "./block.ts";
 import { mayRewriteNames } from "./rewriting.ts";
 import { intersect, servedZones, without, ZoneIndex, type Zones } from "./zones.ts";
 

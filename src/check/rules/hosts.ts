@@ -1,6 +1,7 @@
 import { isForwardZone } from "../../dns/reverse.ts";
+import { pluginOf } from "../../installation/parsed-plugins.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
-import { pluginOf, type RuleSearch } from "./block.ts";
+import type { RuleSearch } from "./block.ts";
 import { clusterAndForwardClaims } from "./claims.ts";
 import { covers, describeZone, servedZones } from "./zones.ts";
 

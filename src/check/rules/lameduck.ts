@@ -1,9 +1,10 @@
 import type { Complaint } from "../../corefile/syntax.ts";
+import { pluginOf } from "../../installation/parsed-plugins.ts";
 import { isTrial, type ServerContainer } from "../../installation/servers.ts";
 import type { Plan } from "../../server/plan.ts";
 import { formatDuration } from "../../text/duration.ts";
 import { quote } from "../../text/printable.ts";
-import { lineOf, pluginOf } from "./block.ts";
+import { lineOf } from "./block.ts";
 
 export function* lameduckOverGrace(plan: Plan, { workload, pod, container }: ServerContainer): Iterable<Complaint> {
   if (isTrial(container)) return;

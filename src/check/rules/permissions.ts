@@ -1,5 +1,6 @@
 import { watchedResources } from "../../cluster/api-source.ts";
 import { podPathOf } from "../../installation/installation.ts";
+import { pluginOf } from "../../installation/parsed-plugins.ts";
 import type { ServerContainer } from "../../installation/servers.ts";
 import { SERVICE_ACCOUNT_FOLDER } from "../../kube/credentials.ts";
 import { qualifiedName, type Resource } from "../../kube/resources.ts";
@@ -10,7 +11,6 @@ import type { Plan } from "../../server/plan.ts";
 import { quote } from "../../text/printable.ts";
 import { type Finding, findingIn } from "../finding.ts";
 import { accountOf, allows, type Grant, type Rbac } from "../rbac.ts";
-import { pluginOf } from "./block.ts";
 
 const RULE = { severity: "error", rule: "missing-permission" } as const;
 const VERBS = ["list", "watch"];

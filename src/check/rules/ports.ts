@@ -2,10 +2,11 @@
 import type { HostPort } from "../../corefile/arguments.ts";
 import type { ServerKey } from "../../corefile/keys.ts";
 import type { Complaint, Token } from "../../corefile/syntax.ts";
+import { pluginOf } from "../../installation/parsed-plugins.ts";
 import { isEveryAddress } from "../../net/local-address.ts";
 import { listenAddressesOf } from "../../server/block-settings.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
-import { directiveOf, pluginOf, where } from "./block.ts";
+import { directiveOf, where } from "./block.ts";
 import type { Survey } from "./survey.ts";
 
 /** A listener takes its certificate from any of its blocks. */

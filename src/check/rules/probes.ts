@@ -1,6 +1,7 @@
 // Whether the server answers what the kubelet asks of it.
 import type { HostPort } from "../../corefile/arguments.ts";
 import { isLoopback, parseIp } from "../../dns/ip.ts";
+import { pluginOf } from "../../installation/parsed-plugins.ts";
 import type { Probe } from "../../installation/pod-spec.ts";
 import { type ServerContainer, sidecarPortsOf } from "../../installation/servers.ts";
 import type { FieldPath } from "../../manifests/yaml.ts";
@@ -8,7 +9,7 @@ import { isEveryAddress } from "../../net/local-address.ts";
 import type { Plan, PlannedBlock } from "../../server/plan.ts";
 import { quote } from "../../text/printable.ts";
 import { type Finding, findingIn } from "../finding.ts";
-import { directiveOf, isRefused, pluginOf } from "./block.ts";
+import { directiveOf, isRefused } from "./block.ts";
 import { portUsesOf } from "./ports.ts";
 import { hasOtherPlugin } from "./survey.ts";
 

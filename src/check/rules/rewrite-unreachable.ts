@@ -1,9 +1,10 @@
 import type { Complaint } from "../../corefile/syntax.ts";
 import { type Ip, inSubnet, isLoopback, parseSubnet, type Subnet } from "../../dns/ip.ts";
 import { isWithin, type LowerName } from "../../dns/name.ts";
+import { pluginOf } from "../../installation/parsed-plugins.ts";
 import type { ForwardRule } from "../../plugins/forward/index.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
-import { directiveOf, pluginOf } from "./block.ts";
+import { directiveOf } from "./block.ts";
 import { forwardsOf } from "./forwarding.ts";
 import { targetsOf } from "./loops.ts";
 import { scopeOf, zoneOfReplacement } from "./rewrite-scope.ts";

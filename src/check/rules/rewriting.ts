@@ -1,6 +1,7 @@
+import { type OptionsOf, pluginOf } from "../../installation/parsed-plugins.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
 import { quote } from "../../text/printable.ts";
-import { isRefused, type OptionsOf, pluginOf, type RuleSearch } from "./block.ts";
+import { isRefused, type RuleSearch } from "./block.ts";
 import { forbidsFinalDot } from "./regex-ending.ts";
 
 export function* rewriteNoAnswer(block: PlannedBlock): RuleSearch {

@@ -1,9 +1,10 @@
 // What a plugin accepts when it reads its directive, and refuses when it starts.
 import type { Complaint } from "../../corefile/syntax.ts";
+import { pluginOf } from "../../installation/parsed-plugins.ts";
 import { parseEndpoint } from "../../kube/credentials.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
 import { InputError } from "../../text/input-error.ts";
-import { directiveOf, lineOf, pluginOf } from "./block.ts";
+import { directiveOf, lineOf } from "./block.ts";
 
 export function* externalWithoutCluster(block: PlannedBlock): Iterable<Complaint> {
   const external = pluginOf(block, "k8s_external");

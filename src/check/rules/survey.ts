@@ -3,11 +3,12 @@
 import type { Directive, Line, Token } from "../../corefile/syntax.ts";
 import { type LowerName, parseLowerName, ROOT } from "../../dns/name.ts";
 import { isForwardZone } from "../../dns/reverse.ts";
+import { pluginOf } from "../../installation/parsed-plugins.ts";
 import { BUILT_IN_PLUGINS } from "../../plugins/index.ts";
 import { runAtOnce } from "../../scheduling/turns.ts";
 import { listenAddressesOf } from "../../server/block-settings.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
-import { directiveOf, pluginOf } from "./block.ts";
+import { directiveOf } from "./block.ts";
 import type { Network } from "./loops.ts";
 import { mayRewriteNames } from "./rewriting.ts";
 import { covers, intersect, type Zones } from "./zones.ts";

@@ -1,11 +1,12 @@
 import { Rcode, RecordClass, RecordType, TYPES } from "../../dns/codes.ts";
 import { formatName, type LowerName, ROOT } from "../../dns/name.ts";
 import { addressType } from "../../dns/record.ts";
+import { pluginOf } from "../../installation/parsed-plugins.ts";
 import type { TemplateRule } from "../../plugins/template/options.ts";
 import type { Steps } from "../../scheduling/turns.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
 import { quote } from "../../text/printable.ts";
-import { lineOf, pluginOf, type RuleSearch, where } from "./block.ts";
+import { lineOf, type RuleSearch, where } from "./block.ts";
 import { claimsAfterTemplates, type ZoneClaim } from "./claims.ts";
 import { describeZone, intersect, servedZones, without, ZoneIndex } from "./zones.ts";
 

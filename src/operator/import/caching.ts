@@ -1,7 +1,9 @@
 // `cache`. The operator puts one in each block that it writes, and the spec sets only the longest TTLs.
-import { lineOf, pluginOf } from "../../check/rules/block.ts";
+
+import { lineOf } from "../../check/rules/block.ts";
 import type { Token } from "../../corefile/syntax.ts";
 import { isWithin, type LowerName } from "../../dns/name.ts";
+import { pluginOf } from "../../installation/parsed-plugins.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
 import { quoteLine, type Remarks } from "./remarks.ts";
 import type { ImportedSpec } from "./spec.ts";

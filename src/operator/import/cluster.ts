@@ -1,7 +1,9 @@
 // `kubernetes`. The operator writes its own, with the cluster domain and both reverse trees.
-import { lineOf, type ParsedPlugin, pluginOf } from "../../check/rules/block.ts";
+
+import { lineOf } from "../../check/rules/block.ts";
 import type { Directive, Position } from "../../corefile/syntax.ts";
 import { isWithin, type LowerName, overlap } from "../../dns/name.ts";
+import { type ParsedPlugin, pluginOf } from "../../installation/parsed-plugins.ts";
 import { quote } from "../../text/printable.ts";
 import { DEFAULT_CLUSTER_DOMAIN } from "../names.ts";
 import { clusterTtlsOf } from "./caching.ts";

@@ -1,7 +1,8 @@
 // `forward` as the fields of the spec, where they can say what it does.
-import { pluginOf } from "../../check/rules/block.ts";
+
 import type { Directive, Line } from "../../corefile/syntax.ts";
 import { formatIp, formatSocketAddress, type Ip, type SocketAddress, unmapIp } from "../../dns/ip.ts";
+import { pluginOf } from "../../installation/parsed-plugins.ts";
 import type { ForwardRule } from "../../plugins/forward/options.ts";
 import { SYSTEM_RESOLV_CONF } from "../../server/host.ts";
 import type { PlannedBlock } from "../../server/plan.ts";

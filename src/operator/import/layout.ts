@@ -1,8 +1,9 @@
 // The part that each block plays.
-import { pluginOf } from "../../check/rules/block.ts";
+
 import { isWithin, type LowerName, parseLowerName, ROOT } from "../../dns/name.ts";
 import { IN_ADDR_ARPA, IP6_ARPA } from "../../dns/reverse.ts";
 import { ZoneSet } from "../../dns/zone-map.ts";
+import { pluginOf } from "../../installation/parsed-plugins.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
 import { quote } from "../../text/printable.ts";
 import { DEFAULT_CLUSTER_DOMAIN, IDENTITY_ZONE } from "../names.ts";

@@ -1,9 +1,9 @@
 // Puts the entries that `hosts` read from a file into its braces.
 import * as v from "valibot";
-import type { OptionsOf } from "../../check/rules/block.ts";
 import type { Directive, Line } from "../../corefile/syntax.ts";
 import { parseScopedIp } from "../../dns/ip.ts";
 import { podPathOf } from "../../installation/installation.ts";
+import type { OptionsOf } from "../../installation/parsed-plugins.ts";
 import { validate } from "../../manifests/manifest.ts";
 import { readPod } from "../../pod/pod.ts";
 import type { PlannedBlock } from "../../server/plan.ts";

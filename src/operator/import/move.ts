@@ -1,6 +1,8 @@
 // The Corefile as it can run in the operator's Pods, which have other ports and none of the old Pods' files.
-import { directiveOf, pluginOf } from "../../check/rules/block.ts";
+
+import { directiveOf } from "../../check/rules/block.ts";
 import type { Directive, ServerBlock } from "../../corefile/syntax.ts";
+import { pluginOf } from "../../installation/parsed-plugins.ts";
 import type { ForwardRule } from "../../plugins/forward/options.ts";
 import { SYSTEM_RESOLV_CONF } from "../../server/host.ts";
 import type { PlannedBlock } from "../../server/plan.ts";

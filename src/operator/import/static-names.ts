@@ -1,11 +1,11 @@
 // `hosts` and `rewrite` of the root block as fields. The fields reach into other blocks and the directives do not,
 // so they are used only where that makes no difference.
 
-import { pluginOf } from "../../check/rules/block.ts";
 import type { Directive } from "../../corefile/syntax.ts";
 import { parseIp, unmapIp } from "../../dns/ip.ts";
 import { isWithin, type LowerName, parseLowerName, ROOT } from "../../dns/name.ts";
 import { reverseName } from "../../dns/reverse.ts";
+import { pluginOf } from "../../installation/parsed-plugins.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
 import { IDENTITY_ZONE } from "../names.ts";
 import { PLAIN_NAME } from "../spec/zones.ts";

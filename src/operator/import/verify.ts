@@ -1,8 +1,9 @@
 // Asks the operator's own review what it makes of the spec.
 
-import { lineOf, pluginOf } from "../../check/rules/block.ts";
+import { lineOf } from "../../check/rules/block.ts";
 import { parseCorefile } from "../../corefile/parse.ts";
 import { type Installation, startOf } from "../../installation/installation.ts";
+import { pluginOf } from "../../installation/parsed-plugins.ts";
 import { podHost } from "../../installation/pod-host.ts";
 import { BUILT_IN_PLUGINS } from "../../plugins/index.ts";
 import { planCorefile } from "../../server/plan.ts";

@@ -3,6 +3,7 @@
 import { basename, dirname } from "node:path";
 import { candidatesInFile } from "../../../cluster/manifest-file.ts";
 import type { Token } from "../../../corefile/syntax.ts";
+import { type OptionsOf, pluginOf } from "../../../installation/parsed-plugins.ts";
 import { isManifestName } from "../../../manifests/paths.ts";
 import { parseYaml } from "../../../manifests/yaml.ts";
 import { parseResolvConf } from "../../../net/resolv-conf.ts";
@@ -11,7 +12,7 @@ import { readWebConfig } from "../../../plugins/prometheus/web-config.ts";
 import { checkPems, type TlsFiles } from "../../../plugins/tls/files.ts";
 import { runAtOnce } from "../../../scheduling/turns.ts";
 import type { PlannedBlock } from "../../../server/plan.ts";
-import { lineOf, type OptionsOf, pluginOf } from "../block.ts";
+import { lineOf } from "../block.ts";
 import { noUpstream } from "../forward-target.ts";
 import { forwardsOf } from "../forwarding.ts";
 import { noEffect } from "../no-effect/rule.ts";

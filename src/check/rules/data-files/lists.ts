@@ -1,11 +1,11 @@
 // Files that list names, with an entry on each line.
 import type { Complaint } from "../../../corefile/syntax.ts";
 import { readWords } from "../../../files/words.ts";
+import { pluginOf } from "../../../installation/parsed-plugins.ts";
 import { EntriesBuilder } from "../../../plugins/hosts/entries.ts";
 import { parseWeights } from "../../../plugins/loadbalance/weights.ts";
 import { runAtOnce } from "../../../scheduling/turns.ts";
 import type { PlannedBlock } from "../../../server/plan.ts";
-import { pluginOf } from "../block.ts";
 import { type DataFileReader, NO_START, type PathResolver } from "./reader.ts";
 
 const MAX_HOSTS_FAULTS = 10;

@@ -2,10 +2,11 @@ import { basename } from "node:path";
 import type { Complaint, Position } from "../../../corefile/syntax.ts";
 import { type LowerName, lowerName, tryParseName } from "../../../dns/name.ts";
 import type { ConfigMapKey } from "../../../installation/config-maps.ts";
+import { pluginOf } from "../../../installation/parsed-plugins.ts";
 import { parseZone } from "../../../plugins/file/zone-reader.ts";
 import { runAtOnce, type Steps } from "../../../scheduling/turns.ts";
 import type { PlannedBlock } from "../../../server/plan.ts";
-import { lineOf, pluginOf } from "../block.ts";
+import { lineOf } from "../block.ts";
 import { type DataFileReader, NO_START, type PathResolver } from "./reader.ts";
 
 /** The origins under which a key loads by itself. Many workloads may mount one large zone. */

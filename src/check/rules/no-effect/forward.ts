@@ -1,8 +1,9 @@
 import type { Complaint, Directive } from "../../../corefile/syntax.ts";
 import { overlap, ROOT } from "../../../dns/name.ts";
+import { pluginOf } from "../../../installation/parsed-plugins.ts";
 import type { ForwardRule } from "../../../plugins/forward/index.ts";
 import type { PlannedBlock } from "../../../server/plan.ts";
-import { pluginOf, where } from "../block.ts";
+import { where } from "../block.ts";
 import { forwardsOf } from "../forwarding.ts";
 import { holds, meet } from "../survey.ts";
 import { describeZone, ZoneIndex } from "../zones.ts";

@@ -1,6 +1,7 @@
 import type { Complaint } from "../../../corefile/syntax.ts";
+import { pluginOf } from "../../../installation/parsed-plugins.ts";
 import type { PlannedBlock } from "../../../server/plan.ts";
-import { directiveOf, pluginOf, where } from "../block.ts";
+import { directiveOf, where } from "../block.ts";
 import { listenersOf, type Survey } from "../survey.ts";
 import { noEffect } from "./rule.ts";
 

@@ -1,9 +1,10 @@
 // Options that need another option, or another plugin, in order to count.
 import type { Complaint, Token } from "../../../corefile/syntax.ts";
+import { pluginOf } from "../../../installation/parsed-plugins.ts";
 import { NAMESPACE_NAME } from "../../../kube/resources.ts";
 import type { PlannedBlock } from "../../../server/plan.ts";
 import { quote } from "../../../text/printable.ts";
-import { directiveOf, lineOf, pluginOf, where } from "../block.ts";
+import { directiveOf, lineOf, where } from "../block.ts";
 import { builtInDirectives, hasOtherPlugin, holds } from "../survey.ts";
 import { idleOption, noEffect } from "./rule.ts";
 

@@ -1,8 +1,9 @@
 // Lines that another of their kind puts out of force.
 import type { Complaint, Directive, Line } from "../../../corefile/syntax.ts";
 import type { LowerName } from "../../../dns/name.ts";
+import { type OptionsOf, pluginOf } from "../../../installation/parsed-plugins.ts";
 import type { PlannedBlock } from "../../../server/plan.ts";
-import { type OptionsOf, pluginOf, where } from "../block.ts";
+import { where } from "../block.ts";
 import { builtInDirectives } from "../survey.ts";
 import { describeZone, ZoneIndex } from "../zones.ts";
 import { noEffect } from "./rule.ts";

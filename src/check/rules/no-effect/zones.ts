@@ -3,11 +3,12 @@
 import type { Complaint, Directive, Line, Token } from "../../../corefile/syntax.ts";
 import { parseIp } from "../../../dns/ip.ts";
 import { isForwardZone } from "../../../dns/reverse.ts";
+import { pluginOf } from "../../../installation/parsed-plugins.ts";
 import type { PlannedBlock } from "../../../server/plan.ts";
 import { parseDuration } from "../../../text/duration.ts";
 import { quote } from "../../../text/printable.ts";
 import { DIRECTIVE_NAMES, isOptionOf, moveIntoBraces } from "../../option-names.ts";
-import { directiveOf, pluginOf } from "../block.ts";
+import { directiveOf } from "../block.ts";
 import { builtInDirectives, mayChangeNames, meet, type Survey } from "../survey.ts";
 import { describeZone, type Zones } from "../zones.ts";
 import { noEffect, optionOf } from "./rule.ts";
