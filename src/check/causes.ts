@@ -1,5 +1,7 @@
 // The server says what it cannot read. Where the cause of that is a well-known one, `check` says what to do about it.
+
 import type { Complaint, Directive, Line } from "../corefile/syntax.ts";
+import { BUILT_IN_PLUGINS } from "../plugins/index.ts";
 import type { Plan } from "../server/plan.ts";
 import type { PluginEntry } from "../server/plugin.ts";
 import { isOptionOf, moveIntoBraces, OPTION_NAMES } from "./option-names.ts";
@@ -26,7 +28,7 @@ const EXTERNAL_PLUGINS: ReadonlyMap<string, string> = new Map(
     rrl: "remove it, or supply a plugin with -load",
     lighthouse: OWN_SERVER,
     mdns: OWN_SERVER,
-    multicluster: OWN_SERVER,
+    multicluster: 'name its zone after "kubernetes", and write "multicluster ZONE" in the braces of kubernetes',
     ocp_dnsnameresolver: "remove it; EgressFirewall rules then no longer learn addresses from this server",
     redis: OWN_SERVER,
   }),
@@ -36,8 +38,10 @@ const EXTERNAL_PLUGINS: ReadonlyMap<string, string> = new Map(
 export function errorsWithCauses({ blocks, errors }: Plan, plugins: readonly PluginEntry[]): Complaint[] {
   if (errors.length === 0) return [];
   const available = new Set(plugins.flatMap(({ name, load }) => (load ? name : [])));
+  const ofUsers = new Set(plugins.flatMap((entry) => (BUILT_IN_PLUGINS.includes(entry) ? [] : entry.name)));
   const causes = new Map<string, Partial<Complaint> | undefined>();
   for (const directive of blocks.flatMap(({ source }) => source.directives)) {
+    if (available.has(directive.name.text) && ofUsers.has(directive.name.text)) continue;
     const isAvailable = available.has(directive.name.text);
     causes.set(where(directive.name), isAvailable ? strayOption(directive) : externalPlugin(directive));
     for (const option of directive.options) causes.set(where(option.name), misplaced(option, directive, available));

@@ -12,11 +12,12 @@ import { lint } from "./advise.ts";
 import { errorsWithCauses } from "./causes.ts";
 import { type Finding, findingOf } from "./finding.ts";
 import { where } from "./rules/block.ts";
+import { openProxyproto, unisolatedCluster } from "./rules/exposure.ts";
 import { forwardTarget } from "./rules/forward-target.ts";
 import { withoutEffect } from "./rules/no-effect/index.ts";
 import { plaintextListener, portConflict } from "./rules/ports.ts";
 import { rewriteUnreachable } from "./rules/rewrite-unreachable.ts";
-import { externalWithoutCluster, invalidEndpoint } from "./rules/start.ts";
+import { externalWithoutCluster, invalidEndpoint, undefinedKey } from "./rules/start.ts";
 import { type PodNetwork, Survey } from "./rules/survey.ts";
 import { zoneTypo } from "./rules/zone-typo.ts";
 import type { Zones } from "./rules/zones.ts";
@@ -45,7 +46,8 @@ export interface Examination {
 }
 
 export async function examineCorefile(source: OfflineCorefile, settings: CheckSettings): Promise<Examination> {
-  const { plugins = BUILT_IN_PLUGINS, dnsPort = 53, remap, unloadedModules = [] } = settings;
+  const { dnsPort = 53, remap, unloadedModules = [] } = settings;
+  const plugins = withoutNamesakes(settings.plugins ?? BUILT_IN_PLUGINS, unloadedModules);
   const { corefile, errors, unseenFiles, unknownVariableAt } = parseOffline(source);
   const zonesByWord = new Map<Token, Zones>();
   const onZone = (word: Token, zones: Zones): unknown => zonesByWord.set(word, zones);
@@ -81,7 +83,7 @@ export async function examineCorefile(source: OfflineCorefile, settings: CheckSe
   };
   const findings = [
     ...errors.map((error) => findingOf("error", error)),
-    ...(planned && plan ? applyRules({ planned, salvaged: plan, zonesByWord, isWhole }, settings) : []),
+    ...(planned && plan ? applyRules({ planned, salvaged: plan, zonesByWord, isWhole }, { ...settings, plugins }) : []),
   ].filter(isJudged);
   return { findings, plan, isWhole, skipped: [...skipped], isCertain };
 }
@@ -113,7 +115,7 @@ function applyRules({ planned, salvaged, zonesByWord, isWhole }: Reading, settin
     ...errorsWithCauses(salvaged, plugins),
     ...salvaged.blocks.flatMap((block) => [
       ...invalidEndpoint(block),
-      ...(isWhole ? externalWithoutCluster(block) : []),
+      ...(isWhole ? [...externalWithoutCluster(block), ...undefinedKey(block)] : []),
     ]),
   ];
   const warnings = [
@@ -122,7 +124,8 @@ function applyRules({ planned, salvaged, zonesByWord, isWhole }: Reading, settin
     ...forwardTarget(survey),
     ...zoneTypo(survey),
     ...portConflict(survey),
-    ...(isWhole ? [...rewriteUnreachable(survey), ...plaintextListener(survey)] : []),
+    ...openProxyproto(survey),
+    ...(isWhole ? [...rewriteUnreachable(survey), ...plaintextListener(survey), ...unisolatedCluster(survey)] : []),
   ];
   // A line's other fault is often why it has no effect. So is a line that salvaged options lack.
   const faulty = new Set([...errors, ...warnings].map(({ at }) => where(at)));
@@ -131,6 +134,14 @@ function applyRules({ planned, salvaged, zonesByWord, isWhole }: Reading, settin
     ...errors.map((error) => findingOf("error", error)),
     ...[...warnings, ...idle.filter(({ at }) => !faulty.has(where(at)))].map((each) => findingOf("warning", each)),
   ];
+}
+
+/** A module that is named after a built-in plugin may well take its place, with other options. */
+function withoutNamesakes(plugins: readonly PluginEntry[], modules: readonly string[]): PluginEntry[] {
+  return plugins.map((entry) => {
+    const { name, yieldsToUser } = entry;
+    return yieldsToUser && modules.some((module) => module.includes(name)) ? { name } : entry;
+  });
 }
 
 /** The unknown directives that one of `modules` may supply: all but the slips of known ones. */

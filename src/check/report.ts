@@ -10,6 +10,7 @@ import { quote } from "../text/printable.ts";
 import { type Finding, inReadingOrder } from "./finding.ts";
 import { withoutCopies } from "./owners.ts";
 import { Rbac } from "./rbac.ts";
+import { nodeCacheBesideIsolate } from "./rules/exposure.ts";
 import { podFindings } from "./rules/pods.ts";
 import { missingProtocols } from "./rules/service-protocols.ts";
 import { externalNameAddress, missingService, specField } from "./rules/services.ts";
@@ -50,11 +51,16 @@ export async function checkAll(request: CheckRequest): Promise<CheckReport> {
     findings.push(checkContainer(server, undefined, around));
   }
   const clusterZones = new Set<LowerName>();
+  const unisolated = [...unmatched];
+  let isolates = false;
   for (const subject of subjects) {
     const result = await checkSubject(subject, around);
     findings.push(result.findings);
     for (const zone of result.clusterZones) clusterZones.add(zone);
+    isolates ||= result.isolates;
+    if (subject.server && !result.isolates) unisolated.push(subject.server);
   }
+  if (isolates) findings.push([...nodeCacheBesideIsolate(unisolated)]);
   findings.push(around.strayServices.flatMap((service) => [...missingProtocols([frontOf(service, [])], undefined)]));
   findings.push(podFindings(manifests, request.nameservers ?? [], clusterZones));
   findings.push([...externalNameAddress(manifests), ...missingService(manifests)]);

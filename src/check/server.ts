@@ -1,4 +1,5 @@
 // Checks one Corefile together with the container that runs it.
+
 import { parseScopedIp, type ScopedIp } from "../dns/ip.ts";
 import type { LowerName } from "../dns/name.ts";
 import type { ConfigMaps, MountedFiles } from "../installation/config-maps.ts";
@@ -19,6 +20,7 @@ import type { Rbac } from "./rbac.ts";
 import { missingFiles, missingPrograms, missingVolumes, refusedFlags } from "./rules/container.ts";
 import { memoryTooLow, privilegedPort, serviceAddressBound } from "./rules/container-limits.ts";
 import { checkDataFiles } from "./rules/data-files/index.ts";
+import { isolateOf } from "./rules/exposure.ts";
 import { lameduckOverGrace } from "./rules/lameduck.ts";
 import { missingKey } from "./rules/missing-key.ts";
 import { missingPermission } from "./rules/permissions.ts";
@@ -55,7 +57,7 @@ const FOLDED = 'write "|" after the key, since YAML has folded the lines of its 
 export async function checkSubject(
   { source, mounted, server }: CheckedCorefile,
   around: Surroundings,
-): Promise<{ findings: Finding[]; clusterZones: readonly LowerName[] }> {
+): Promise<{ findings: Finding[]; clusterZones: readonly LowerName[]; isolates: boolean }> {
   const examination = await examineCorefile(source, {
     ...(server ? settingsOf(server, around) : around),
     mayMatchUnseen: (pattern) => mounted?.isPartlyUnseen(pattern) ?? false,
@@ -72,7 +74,8 @@ export async function checkSubject(
     ...(data?.findings.filter(isCertain).map((finding) => inManifest(finding, files)) ?? []),
     ...(server ? checkContainer(server, plan, around) : []),
   ];
-  return { findings, clusterZones: clusterZonesOf(plan?.blocks ?? []) };
+  const blocks = plan?.blocks ?? [];
+  return { findings, clusterZones: clusterZonesOf(blocks), isolates: blocks.some(isolateOf) };
 }
 
 /** Moves a finding from a file of the Pod's to the ConfigMap that holds it. */

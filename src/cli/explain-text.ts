@@ -1,3 +1,4 @@
+import { queriesOf } from "../pod/lookup/walk.ts";
 import type { Investigation } from "../pod/pod-lookup.ts";
 import type { Verdict } from "../pod/verdicts/evidence.ts";
 import type { Verdicts } from "../pod/verdicts/index.ts";
@@ -72,7 +73,11 @@ function verdictLines({ text, fix = "", command, yaml }: Verdict, suggest: Sugge
 function nextStep({ walk, route, cluster }: Investigation): string {
   if (walk.result !== "unknown") return "Check the name's spelling, and that its zone has such a record.";
   if (cluster && !cluster.asksClusterDns) return "To send those queries, name one of those servers with --server.";
-  return route.via === "embedded"
+  // The zones of etcd and secondary are out of reach under -conf too.
+  const isRemoteZone = queriesOf(walk).some(({ trace = [] }) =>
+    trace.some((step) => step.kind === "answer" && ["etcd", "secondary"].includes(step.plugin)),
+  );
+  return route.via === "embedded" && !isRemoteZone
     ? "To send those queries, give a Corefile that has upstreams with -conf."
     : "To send those queries, name a server with --server.";
 }

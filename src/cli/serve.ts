@@ -2,6 +2,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { inspect } from "node:util";
 import { adminAddress } from "../admin/address.ts";
 import { advise } from "../check/advise.ts";
+import type { Served } from "../check/trial-server.ts";
 import { MAX_COREFILE_BYTES } from "../corefile/files.ts";
 import { CorefileReader } from "../corefile/reader.ts";
 import { describeSystemError, readText, STANDARD_INPUT } from "../files/read.ts";
@@ -66,8 +67,12 @@ async function openLog(format: LogFormat): Promise<ProcessLog> {
   return { log: new Logger(output.write), output };
 }
 
-/** Resolves once the server answers, and ends the process if it cannot. */
-export async function serve(flags: Flags, handleSignals = obeySignals): Promise<ProcessLog> {
+/** Resolves once the server answers, and ends the process if it cannot. `adapt` may change what it is to serve. */
+export async function serve(
+  flags: Flags,
+  handleSignals = obeySignals,
+  adapt = (served: Served) => served,
+): Promise<ProcessLog> {
   const { log, output } = await openLog(flags.logFormat);
   const exit = (status: number): Promise<never> => output.flush().then(() => process.exit(status));
   const host = thisHost();
@@ -81,8 +86,7 @@ export async function serve(flags: Flags, handleSignals = obeySignals): Promise<
     advise,
     dnsPort: flags.dnsPort,
     remap: flags.remap,
-    plugins: await withUserPlugins(flags.load, host.directory),
-    readCorefile: corefileReader(flags),
+    ...adapt({ plugins: await withUserPlugins(flags.load, host.directory), readCorefile: corefileReader(flags) }),
     startThread: threadStarter(flags, memoMode, admin !== undefined),
     exit: () => exit(1),
   });

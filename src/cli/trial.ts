@@ -1,5 +1,6 @@
 import { Command, InvalidArgumentError } from "commander";
 import { findUnfitness } from "../check/trial.ts";
+import { onTrial } from "../check/trial-server.ts";
 import { type Ip, isLinkLocal, isLoopback, parseIp } from "../dns/ip.ts";
 import { type Name, tryParseName } from "../dns/name.ts";
 import { tuneHeap } from "../memory/heap-growth.ts";
@@ -40,9 +41,10 @@ async function run(serverArgs: string[], { port, ready, health, probe = [], time
   // In this process, so that a container's memory limit means what it will mean for the server.
   tuneHeap();
   liftHeapLimit();
-  const { log, output } = await serve(flags, failOnSignals);
+  const address = ownAddress();
+  const { log, output } = await serve(flags, failOnSignals, (served) => onTrial(served, address));
   const problem = await findUnfitness({
-    address: ownAddress(),
+    address,
     dnsPort: port ?? (remap?.from.includes(dnsPort) ? remap.to : dnsPort),
     readyPort: ready,
     healthPort: health,

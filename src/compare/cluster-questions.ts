@@ -6,6 +6,7 @@ import {
   endpointAt,
   fqdnEndpointsOf,
   type IndexEntry,
+  isSlice,
   type Key,
   nextTriple,
   portsOf,
@@ -44,8 +45,8 @@ export class ClusterQuestions {
   }
 
   add(entry: IndexEntry): void {
-    if (entry.kind === "service") this.#addService(entry);
-    else if (entry.kind === "slice") this.#addSlice(entry);
+    if (entry.kind === "service" || entry.kind === "import") this.#addService(entry);
+    else if (isSlice(entry)) this.#addSlice(entry);
     else if (entry.kind === "pod") for (const address of addressesOf(entry)) this.#addPod(address, entry.key);
     else this.#addNamespace(entry.key);
   }
@@ -73,7 +74,7 @@ export class ClusterQuestions {
   }
 
   #addSlice(slice: SliceEntry): void {
-    const service = [...unpack(slice.service), "svc"];
+    const service = [...unpack(slice.cluster ?? ""), ...unpack(slice.service), "svc"];
     this.#addPorts(slice, slice.service);
     for (let at = 0; at < slice.endpoints.length; at = nextTriple(slice.endpoints, at)) {
       const { address, hostname } = endpointAt(slice, at);

@@ -28,6 +28,7 @@ export interface DataFiles {
 
 /** Their words are addresses, files and formats, and never names that they answer for. */
 const WITHOUT_NAMES = [
+  "dnstap",
   "bind",
   "errors",
   "file",
@@ -40,6 +41,8 @@ const WITHOUT_NAMES = [
   "root",
   "tls",
 ];
+/** A password may look like a name, and a question is sent and printed. These lines may have strayed, too. */
+const WITH_SECRETS = /^(etcd|tsig|credentials|secrets?)$/i;
 const DOMAIN_NAME = /^\.?((?:[\w-]+\.)+[a-z][\w-]*)\.?$/i;
 /** How many of the cluster's names are asked for through each rule that leads to them. */
 const NAMES_PER_REWRITE = 5;
@@ -75,7 +78,10 @@ export class CorefileQuestions {
   }
 
   #addWords({ name, args, options }: Directive): void {
-    if (WITHOUT_NAMES.includes(name.text)) return;
+    const mayHoldSecret = [name, ...args, ...options.map((line) => line.name)].some(({ text }) =>
+      WITH_SECRETS.test(text),
+    );
+    if (WITHOUT_NAMES.includes(name.text) || mayHoldSecret) return;
     const inOptions = options.flatMap((line) => (line.name.text.startsWith("tls") ? [] : [line.name, ...line.args]));
     const words = name.text === "forward" ? args.slice(0, 1) : args;
     const names = [...words, ...inOptions].flatMap(({ text }) => nameIn(text) ?? []);
@@ -98,6 +104,7 @@ export class CorefileQuestions {
 
   #addData(block: PlannedBlock): void {
     const root = resolve(this.files.directory, block.settings.root ?? "");
+    for (const zone of pluginOf(block, "etcd")?.options.zones ?? []) this.#addZone(zone);
     const hosts = pluginOf(block, "hosts")?.options;
     if (hosts) {
       const { inline, file } = hosts;

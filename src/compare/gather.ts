@@ -30,6 +30,9 @@ export interface Gathered {
   readonly facts: Facts;
 }
 
+const UNDER_ISOLATE =
+  "under isolate only the records that this machine's address may see are compared; isolate_trusted lets it see all";
+
 export async function gatherQuestions(sources: Sources): Promise<Gathered> {
   const { cluster, plan, files, replayed, givenZone, warn } = sources;
   const blocks = plan?.blocks ?? [];
@@ -53,7 +56,9 @@ export async function gatherQuestions(sources: Sources): Promise<Gathered> {
     const ofCluster = new ClusterQuestions(questions, facts);
     const pods = served.some((options) => options.pods === "verified");
     ofCluster.addZones();
-    await cluster.forEach({ pods, podNames: served.some((options) => options.endpointPodNames) }, (entry) => {
+    const podNames = served.some((options) => options.endpointPodNames);
+    const imports = served.some(({ multicluster }) => multicluster.length > 0);
+    await cluster.forEach({ pods, podNames, ...(imports && { imports }) }, (entry) => {
       ofCluster.add(entry);
       if (entry.kind === "service") services.set(entry.key, entry.type);
       if (entry.kind !== "pod" || !pods) return;
@@ -61,6 +66,7 @@ export async function gatherQuestions(sources: Sources): Promise<Gathered> {
     });
     if (services.size === 0) warn("there is no Service to ask for");
   }
+  if (served.some(({ isolation }) => isolation)) warn(UNDER_ISOLATE);
   if (plan && files) new CorefileQuestions(questions, files, warn).add(plan);
   for (const { name, type } of replayed) questions.add(name, type);
   return { questions, facts };

@@ -145,6 +145,7 @@ async function compare(
     const paced = (link: Link): ComparedServer => new ComparedServer(link, protocol, options.rate, probe);
     const placement = {
       missingFiles: candidate.missingFiles ?? [],
+      remotePlugins: candidate.remotePlugins,
       hasOtherCorefile: inputs.conf !== undefined,
       isBesideOld: old.addresses.some(isLoopback),
     };

@@ -1,10 +1,12 @@
 // Portolan inside the command, on the cluster's Corefile.
+
 import { decodeMessage, Malformed } from "../dns/decode.ts";
 import { encodeMessage } from "../dns/encode.ts";
 import { formatIp } from "../dns/ip.ts";
 import { MAX_MESSAGE_BYTES } from "../dns/message.ts";
 import type { CheckedCorefile } from "../installation/corefiles.ts";
 import { type MissingFile, startOutsidePod } from "../installation/embedded.ts";
+import { remotePluginsIn } from "../installation/remote-zones.ts";
 import { kubernetesFrom } from "../plugins/kubernetes/index.ts";
 import { withinTime } from "../scheduling/waiting.ts";
 import type { PluginEntry } from "../server/plugin.ts";
@@ -27,6 +29,7 @@ export interface OwnServerSettings {
 
 export interface OwnLink extends Link {
   readonly missingFiles: readonly MissingFile[];
+  readonly remotePlugins: readonly string[];
 }
 
 /** It takes the old server's addresses for its own, and answers as for the client that the old one sees. */
@@ -55,6 +58,7 @@ export async function ownLink(old: RemoteLink, settings: OwnServerSettings): Pro
     hasUdp: true,
     maxInFlight: Infinity,
     missingFiles: server.missingFiles,
+    remotePlugins: remotePluginsIn(server.plan),
     async exchange(query, transport, timeoutMs) {
       const encoded = encodeMessage(query, MAX_MESSAGE_BYTES).toString("base64");
       const asking = server.ask({ query: encoded, client, transport, port }, addresses);

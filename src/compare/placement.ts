@@ -12,11 +12,14 @@ export const PLACEMENT_MEANINGS: Readonly<Record<string, string>> = {
   "upstream-not-asked": "These go to an upstream that only the Pod can name, such as the node's resolver.",
   "upstream-from-here": "These went to an upstream from this machine, which it may not reach or may answer otherwise.",
   "mounted-file": "These come from a file that only the Pod has.",
+  "remote-zone": "These come from etcd, or from a zone that secondary copies, and only the Pod may fetch them.",
 };
 
 /** How Portolan in this process differs from one in the Pod. */
 export interface Placement {
   readonly missingFiles: readonly MissingFile[];
+  /** Those whose records lie on servers that it does not ask. */
+  readonly remotePlugins?: readonly string[] | undefined;
   /** Whether it runs on the Corefile of `-conf`, which may lack what the old server's has. */
   readonly hasOtherCorefile: boolean;
   /** Whether the old server runs on this machine too. */
@@ -28,11 +31,18 @@ export function placementCause(
   question: Question,
   [old, candidate]: Answers,
   clusterZones: readonly LowerName[],
-  { missingFiles, hasOtherCorefile, isBesideOld }: Placement,
+  { missingFiles, remotePlugins = [], hasOtherCorefile, isBesideOld }: Placement,
 ): string | undefined {
   const { steps } = candidate;
-  if (!steps || clusterPart(old, clusterZones) !== clusterPart(candidate, clusterZones)) return undefined;
-  const lacking = missingFiles.filter(({ zones }) => zones.some((zone) => isWithin(question.name, zone)));
+  if (!steps) return undefined;
+  if (missingFiles.some(({ type, zones }) => type === question.type && zones.includes(question.name))) {
+    return "mounted-file";
+  }
+  if (clusterPart(old, clusterZones) !== clusterPart(candidate, clusterZones)) return undefined;
+  if (sourcesIn(steps).some((source) => remotePlugins.includes(source))) return "remote-zone";
+  const lacking = missingFiles.filter(
+    ({ type, zones }) => !type && zones.some((zone) => isWithin(question.name, zone)),
+  );
   const upstreamStep = steps.findLast(isFromUpstream);
   if (!upstreamStep) return lacking.some(({ plugin }) => mayHaveDecided(plugin, steps)) ? "mounted-file" : undefined;
 
@@ -60,6 +70,11 @@ function isOwnAnswer({ flags, rcode }: Message): boolean {
 
 /** Whether the plugin answered. If none did, any plugin of the block may have let the query pass. */
 function mayHaveDecided(plugin: string, steps: readonly TraceStep[]): boolean {
-  const sources = steps.flatMap((step) => (step.kind === "answer" ? step.plugin : "source" in step ? step.source : []));
+  const sources = sourcesIn(steps);
   return sources.includes(plugin) || sources.every((each) => each === "");
+}
+
+/** The plugins that answered, now or for an entry of the cache. */
+function sourcesIn(steps: readonly TraceStep[]): string[] {
+  return steps.flatMap((step) => (step.kind === "answer" ? step.plugin : "source" in step ? step.source : []));
 }

@@ -1,25 +1,26 @@
 // Runs a cluster's Corefile in this process, as nearly as it would run in its Pod.
+
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { ConfigErrors, complaintsOf } from "../corefile/config-error.ts";
 import type { Complaint } from "../corefile/syntax.ts";
+import { RecordType } from "../dns/codes.ts";
 import type { Ip } from "../dns/ip.ts";
 import { DNS_PORT } from "../dns/message.ts";
 import type { LowerName } from "../dns/name.ts";
-import type { AutoOptions } from "../plugins/auto/index.ts";
-import type { FileOptions } from "../plugins/file/index.ts";
 import type { ForwardRule } from "../plugins/forward/index.ts";
 import { forwardOnly } from "../plugins/forward/offline.ts";
 import type { UpstreamArgument } from "../plugins/forward/upstream-syntax.ts";
-import type { HostsOptions } from "../plugins/hosts/options.ts";
 import { type EmbeddedServer, startEmbedded } from "../server/embedded.ts";
 import type { Handler } from "../server/handler.ts";
 import { SYSTEM_RESOLV_CONF } from "../server/host.ts";
 import type { Plugin, PluginEntry } from "../server/plugin.ts";
 import type { CheckedCorefile } from "./corefiles.ts";
 import { parseOffline } from "./offline-parse.ts";
+import { isBuiltInPlugin, type OptionsOf } from "./parsed-plugins.ts";
 import { copyPodFiles, LOCAL_FILES, type PodFiles } from "./pod-files.ts";
 import { podHost } from "./pod-host.ts";
+import { withoutRemoteZones } from "./remote-zones.ts";
 
 export interface OutsidePodSettings {
   /** Their `kubernetes` must not be the usual one, which would look for a Pod's credentials and write its snapshot. */
@@ -41,6 +42,8 @@ export interface MissingFile {
   readonly plugin: string;
   /** Those whose names it may hold. */
   readonly zones: readonly LowerName[];
+  /** Set if it holds records of only this type. */
+  readonly type?: number;
 }
 
 export interface OutsidePodServer extends EmbeddedServer {
@@ -68,13 +71,17 @@ export async function startOutsidePod(
   const forward = forwardOnly((rule) => asksUpstreams && hasAllItNeeds(rule, isHere, resolvConf), unsent);
   const adapt = async ({ name, load }: Required<Pick<PluginEntry, "name" | "load">>): Promise<Plugin> => {
     const plugin = name === "forward" ? (forward as Plugin) : await load();
-    return LEFT_OUT.includes(name) ? { ...plugin, create: () => undefined } : readingFrom(files, plugin, missingFiles);
+    if (LEFT_OUT.includes(name)) return { ...plugin, create: () => undefined };
+    if (isBuiltInPlugin(plugin, "tsig")) return withoutKeyFiles(plugin);
+    return isBuiltInPlugin(plugin, "dnssec")
+      ? signingIfAble(files, plugin, missingFiles)
+      : readingFrom(files, plugin, missingFiles);
   };
   try {
     const { corefile, errors, unseenFiles } = parseOffline(source);
     if (!corefile || errors.length > 0) throw new ConfigErrors(errors);
     const embedded = await startEmbedded(corefile, {
-      plugins: plugins.map(({ load, ...entry }) =>
+      plugins: withoutRemoteZones(plugins, unsent).map(({ load, ...entry }) =>
         load ? { ...entry, load: () => adapt({ ...entry, load }) } : entry,
       ),
       host: { ...podHost(source), directory, resolvConf: resolvConf ?? "/dev/null", addresses: () => addresses },
@@ -118,13 +125,38 @@ function readingFrom(files: PodFiles, plugin: Plugin, missing: MissingFile[]): P
   };
 }
 
+/** No tool signs its questions, so none needs the keys. */
+function withoutKeyFiles(tsig: Plugin<OptionsOf<"tsig">>): Plugin<OptionsOf<"tsig">> {
+  return { ...tsig, create: (options, context) => tsig.create?.({ ...options, files: [] }, context) };
+}
+
+/** Its keys are mostly in a Secret. No tool asks for signatures, so without them only the DNSKEY records are lost. */
+function signingIfAble(
+  files: PodFiles,
+  dnssec: Plugin<OptionsOf<"dnssec">>,
+  missing: MissingFile[],
+): Plugin<OptionsOf<"dnssec">> {
+  return {
+    ...dnssec,
+    create(options, context) {
+      const absent = options.keyFiles
+        .flatMap(({ text }) => [`${text}.key`, `${text}.private`].map((file) => context.resolvePath(file)))
+        .filter((path) => !existsSync(files.locate(path)));
+      for (const path of absent)
+        missing.push({ path, plugin: dnssec.name, zones: options.zones, type: RecordType.DNSKEY });
+      const resolvePath = (written: string): string => files.locate(context.resolvePath(written));
+      return absent.length > 0 ? undefined : dnssec.create?.(options, { ...context, resolvePath });
+    },
+  };
+}
+
 /** The zones whose names the plugin takes from the path. */
 function zonesFrom(path: string, { name }: Plugin, options: unknown): readonly LowerName[] {
-  if (name === "auto") return (options as AutoOptions).zones;
+  if (name === "auto") return (options as OptionsOf<"auto">).zones;
   if (name === "file")
-    return (options as FileOptions).zones.flatMap(({ file, origin }) => (file.text === path ? origin : []));
+    return (options as OptionsOf<"file">).zones.flatMap(({ file, origin }) => (file.text === path ? origin : []));
   if (name !== "hosts") return [];
-  const { inline, zones } = options as HostsOptions;
+  const { inline, zones } = options as OptionsOf<"hosts">;
   // Beside inline entries, a path that leads nowhere is a common way to say "no file".
   return inline.exactCount + inline.wildcardCount > 0 ? [] : zones;
 }

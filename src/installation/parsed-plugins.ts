@@ -70,13 +70,16 @@ export interface ParsedPlugin<Name extends PluginName> {
   readonly directives: readonly [Directive, ...Directive[]];
 }
 
-export function isBuiltIn<Name extends PluginName>(plugin: Plugin, name: Name): plugin is Plugin<OptionsOf<Name>> {
+export function isBuiltInPlugin<Name extends PluginName>(
+  plugin: Plugin,
+  name: Name,
+): plugin is Plugin<OptionsOf<Name>> {
   return plugin.name === name && !plugin.isFromUser;
 }
 
 /** Undefined if the block lacks the plugin, the plugin refused its directives, or a user's has taken its name. */
 export function pluginOf<Name extends PluginName>(block: PlannedBlock, name: Name): ParsedPlugin<Name> | undefined {
-  return block.plugins.find(({ plugin }) => isBuiltIn(plugin, name)) as ParsedPlugin<Name> | undefined;
+  return block.plugins.find(({ plugin }) => isBuiltInPlugin(plugin, name)) as ParsedPlugin<Name> | undefined;
 }
 
 /** Those of each block that has the plugin. */

@@ -94,6 +94,11 @@ export function isTrial({ command, args }: Container): boolean {
   return (command[1] ?? args[0]) === "trial";
 }
 
+/** NodeLocal DNSCache. */
+export function isNodeCache({ name, image }: Container): boolean {
+  return [name, image].some((text) => SERVER_NAME.exec(text)?.[2] === "node-cache");
+}
+
 export function isServerProgram(program: string): boolean {
   return SERVER_NAMES.includes(basename(program, ".js"));
 }

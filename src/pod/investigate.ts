@@ -1,4 +1,4 @@
-import { formatScopedIp, type SocketAddress } from "../dns/ip.ts";
+import { formatIp, formatScopedIp, type SocketAddress } from "../dns/ip.ts";
 import { MIB, readText } from "../files/read.ts";
 import { type ReplicaOptions, withReplicas } from "../inspect/replicas.ts";
 import { ApiError } from "../kube/api-error.ts";
@@ -6,6 +6,7 @@ import type { KubeClient } from "../kube/client.ts";
 import { readManifests } from "../manifests/read.ts";
 import { SYSTEM_RESOLV_CONF } from "../server/host.ts";
 import { InputError } from "../text/input-error.ts";
+import { quote } from "../text/printable.ts";
 import { withCluster } from "./cluster/api-reader.ts";
 import { ManifestReader } from "./cluster/manifest-reader.ts";
 import type { ClusterReader } from "./cluster/reader.ts";
@@ -15,6 +16,7 @@ import { socketNameserver } from "./lookup/socket-nameserver.ts";
 import { tracedNameserver } from "./lookup/traced-nameserver.ts";
 import { walk } from "./lookup/walk.ts";
 import { type KubeletOptions, kubeletOf, requireClusterDns, type SourceOptions } from "./options.ts";
+import { readPodFacts } from "./pod-facts.ts";
 import { fromPod, type Investigation, type PodErrand, podOf, type Question, warningsOf } from "./pod-lookup.ts";
 import { throughReplicas } from "./replica-route.ts";
 import { type Errand, type Lookup, serverAt } from "./route.ts";
@@ -91,9 +93,9 @@ async function fromCluster(question: Question, options: LookupOptions, reader: C
   return fromPod(question, situation, async (errand) => {
     if (server) return redirected(errand, server);
     if (!errand.clusterDns || !(pod || admin || wantsReplica(options))) return overNetwork(errand, errand.ownServers);
-    if (admin) return throughGiven(errand, options, reader.warnings);
+    if (admin) return asSomePod(errand, reader, (each) => throughGiven(each, options, reader.warnings));
     try {
-      return await throughFound(errand, options, reader, kube);
+      return await asSomePod(errand, reader, (each) => throughFound(each, options, reader, kube));
     } catch (error) {
       // There would be nothing to compare.
       if (!(error instanceof InputError || error instanceof ApiError) || options.eachReplica) throw error;
@@ -101,6 +103,17 @@ async function fromCluster(question: Question, options: LookupOptions, reader: C
       return overNetwork(errand, errand.ownServers);
     }
   });
+}
+
+/** `isolate` tells an unknown client less than any Pod, so one that has no address borrows a neighbour's. */
+async function asSomePod(errand: PodErrand, reader: ClusterReader, route: (errand: PodErrand) => Promise<Lookup>) {
+  const lookup = await route(errand);
+  if (errand.client || errand.isOnHostNetwork || !lookup.isolation) return lookup;
+  const pods = (await reader.pods(reader.namespace))?.map(readPodFacts);
+  const neighbour = pods?.find(({ isRunning, hostNetwork }) => isRunning && !hostNetwork);
+  if (!neighbour?.addresses[0]) return lookup;
+  reader.warnings.push(`isolate goes by the client's address, so that of Pod ${quote(neighbour.name)} is used`);
+  return route({ ...errand, client: formatIp(neighbour.addresses[0]) });
 }
 
 async function redirected(errand: PodErrand, server: SocketAddress): Promise<Lookup> {

@@ -33,7 +33,8 @@ export async function lookUpOffline(
     mentions: [client, confText, typeof kubelet.nodeFile === "object" ? kubelet.nodeFile.text : ""],
   });
   const warn = (text: string): void => void reader.warnings.push(text);
-  const cluster = { manifests: applied.manifests, load, nodeResolvConf, warn };
+  const madeUp = applied.madeUpClient(situation.manifest, situation.client);
+  const cluster = { manifests: applied.manifests, madeUpClient: madeUp?.pod, load, nodeResolvConf, warn };
   const server = await (conf === undefined
     ? startFromManifests(cluster, situation)
     : startWithConf(cluster, conf, confText));
@@ -43,7 +44,9 @@ export async function lookUpOffline(
     const served = domains.includes(kubelet.clusterDomain) ? undefined : domains.find(Boolean);
     const domain = clusterDomain ?? served ?? kubelet.clusterDomain;
     const completed = { ...situation, applied, kubelet: { ...kubelet, clusterDomain: domain } };
-    return await fromPod(question, completed, (errand) => runAt(server, errand, addresses));
+    return await fromPod(question, completed, (errand) =>
+      runAt(server, errand, addresses, server.isolates ? madeUp?.address : undefined),
+    );
   } finally {
     await server.close();
   }
@@ -66,14 +69,20 @@ async function startFromManifests(
   return startPlainServer(cluster, kubelet.clusterDomain);
 }
 
-async function runAt(server: OfflineServer, errand: PodErrand, addresses: readonly string[]): Promise<Lookup> {
-  const { client } = errand;
+async function runAt(
+  server: OfflineServer,
+  errand: PodErrand,
+  addresses: readonly string[],
+  madeUpClient: string | undefined,
+): Promise<Lookup> {
+  const client = errand.client ?? madeUpClient;
   const { corefile } = server;
   const own = addresses.flatMap((address) => parseIp(address) ?? []);
   const walks = await errand.run(
     errand.serversWith((query) => server.ask({ ...query, client: client ?? NO_CLIENT }, own), ""),
   );
   const source = server.domains ? ` with the Corefile of ${corefile}` : "";
-  const text = `to a server in this process${source}${corefile === undefined ? "" : `, ${describeClient(client)}`}`;
+  const asker = `, ${describeClient(client)}${client === errand.client ? "" : " (made up)"}`;
+  const text = `to a server in this process${source}${corefile === undefined ? "" : asker}`;
   return { ...walks, route: { via: "embedded", text, client, corefile } };
 }

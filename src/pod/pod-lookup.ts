@@ -1,17 +1,20 @@
 // A lookup as a Pod makes it, by whichever route, and what the cluster adds to the picture.
+
 import { randomBytes } from "node:crypto";
 import { formatIp, parseIp } from "../dns/ip.ts";
+import { withoutFinalDot } from "../dns/name.ts";
 import type { Manifest } from "../manifests/manifest.ts";
 import type { AppliedCluster } from "./applied/applied-cluster.ts";
 import type { ClusterReader } from "./cluster/reader.ts";
 import { type PodNameserver, placeNameserver } from "./dns-service.ts";
+import { isolationIn, wasDeniedByCache } from "./isolation.ts";
 import { effectiveBase, type Kubelet, kubeletSettings, omissions } from "./kubelet.ts";
 import { hostAliasesFor } from "./lookup/host-aliases.ts";
 import { absentNameserver, type Nameserver } from "./lookup/nameserver.ts";
 import type { Resolver, ResolverConfig } from "./lookup/resolver.ts";
 import { tracedNameserver } from "./lookup/traced-nameserver.ts";
-import { type Client, walk, withoutQueries } from "./lookup/walk.ts";
-import { findMeantService } from "./meant-service.ts";
+import { type Client, type Walk, walk, withoutQueries } from "./lookup/walk.ts";
+import { findMeantService, type MeantService } from "./meant-service.ts";
 import { type Pod, plainPod, readPod } from "./pod.ts";
 import { readPodFacts } from "./pod-facts.ts";
 import { barriersFor } from "./policy/barriers.ts";
@@ -51,6 +54,7 @@ export interface PodErrand extends Errand {
   /** The first of its nameservers that is the cluster's. */
   readonly clusterDns: PodNameserver | undefined;
   readonly ownServers: readonly Nameserver[];
+  readonly isOnHostNetwork: boolean;
 }
 
 export async function fromPod(
@@ -70,7 +74,7 @@ export async function fromPod(
   const place = (address: string): PodNameserver => placeNameserver(address, valuesOf(kubelet.clusterDns), system);
   const isNodeUnknown = effectiveBase(pod, kubelet) === "node" && kubelet.nodeFile === "unknown";
   const nameservers = isNodeUnknown ? [] : config.nameservers.map(place);
-  const errand = errandOf({ ...question, config }, nameservers, situation);
+  const errand = errandOf({ ...question, config }, nameservers, situation, homeOf(known.target, domain));
   const aliased = manifest ? hostAliasesFor(name, manifest, question) : [];
   const isHostAlias = aliased.length > 0;
   const barriers = isHostAlias ? [] : await barriersFor(manifest, pod.namespace, nameservers, reader);
@@ -133,19 +137,21 @@ function errandOf(
   question: Question & Pick<Client, "config">,
   nameservers: readonly PodNameserver[],
   { manifest, client, reach }: PodSituation,
+  home: string | undefined,
 ): PodErrand {
   const known = nameservers.map(({ address }) => reach(address));
   const ownServers = known.length > 0 ? known : [absentNameserver("the node's nameservers")];
   const clusterDns = nameservers.find(({ isClusterDns }) => isClusterDns);
-  const addresses = manifest ? readPodFacts(manifest).addresses : [];
+  const { addresses = [], hostNetwork = false } = manifest ? readPodFacts(manifest) : {};
   const source = addresses.find(({ length }) => length === parseIp(clusterDns?.address ?? "")?.length) ?? addresses[0];
   return {
     client: client ?? (source && formatIp(source)),
     clusterDns,
     ownServers,
+    isOnHostNetwork: hostNetwork,
     serversWith: (server) =>
       ownServers.map((own, at) => (nameservers[at]?.isClusterDns ? tracedNameserver(own.label, server) : own)),
-    run: (servers) => walkAndProbe(question.name, { ...question, servers }),
+    run: (servers) => walkAndProbe(question.name, { ...question, servers }, home),
   };
 }
 
@@ -157,11 +163,19 @@ function fromHostsFile(name: string, addresses: readonly string[], { ownServers 
   };
 }
 
-async function walkAndProbe(name: string, client: Client): Promise<Walks> {
+/** The domain of the Service's namespace. */
+function homeOf(target: MeantService | undefined, domain: string): string | undefined {
+  return target && `${target.service.namespace}.svc.${withoutFinalDot(domain)}`;
+}
+
+async function walkAndProbe(name: string, client: Client, home: string | undefined): Promise<Walks> {
+  const probeIn = (domain: string): Promise<Walk> =>
+    walk(`portolan-probe-${randomBytes(6).toString("hex")}.${domain}.`, client);
   const lookup = await walk(name, client);
   const suffix = foreignAnswer({ walk: lookup, config: client.config })?.suffix;
-  const probe = suffix ? await walk(`portolan-probe-${randomBytes(6).toString("hex")}.${suffix}.`, client) : undefined;
-  return { nameservers: client.servers.map(({ label }) => label), walk: lookup, probe };
+  const probe = suffix ? await probeIn(suffix) : undefined;
+  const isolation = isolationIn(home && wasDeniedByCache(lookup) ? [lookup, await probeIn(home)] : [lookup]);
+  return { nameservers: client.servers.map(({ label }) => label), walk: lookup, probe, isolation };
 }
 
 export function podOf(manifest: Manifest | undefined, { namespace }: ClusterReader): Pod {

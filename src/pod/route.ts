@@ -1,5 +1,7 @@
 // The way that a lookup's queries take. It is seldom the Pod's own, so every report tells it.
+
 import { formatScopedIp, type SocketAddress } from "../dns/ip.ts";
+import type { Isolation } from "./isolation.ts";
 import type { Nameserver } from "./lookup/nameserver.ts";
 import { socketNameserver } from "./lookup/socket-nameserver.ts";
 import type { TracingServer } from "./lookup/traced-nameserver.ts";
@@ -11,6 +13,7 @@ export interface Walks {
   readonly walk: Walk;
   /** The lookup of a made-up name, if one was needed to tell a wildcard. */
   readonly probe?: Walk | undefined;
+  readonly isolation?: Isolation | undefined;
 }
 
 /** A lookup that is ready but for its route. */

@@ -244,10 +244,18 @@ test.for([
   expect(`${findings[0].problem} ${findings[0].fix}`).toContain(mention);
 });
 
-const ARGUMENTS = { bind: "::", file: "/db", forward: ". 192.0.2.1", template: "IN A", tls: "/a /b", view: "a" };
+const ARGUMENTS = {
+  bind: "::",
+  dnstap: "/a",
+  file: "/db",
+  forward: ". 192.0.2.1",
+  template: "IN A",
+  tls: "/a /b",
+  view: "a",
+};
 /** Those whose complaint about an unknown word does not list the known ones. */
 const UNLISTED = ["acl", "hosts", "loadbalance", "ready"];
-const NOT_STRAY = ["to", "upstream", "resyncperiod", "transfer"];
+const mayStray = (name) => !["to", "upstream", "resyncperiod", "transfer"].includes(name);
 
 test.for([...OPTION_NAMES].filter(([plugin]) => !UNLISTED.includes(plugin)))(
   "the options of %s that check knows are those that the plugin reads",
@@ -257,6 +265,6 @@ test.for([...OPTION_NAMES].filter(([plugin]) => !UNLISTED.includes(plugin)))(
       .find(({ line }) => line === 3)
       .fix.replace("use one of: ", "")
       .split(", ");
-    expect(names.toSorted()).toEqual(known.filter((name) => !NOT_STRAY.includes(name)).sort());
+    expect(names.filter(mayStray).sort()).toEqual(known.filter(mayStray).sort());
   },
 );

@@ -1,6 +1,9 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
+import { createServer } from "node:net";
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { asManifests, service } from "../support/cluster.ts";
 import { describeWithOwnNetwork, inOwnNetwork } from "../support/network.ts";
 import { PORTOLAN } from "../support/process.ts";
 import { freePort, scratchFolder } from "../support/scratch.ts";
@@ -10,8 +13,8 @@ const HOSTS = "hosts none {\n 192.0.2.1 four.test\n 2001:db8::1 six.test\n}";
 const DENIAL = "template ANY ANY gone.test {\n rcode NXDOMAIN\n}";
 const SILENT_API = "kubernetes cluster.local {\n endpoint http://127.0.0.1:1\n startup_timeout 100ms\n}";
 
-function trial(corefile, args) {
-  const { directory } = scratchFolder({ Corefile: corefile });
+function trial(corefile, args, files = {}) {
+  const { directory } = scratchFolder({ Corefile: corefile, ...files });
   const flags = ["--ready", "8181", "--health", "8080", ...args, "--", "-dns.remap", "53:5353"];
   const [program, ...rest] = [...POD, process.execPath, PORTOLAN, "trial", ...flags];
   return new Promise((resolve) =>
@@ -27,6 +30,22 @@ describeWithOwnNetwork("portolan trial", () => {
   test("passes a server that is ready and resolves names of either family", async () => {
     const outcome = await trial(block(HOSTS), ["--probe", "four.test", "--probe", "SIX.test."]);
     expect(outcome).toEqual({ status: 0, lastLine: "The trial passed." });
+  });
+
+  test("sees past isolate, tells no collector, and waits for no primary and no etcd", async () => {
+    const socket = join(scratchFolder().directory, "tap");
+    const connections = [];
+    const collector = createServer((connection) => connections.push(connection.destroy())).listen(socket);
+    const body = `multisocket 2
+      dnstap ${socket} full
+      proxyproto {\n allow 192.0.2.0/24\n}
+      kubernetes cluster.local {\n manifests all.json\n pods verified\n isolate\n}
+      secondary copy.test {\n transfer from 127.0.0.1:1\n}
+      etcd sky.test {\n endpoint http://127.0.0.1:1\n}`;
+    const files = { "all.json": asManifests([service("web", "10.96.0.5")]) };
+    const outcome = await trial(block(body), ["--probe", "web.shop.svc.cluster.local"], files);
+    collector.close();
+    expect([outcome, connections]).toEqual([{ status: 0, lastLine: "The trial passed." }, []]);
   });
 
   test.for([

@@ -161,3 +161,27 @@ describeWithApiServer("on a live cluster", () => {
     await expect(through("web", 80)).rejects.toThrow("Service shop/web has no ready Pod to ask");
   });
 });
+
+test("it leaves out what etcd, a primary or a Secret has, and asks for no password", async () => {
+  const old = await startUpstream(({ name, type }) => ({
+    answer: type === "DNSKEY" ? [`${name} 60 IN DNSKEY 257 3 15 AAAA`] : [`${name} 60 IN A 192.0.2.1`],
+  }));
+  const unasked = await answering(2);
+  const conf = `.:53 {
+    cache
+    etcd sky.test {
+      endpoint ${unasked.address}
+      credentials root pass.word
+    }
+    secondary copy.test {
+      transfer from ${unasked.address}
+    }
+    dnssec signed.test {
+      key file /keys/K
+    }
+  }`;
+  const { labels } = await compared(old, undefined, { conf, replay: "signed.test DNSKEY" });
+  const labelsIn = (zone) => new Set(Object.keys(labels).flatMap((key) => (key.includes(zone) ? labels[key] : [])));
+  expect([labelsIn("sky.test"), labelsIn("copy.test")]).toEqual(Array(2).fill(new Set(["remote-zone"])));
+  expect([labels["signed.test. DNSKEY"], labelsIn("pass.word").size, unasked.queries]).toEqual(["mounted-file", 0, []]);
+});

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { externalName, pod, service, slice } from "../support/cluster.ts";
+import { externalName, importSlice, pod, service, serviceImport, slice } from "../support/cluster.ts";
 import { startUpstream } from "../support/upstream.ts";
 import { askedOf, compared, coreDnsConfigMap } from "./support.ts";
 
@@ -142,4 +142,17 @@ test.for([
   ["\n", /replay.log holds no queries/],
 ])("--replay refuses %j", async ([replay, message]) => {
   await expect(asked({ replay })).rejects.toThrow(message);
+});
+
+test("ServiceImports are asked for under multicluster, and isolate gets a note", async () => {
+  const questions = await asked({
+    objects: [
+      serviceImport("db", ["10.112.0.1"]),
+      importSlice("db", "east", [{ address: "10.1.0.1", hostname: "db-0" }]),
+    ],
+    conf: ". {\nkubernetes cluster.local clusterset.local {\nmulticluster clusterset.local\npods verified\nisolate\n}\n}",
+  });
+  const names = ["db.shop.svc.clusterset.local. A", "db-0.east.db.shop.svc.clusterset.local. A"];
+  expect([...questions]).toEqual(expect.arrayContaining(names));
+  expect(questions.warnings).toContainEqual(expect.stringContaining("under isolate"));
 });

@@ -109,6 +109,19 @@ describeWithApiServer("the Pod commands on a live cluster", () => {
     expect(result.json()).toMatchObject({ addresses: [], steps: [{ addresses: ["10.244.7.2"] }] });
   });
 
+  test("explain asks isolate as a Pod of the namespace, and knows its denial in the cache too", async () => {
+    const status = { phase: "Running", podIP: "10.244.8.2", podIPs: [{ ip: "10.244.8.2" }] };
+    await api.apply({ ...pod({}, { name: "report", namespace: "analytics" }), status });
+    const admin = `127.0.0.1:${await freePort()}`;
+    const corefile = `. {\ncache\nkubernetes cluster.local {\nkubeconfig ${api.kubeconfig}\npods verified\nisolate\n}\n}`;
+    await startPortolan(corefile, { args: ["-admin", admin] });
+    const explain = () => run(`explain web.shop.svc.cluster.local. --type A -n analytics --admin ${admin} --trace`);
+    const [first, again] = [await explain(), await explain()];
+    expect(first.json().route.client).toBe("10.244.8.2");
+    expect(again.json().steps[0].queries[0].trace).toContainEqual(expect.objectContaining({ result: "hit" }));
+    expect([idsOf(first), idsOf(again)]).toEqual(Array(2).fill(["failed", "hidden-by-isolate"]));
+  });
+
   test("an unknown Pod is refused by name", async () => {
     const { status, stderr } = await run("env --pod gone -n shop");
     expect({ status, stderr }).toEqual({ status: 1, stderr: 'the cluster has no Pod "gone" in namespace "shop"\n' });

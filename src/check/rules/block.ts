@@ -17,6 +17,11 @@ export function isRefused(block: PlannedBlock, name: PluginName): boolean {
   return !pluginOf(block, name) && directiveOf(block, name) !== undefined;
 }
 
+/** The last line that sets it. */
+export function optionOf({ options }: Directive, option: string): Line | undefined {
+  return options.findLast(({ name }) => name.text === option);
+}
+
 /** The line to point at for an option: the last that sets it, or else the directive. */
 export function lineOf(directives: readonly [Directive, ...Directive[]], option: string): Line {
   return directives.flatMap(({ options }) => options).findLast(({ name }) => name.text === option) ?? directives[0];

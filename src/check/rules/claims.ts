@@ -14,12 +14,19 @@ export interface ZoneClaim {
   readonly zones: Zones;
 }
 
-/** Those of `kubernetes` and then of each `forward`. */
-export function* clusterAndForwardClaims(block: PlannedBlock): Steps<ZoneClaim[]> {
+/** Those of `kubernetes`, `secondary`, `etcd` and then each `forward`. */
+export function* remoteClaims(block: PlannedBlock): Steps<ZoneClaim[]> {
   const claims: ZoneClaim[] = [];
   const kubernetes = pluginOf(block, "kubernetes");
   if (kubernetes)
     claims.push({ at: kubernetes.directives[0].name, zones: yield* servedZones(kubernetes.options.zones, block) });
+  const secondary = pluginOf(block, "secondary");
+  for (const [place, { name }] of secondary?.directives.entries() ?? []) {
+    const zones = secondary?.options.sources[place]?.zones ?? [];
+    claims.push({ at: name, zones: yield* servedZones(zones, block) });
+  }
+  const etcd = pluginOf(block, "etcd");
+  if (etcd) claims.push({ at: etcd.directives[0].name, zones: yield* servedZones(etcd.options.zones, block) });
   for (const forward of forwardsOf(block))
     claims.push({ at: forward.at, zones: yield* forwardedZones(forward, block) });
   return claims;
@@ -27,7 +34,7 @@ export function* clusterAndForwardClaims(block: PlannedBlock): Steps<ZoneClaim[]
 
 /** Those of all the plugins that get a query after `template`, in the order in which they are written. */
 export function* claimsAfterTemplates(block: PlannedBlock): Steps<ZoneClaim[]> {
-  const claims = yield* clusterAndForwardClaims(block);
+  const claims = yield* remoteClaims(block);
   for (const name of ["hosts", "k8s_external", "auto"] as const) {
     const plugin = pluginOf(block, name);
     // Of repeated directives, the last one's zones count.

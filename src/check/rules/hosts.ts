@@ -2,7 +2,7 @@ import { isForwardZone } from "../../dns/reverse.ts";
 import { pluginOf } from "../../installation/parsed-plugins.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
 import type { RuleSearch } from "./block.ts";
-import { clusterAndForwardClaims } from "./claims.ts";
+import { remoteClaims } from "./claims.ts";
 import { covers, describeZone, servedZones } from "./zones.ts";
 
 export function* hostsNoFallthrough(block: PlannedBlock): RuleSearch {
@@ -10,7 +10,7 @@ export function* hostsNoFallthrough(block: PlannedBlock): RuleSearch {
   if (!hosts) return;
   const claimed = yield* servedZones(hosts.options.zones, block);
   const released = hosts.options.fallthrough ?? [];
-  for (const later of yield* clusterAndForwardClaims(block)) {
+  for (const later of yield* remoteClaims(block)) {
     for (const zone of later.zones) {
       // An unknown address always goes on, so reverse zones come to no harm.
       if (!(yield* covers(claimed, zone)) || !isForwardZone(zone) || (yield* covers(released, zone))) continue;

@@ -69,5 +69,8 @@ export function portUsesOf(block: PlannedBlock): PortUse[] {
       endpoint(name, pluginOf(block, name)?.options.address),
     ),
     ...endpoint("pprof", pluginOf(block, "pprof")?.options),
+    ...(pluginOf(block, "dnstap")?.options ?? []).flatMap(({ at, listens, endpoint }) =>
+      listens && endpoint.scheme !== "unix" ? { host: endpoint.host, port: endpoint.port, at, protocol: "dnstap" } : [],
+    ),
   ];
 }

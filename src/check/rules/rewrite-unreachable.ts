@@ -53,6 +53,8 @@ function mayAnswer(block: PlannedBlock, zone: LowerName, survey: Survey): boolea
     ...templatesOf(block).flatMap(({ zones }) => zones),
     ...(pluginOf(block, "file")?.options.zones.map(({ origin }) => origin) ?? []),
     ...(pluginOf(block, "auto")?.options.zones ?? []),
+    ...(pluginOf(block, "secondary")?.options.sources.flatMap(({ zones }) => zones) ?? []),
+    ...(pluginOf(block, "etcd")?.options.zones ?? []),
     ...Array.from(pluginOf(block, "hosts")?.options.inlineNames() ?? [], ({ name }) => name),
   ];
   // Whoever names the cluster's zone in the block has seen to it.

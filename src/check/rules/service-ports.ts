@@ -1,6 +1,7 @@
 // Whether what is sent to the DNS Service reaches a block, and whether each block is reached.
+
 import type { ServerKey } from "../../corefile/keys.ts";
-import { isLoopback, parseIp } from "../../dns/ip.ts";
+import { isLoopback } from "../../dns/ip.ts";
 import { DNS_PORT } from "../../dns/message.ts";
 import { type Front, type FrontPort, podLabelsOf } from "../../installation/fronts.ts";
 import { podPathOf } from "../../installation/installation.ts";
@@ -15,6 +16,7 @@ import { type Finding, findingIn, findingOf } from "../finding.ts";
 import { directiveOf } from "./block.ts";
 import { forwardsOf } from "./forwarding.ts";
 import { portUsesOf } from "./ports.ts";
+import { isOnLoopback } from "./survey.ts";
 import { describeZone } from "./zones.ts";
 
 const RULE = "service-ports";
@@ -100,10 +102,6 @@ function* unreachedBlocks(
       suggestion: key.scheme === "dns" ? `write ":${entrance}" after the zone` : `add port ${key.port} to the Service`,
     });
   }
-}
-
-function isOnLoopback({ settings: { addresses = [""] } }: PlannedBlock): boolean {
-  return addresses.map((address) => parseIp(address)).every((ip) => ip && isLoopback(ip));
 }
 
 /** `strays` are the cluster's DNS Services that select none of the supplied workloads. */

@@ -23,3 +23,14 @@ export function* invalidEndpoint(block: PlannedBlock): Iterable<Complaint> {
     yield { at: lineOf(kubernetes.directives, "endpoint").name, problem: error.message, suggestion: "correct it" };
   }
 }
+
+/** Keys in files are not judged: those are mostly in Secrets. */
+export function* undefinedKey(block: PlannedBlock): Iterable<Complaint> {
+  const tsig = pluginOf(block, "tsig")?.options;
+  if (tsig ? tsig.files.length > 0 : directiveOf(block, "tsig")) return;
+  for (const { key } of pluginOf(block, "secondary")?.options.sources ?? []) {
+    if (!key || tsig?.keys.has(key.name)) continue;
+    const problem = "no tsig of this block has a key of this name, so the server will not start";
+    yield { at: key.at, problem, suggestion: 'define it with "secret" or "secrets" in the braces of tsig' };
+  }
+}

@@ -1,6 +1,7 @@
 // What the rules that only the command runs know of a Corefile. A server loads none of them, so they need not pause.
 
 import type { Directive, Line, Token } from "../../corefile/syntax.ts";
+import { isLoopback, parseIp } from "../../dns/ip.ts";
 import { type LowerName, parseLowerName, ROOT } from "../../dns/name.ts";
 import { isForwardZone } from "../../dns/reverse.ts";
 import { pluginOf } from "../../installation/parsed-plugins.ts";
@@ -14,7 +15,10 @@ import { mayRewriteNames } from "./rewriting.ts";
 import { covers, intersect, type Zones } from "./zones.ts";
 
 export const USUAL_CLUSTER_ZONE = parseLowerName("cluster.local");
-const BUILT_IN = new Set(BUILT_IN_PLUGINS.flatMap(({ name, load }) => (load ? name : [])));
+/** No user's plugin can take these names. */
+const ALWAYS_BUILT_IN = new Set(
+  BUILT_IN_PLUGINS.flatMap(({ name, load, yieldsToUser }) => (load && !yieldsToUser ? name : [])),
+);
 
 export interface PodNetwork extends Network {
   /** Whether the resolv.conf was supplied, and names no server. */
@@ -74,14 +78,19 @@ export function listenersOf({ keys, settings }: PlannedBlock): string[] {
   return [...new Set(keys.flatMap((key) => listenAddressesOf(key, settings).map(({ label }) => label)))];
 }
 
+export function isOnLoopback({ settings: { addresses = [""] } }: PlannedBlock): boolean {
+  return addresses.map((address) => parseIp(address)).every((ip) => ip && isLoopback(ip));
+}
+
 /** Of the built-in plugins that took their directives. */
 export function builtInDirectives({ plugins }: PlannedBlock): Directive[] {
-  return plugins.flatMap(({ plugin, directives }) => (BUILT_IN.has(plugin.name) ? directives : []));
+  return plugins.flatMap(({ plugin, directives }) => (plugin.isFromUser ? [] : directives));
 }
 
 /** Such a plugin may do anything, so nothing follows from what the block lacks. */
-export function hasOtherPlugin({ source }: PlannedBlock): boolean {
-  return source.directives.some(({ name }) => !BUILT_IN.has(name.text));
+export function hasOtherPlugin({ source, plugins }: PlannedBlock): boolean {
+  const parsed = new Set(plugins.flatMap(({ plugin }) => (plugin.isFromUser ? [] : plugin.name)));
+  return source.directives.some(({ name }) => !ALWAYS_BUILT_IN.has(name.text) && !parsed.has(name.text));
 }
 
 /** Whether the block's later plugins may be asked for names outside its zones. */

@@ -6,6 +6,7 @@ import { fieldAt, type Manifest, manifestOf, validate } from "../../manifests/ma
 import type { ManifestReader } from "../cluster/manifest-reader.ts";
 import { API_SERVICE } from "../environment.ts";
 import { listOf } from "../fields.ts";
+import { type PodFacts, readPodFacts } from "../pod-facts.ts";
 import { labelOf, SERVICE_NAME_LABEL, SERVICE_SPEC, type ServiceName } from "../service.ts";
 import { AddressPool, FAMILIES, type Family, familyOf, type MadeUpAddress } from "./address-pool.ts";
 import { type BackendGroup, Backends } from "./backends.ts";
@@ -23,6 +24,13 @@ const USUAL_API_SERVICE = manifestOf(
   { apiVersion: "v1", kind: "Service", metadata: API_SERVICE, spec: { ports: [{ name: "https", port: 443 }] } },
   "the API server's Service",
 );
+
+const CLIENT_NAME = "portolan-explain";
+
+export interface MadeUpClient {
+  readonly address: string;
+  readonly pod: Manifest;
+}
 
 export interface Circumstances {
   /** The name that is looked up. */
@@ -99,6 +107,19 @@ export class AppliedCluster {
 
   pods(namespace: string, labels?: Labels): Promise<Manifest[]> {
     return this.supplied.pods(namespace, labels);
+  }
+
+  /** A running Pod of the workload, or one with default settings. Undefined if a supplied Pod has the address. */
+  madeUpClient(workload: Manifest | undefined, given: string | undefined): MadeUpClient | undefined {
+    const { labels, hostNetwork, addresses = [] }: Partial<PodFacts> = workload ? readPodFacts(workload) : {};
+    const isOwner = (one: Manifest): boolean =>
+      one.kind === "Pod" && readPodFacts(one).addresses.some((ip) => ip === parseIp(given ?? ""));
+    if (addresses.length > 0 || (given && (!workload || this.supplied.manifests.some(isOwner)))) return undefined;
+    const { kind = "Pod", name = CLIENT_NAME, namespace = this.namespace } = workload ?? {};
+    const address = given ?? this.pool.take(this.usualFamily, { kind, name, namespace });
+    const metadata = { name: CLIENT_NAME, namespace, labels };
+    const object = { apiVersion: "v1", kind: "Pod", metadata, spec: { hostNetwork }, status: { podIP: address } };
+    return { address, pod: manifestOf(object, "the Pod that asks") };
   }
 
   /** Gives the Service its addresses, and adds its slices. */

@@ -1,23 +1,26 @@
 // The server that a Corefile among the manifests describes. It sends nothing, and reads no file of this machine.
 
-import { Rcode } from "../../dns/codes.ts";
-import { formatScopedIp } from "../../dns/ip.ts";
+import { formatIp, formatScopedIp } from "../../dns/ip.ts";
 import { formatName, withoutFinalDot } from "../../dns/name.ts";
 import { isForwardZone } from "../../dns/reverse.ts";
 import { type OutsidePodServer, startOutsidePod } from "../../installation/embedded.ts";
 import { describe, type Installation } from "../../installation/installation.ts";
+import { optionsOf } from "../../installation/parsed-plugins.ts";
+import { remotePluginsIn } from "../../installation/remote-zones.ts";
 import { readResolvConf } from "../../net/resolv-conf.ts";
 import { cache } from "../../plugins/cache/index.ts";
-import type { KubernetesOptions } from "../../plugins/kubernetes/options.ts";
 import { withUserPlugins } from "../../plugins/load.ts";
 import { SYSTEM_RESOLV_CONF } from "../../server/host.ts";
-import type { PlannedPlugin } from "../../server/plan.ts";
 import type { PluginEntry } from "../../server/plugin.ts";
 import type { TraceStep } from "../../server/trace-steps.ts";
 import { InputError } from "../../text/input-error.ts";
+import { readPodFacts } from "../pod-facts.ts";
 import { NO_CLIENT } from "../route.ts";
 import {
+  asUnsent,
+  isolates,
   ManifestFault,
+  markUnsent,
   NO_PLAIN_DNS,
   type OfflineCluster,
   type OfflineServer,
@@ -38,18 +41,17 @@ export async function startInstalledServer(
   cluster: OfflineCluster,
   installation: Installation,
 ): Promise<OfflineServer | string> {
-  const { manifests, load, nodeResolvConf, warn } = cluster;
+  const { load, nodeResolvConf, warn } = cluster;
   const corefile = describe(installation.configMap);
   const plugins = await withUserPlugins(load, process.cwd());
   // What it logs at the start matters only if it is used.
   const early: string[] = [];
   let tell = (text: string): void => void early.push(text);
-  const server = await startOver(manifests, (kubernetes) =>
+  const server = await startOver(cluster, (kubernetes) =>
     startOutsidePod(installation, {
       plugins: replaced(plugins, kubernetes, IDLE_CACHE),
       asksUpstreams: false,
-      // With a failure, an alias of an outside name would lose its CNAME.
-      unsent: (query) => query.deny(Rcode.NOERROR, []),
+      unsent: asUnsent,
       resolvConf: nodeResolvConf || undefined,
       log: warningsTo((text) => tell(text)),
     }),
@@ -68,29 +70,30 @@ export async function startInstalledServer(
   warnOfStart(server, early, warn);
   tell = warn;
 
-  const goesByClient = pluginsOf(server).some(({ plugin }) => plugin.name === "acl" || plugin.name === "view");
+  const names = server.plan.blocks.flatMap((block) => block.plugins.map(({ plugin }) => plugin.name));
+  const goesByClient = names.includes("acl") || names.includes("view");
+  const madeUpAddresses = cluster.madeUpClient ? readPodFacts(cluster.madeUpClient).addresses.map(formatIp) : [];
+  const pretenders = ["forward", ...remotePluginsIn(server.plan)];
   const target = installation.services[0]?.dnsTarget;
   const port = server.listenAddresses.find((one) => one.scheme === "dns" && one.port === target)?.port;
   return {
     corefile,
     domains,
+    isolates: isolates(server),
     close: server.close,
     async ask(request, ownAddresses) {
-      if (goesByClient && request.client === NO_CLIENT) warn(UNKNOWN_CLIENT);
+      if (goesByClient && [NO_CLIENT, ...madeUpAddresses].includes(request.client)) warn(UNKNOWN_CLIENT);
       const { reply, steps } = await server.ask({ ...request, port }, ownAddresses);
-      return { reply, steps: steps.map((step) => asTold(step, installation, nodeResolvConf)) };
+      return { reply, steps: markUnsent(steps, pretenders).map((step) => asTold(step, installation, nodeResolvConf)) };
     },
   };
 }
 
-function pluginsOf({ plan }: OutsidePodServer): PlannedPlugin[] {
-  return plan.blocks.flatMap(({ plugins }) => plugins);
-}
-
-function clusterDomainsOf(server: OutsidePodServer): string[] {
-  return pluginsOf(server)
-    .filter(({ plugin }) => plugin.name === "kubernetes")
-    .flatMap(({ options }) => (options as KubernetesOptions).zones)
+/** Those with Services come first, and then those with ServiceImports. */
+function clusterDomainsOf({ plan }: OutsidePodServer): string[] {
+  const served = optionsOf(plan.blocks, "kubernetes");
+  const imported = served.flatMap(({ multicluster }) => multicluster);
+  return [...served.flatMap(({ zones }) => zones).filter((zone) => !imported.includes(zone)), ...imported]
     .filter(isForwardZone)
     .map((zone) => withoutFinalDot(formatName(zone)));
 }
@@ -104,10 +107,8 @@ function warnOfStart(server: OutsidePodServer, logged: readonly string[], warn: 
   for (const text of logged) if (!absent.some((path) => text.includes(path))) warn(text);
 }
 
-/** With the places that the user wrote, and with no answer where `forward` only pretended to have one. */
+/** With the places that the user wrote. */
 function asTold(step: TraceStep, { mounted }: Installation, nodeResolvConf: string | undefined): TraceStep {
-  if (step.kind === "answer")
-    return step.plugin === "forward" && step.rcode === "NOERROR" ? { ...step, rcode: "NOT_SENT" } : step;
   if (step.kind === "upstream" && nodeResolvConf) {
     const servers = readResolvConf(nodeResolvConf).nameservers.map(formatScopedIp).join(" ");
     return { ...step, upstream: step.upstream.replace(SYSTEM_RESOLV_CONF, servers || SYSTEM_RESOLV_CONF) };

@@ -1,20 +1,27 @@
 // Our own server, in this process, over the objects of manifests.
+
 import { parseCorefile } from "../../corefile/parse.ts";
 import { Rcode } from "../../dns/codes.ts";
 import { DNS_PORT } from "../../dns/message.ts";
+import { optionsOf } from "../../installation/parsed-plugins.ts";
+import { remotePluginsIn, withoutRemoteZones } from "../../installation/remote-zones.ts";
 import type { Manifest } from "../../manifests/manifest.ts";
-import { kubernetesOver } from "../../plugins/kubernetes/index.ts";
+import { kubernetes, kubernetesOver } from "../../plugins/kubernetes/index.ts";
 import type { KubernetesOptions } from "../../plugins/kubernetes/options.ts";
 import { withUserPlugins } from "../../plugins/load.ts";
 import { type EmbeddedServer, startEmbedded } from "../../server/embedded.ts";
 import { thisHost } from "../../server/host.ts";
+import type { Reply } from "../../server/outcome.ts";
 import type { Plugin, PluginEntry } from "../../server/plugin.ts";
+import type { Query } from "../../server/query.ts";
 import type { TraceStep } from "../../server/trace-steps.ts";
 import { InputError } from "../../text/input-error.ts";
 import { printable } from "../../text/printable.ts";
 
 export interface OfflineCluster {
   readonly manifests: readonly Manifest[];
+  /** The Pod that asks, if `manifests` have none with an address. Only `isolate` is told of it. */
+  readonly madeUpClient: Manifest | undefined;
   readonly load: readonly string[];
   readonly nodeResolvConf: string | undefined;
   readonly warn: (text: string) => void;
@@ -25,6 +32,8 @@ export interface OfflineServer extends Pick<EmbeddedServer, "ask" | "close"> {
   readonly corefile?: string;
   /** The cluster domains that a Corefile among the manifests serves. */
   readonly domains?: readonly string[];
+  /** Whether its answers depend on which Pod asks. */
+  readonly isolates?: boolean;
 }
 
 /** The fault is in a manifest, whatever the Corefile says. */
@@ -33,9 +42,9 @@ export class ManifestFault extends InputError {}
 const REVERSE_ZONES = "in-addr.arpa ip6.arpa";
 
 /** With a Corefile of our own, which has no plugin that could open a socket. */
-export async function startPlainServer({ manifests }: OfflineCluster, domain: string): Promise<OfflineServer> {
+export async function startPlainServer(cluster: OfflineCluster, domain: string): Promise<OfflineServer> {
   const text = `. {\nkubernetes ${domain || "."} ${REVERSE_ZONES} {\npods insecure\nfallthrough ${REVERSE_ZONES}\n}\nupstream\n}`;
-  const server = await startOver(manifests, (kubernetes) =>
+  const server = await startOver(cluster, (kubernetes) =>
     startEmbedded(parseCorefile(text, "", { env: {} }), {
       plugins: [kubernetes, { name: STAND_IN.name, load: async () => STAND_IN }],
       host: thisHost(),
@@ -53,18 +62,22 @@ export async function startPlainServer({ manifests }: OfflineCluster, domain: st
 
 /** With a Corefile on this machine, upstreams and all. */
 export async function startWithConf(cluster: OfflineCluster, conf: string, text: string): Promise<OfflineServer> {
-  const { manifests, load, nodeResolvConf, warn } = cluster;
+  const { load, nodeResolvConf, warn } = cluster;
   const plugins = await withUserPlugins(load, process.cwd());
   const corefile = parseCorefile(text, conf, { env: process.env });
-  const server = await startOver(manifests, (kubernetes) =>
+  const server = await startOver(cluster, (kubernetes) =>
     startEmbedded(corefile, {
-      plugins: replaced(plugins, kubernetes),
+      plugins: withoutRemoteZones(replaced(plugins, kubernetes), asUnsent),
       host: { ...thisHost(), ...(nodeResolvConf && { resolvConf: nodeResolvConf }) },
       dnsPort: DNS_PORT,
       log: warningsTo(warn),
     }),
   );
-  if (servesPlainDns(server)) return { ask: server.ask, close: server.close, corefile: conf };
+  const ask: OfflineServer["ask"] = async (request, ownAddresses) => {
+    const { reply, steps } = await server.ask(request, ownAddresses);
+    return { reply, steps: markUnsent(steps, remotePluginsIn(server.plan)) };
+  };
+  if (servesPlainDns(server)) return { ask, close: server.close, corefile: conf, isolates: isolates(server) };
   await server.close();
   throw new InputError(printable(`${conf}: ${NO_PLAIN_DNS}`));
 }
@@ -73,6 +86,23 @@ export const NO_PLAIN_DNS = "no block serves plain DNS, which is all that a Pod'
 
 export function servesPlainDns({ listenAddresses }: EmbeddedServer): boolean {
   return listenAddresses.some(({ scheme }) => scheme === "dns");
+}
+
+export function isolates({ plan }: EmbeddedServer): boolean {
+  return optionsOf(plan.blocks, "kubernetes").some(({ isolation }) => isolation);
+}
+
+/** What a query gets that is not sent. With a failure, an alias of an outside name would lose its CNAME. */
+export function asUnsent(query: Query): Reply {
+  return query.deny(Rcode.NOERROR, []);
+}
+
+/** With no answer where one of `plugins` only pretended to have one. */
+export function markUnsent(steps: readonly TraceStep[], plugins: readonly string[]): TraceStep[] {
+  return steps.map((step) => {
+    const isPretence = step.kind === "answer" && step.rcode === "NOERROR" && plugins.includes(step.plugin);
+    return isPretence ? { ...step, rcode: "NOT_SENT" } : step;
+  });
 }
 
 export function replaced(plugins: readonly PluginEntry[], ...others: readonly PluginEntry[]): PluginEntry[] {
@@ -86,16 +116,16 @@ export function warningsTo(warn: (text: string) => void): (line: string) => void
 
 /** Gives `start` a `kubernetes` that reads the manifests. The server would blame their faults on its directive. */
 export async function startOver<Server>(
-  manifests: readonly Manifest[],
+  { manifests, madeUpClient }: OfflineCluster,
   start: (kubernetes: PluginEntry) => Promise<Server>,
 ): Promise<Server> {
-  const over = kubernetesOver(manifests);
   let fault: InputError | undefined;
   const plugin: Plugin<KubernetesOptions> = {
-    ...over,
+    ...kubernetes,
     async create(options, context) {
       try {
-        return await over.create?.(options, context);
+        const known = options.isolation && madeUpClient ? [...manifests, madeUpClient] : manifests;
+        return await kubernetesOver(known).create?.(options, context);
       } catch (error) {
         if (error instanceof InputError && !("complaints" in error)) fault = error;
         throw error;
@@ -113,7 +143,7 @@ export async function startOver<Server>(
 const STAND_IN: Plugin = {
   name: "upstream",
   parse() {},
-  create: () => () => (query) => query.deny(Rcode.NOERROR, []),
+  create: () => () => asUnsent,
 };
 
 /** The user has no such file to look into, and the stand-in's reply is none. */

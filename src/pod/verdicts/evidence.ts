@@ -1,4 +1,5 @@
 import type { MadeUpAddress } from "../applied/address-pool.ts";
+import type { Isolation } from "../isolation.ts";
 import type { Client, Walk, WalkStep } from "../lookup/walk.ts";
 import type { MeantService } from "../meant-service.ts";
 import type { Pod } from "../pod.ts";
@@ -13,6 +14,7 @@ export interface Evidence extends Pick<Client, "resolver" | "config" | "types"> 
   readonly isWildcard?: boolean | undefined;
   /** What each replica gave, if all were asked. */
   readonly replicas?: readonly ReplicaWalk[] | undefined;
+  readonly isolation?: Isolation | undefined;
   /** Absent when there is only a resolv.conf to go by. */
   readonly cluster?: ClusterEvidence | undefined;
 }

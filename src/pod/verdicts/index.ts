@@ -2,6 +2,8 @@ import { danglingAlias, externalNameIsAddress, hostAlias } from "./aliases.ts";
 import { type Ending, ending } from "./ending.ts";
 import { noReadyEndpoints, podsNotReady, selectorMatchesNoPod } from "./endpoints.ts";
 import type { Evidence, Judge, Verdict } from "./evidence.ts";
+import { notImported } from "./imports.ts";
+import { hiddenByIsolate } from "./isolation.ts";
 import { madeUpAddress } from "./made-up.ts";
 import { dnsNotReady, networkPolicy } from "./policies.ts";
 import { noSuchPort, noSuchType } from "./records.ts";
@@ -24,10 +26,12 @@ const JUDGES: readonly Judge[] = [
   dnsNotReady,
   replicasDisagree,
   bypassesClusterDns,
+  hiddenByIsolate,
   misspeltNamespace,
   otherNamespace,
   misshapenName,
   noSuchService,
+  notImported,
   noSuchPort,
   noSuchType,
   searchCapture,
@@ -48,6 +52,9 @@ const JUDGES: readonly Judge[] = [
   madeUpAddress,
 ];
 
+/** These take a denial for a fault of the Service or the server, which a hidden name's is not. */
+const OF_DENIALS = [notImported, danglingAlias, noReadyEndpoints, serviceNotServed];
+
 export type Verdicts = readonly [Ending, ...Verdict[]];
 
 /** How the lookup ended, and then every reason that the evidence supports. */
@@ -56,6 +63,7 @@ export function verdictsOn(evidence: Evidence): Verdicts {
   const result = ending(evidence);
   // A Pod that cannot reach DNS pays for no search list, and the last word should be on what stops it.
   const isCutOff = result.id === "failed" && evidence.walk.result === "found";
-  const judges = JUDGES.filter((judge) => !(isCutOff && judge === wastedQueries));
+  const moot = [...(isCutOff ? [wastedQueries] : []), ...(hiddenByIsolate(evidence) ? OF_DENIALS : [])];
+  const judges = JUDGES.filter((judge) => !moot.includes(judge));
   return [result, ...judges.flatMap((judge) => judge(evidence) ?? [])];
 }

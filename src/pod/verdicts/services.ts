@@ -6,6 +6,7 @@ import { fullName, type NameReading, portIn, readingsOf, shortName } from "../se
 import { externalNameIsAddress } from "./aliases.ts";
 import { noReadyEndpoints } from "./endpoints.ts";
 import { type ClusterEvidence, describeService, type Evidence, type Judge, type Verdict } from "./evidence.ts";
+import { isInOtherZone } from "./imports.ts";
 import { noSuchPort, noSuchType } from "./records.ts";
 import { searchCapture } from "./search-list.ts";
 
@@ -96,6 +97,7 @@ export const misshapenName: Judge = (evidence) => {
   const { walk, cluster } = evidence;
   if (!cluster?.services || cluster.target || !missedTheCluster(evidence)) return undefined;
   const { pod, domain, services } = cluster;
+  if (isInOtherZone(walk, domain)) return undefined;
   const labels = withoutFinalDot(walk.name.toLowerCase()).split(".");
   const isUnderDomain = labels.join(".").endsWith(`.${withoutFinalDot(domain.toLowerCase())}`);
   const isWellFormed = readingsOf(walk.name, pod.namespace, domain).some(({ isExplicit }) => isExplicit);
@@ -162,6 +164,7 @@ export const serviceNotServed: Judge = (evidence) => {
   }
   return verdict(
     `the server answered ${step.outcome} for ${full}`,
-    `Check that the server's kubernetes plugin serves ${cluster.domain} and this namespace, and is in sync.`,
+    `Check that the server's kubernetes plugin serves ${cluster.domain} and this namespace, and is in sync.` +
+      (step.queries.some(({ trace }) => trace) ? "" : " Under isolate, the answer depends on who asks: try --pod."),
   );
 };

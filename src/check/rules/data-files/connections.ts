@@ -81,6 +81,16 @@ export function checkTlsFiles(block: PlannedBlock, reader: DataFileReader, inRoo
   reader.report("error", { at: tls.keyLog, problem, suggestion: MOUNT_WRITABLE });
 }
 
+export function checkEtcdFiles(block: PlannedBlock, reader: DataFileReader, inRoot: PathResolver): void {
+  checkCertificates(pluginOf(block, "etcd")?.options.tls ?? {}, reader, inRoot);
+}
+
+export function checkDnstapFiles(block: PlannedBlock, reader: DataFileReader, inRoot: PathResolver): void {
+  for (const { endpoint, tls } of pluginOf(block, "dnstap")?.options ?? []) {
+    if (tls && endpoint.scheme === "tls") checkCertificates(tls, reader, inRoot, "dnstap does not listen");
+  }
+}
+
 export function checkWebConfig(block: PlannedBlock, reader: DataFileReader, inRoot: PathResolver): void {
   const prometheus = pluginOf(block, "prometheus");
   if (prometheus?.options.webConfigFile === undefined) return;
@@ -89,9 +99,9 @@ export function checkWebConfig(block: PlannedBlock, reader: DataFileReader, inRo
   reader.parseOnce(["web", path], at, () => readWebConfig(path, (file) => reader.include(file).toString()));
 }
 
-function checkCertificates(files: TlsFiles, reader: DataFileReader, locate: PathResolver): void {
+function checkCertificates(files: TlsFiles, reader: DataFileReader, locate: PathResolver, effect = NO_START): void {
   const read = (token: Token | undefined): string | undefined =>
-    token && reader.open(locate(token.text), token)?.toString();
+    token && reader.open(locate(token.text), token, effect)?.toString();
   const pems = { certificate: read(files.certificate), key: read(files.key), authorities: read(files.authorities) };
   const supplied = Object.entries(files).filter(([part]) => pems[part as keyof TlsFiles] !== undefined);
   const at = supplied[0]?.[1];

@@ -1,7 +1,15 @@
 // Reads the files that the manifests hold with the parsers that the server would use.
 import type { Plan } from "../../../server/plan.ts";
 import type { PodVolumes } from "../../pod-volumes.ts";
-import { checkKubernetesFiles, checkTlsFiles, checkUpstreamFiles, checkWebConfig } from "./connections.ts";
+import {
+  checkDnstapFiles,
+  checkEtcdFiles,
+  checkKubernetesFiles,
+  checkTlsFiles,
+  checkUpstreamFiles,
+  checkWebConfig,
+} from "./connections.ts";
+import { checkDnssecKeys, checkTsigKeys } from "./keys.ts";
 import { checkHostsFile, checkSearchList, checkWeights } from "./lists.ts";
 import { DataFileReader } from "./reader.ts";
 import { checkZoneFiles, checkZoneFolder } from "./zones.ts";
@@ -15,7 +23,11 @@ const CHECKS = [
   checkUpstreamFiles,
   checkKubernetesFiles,
   checkTlsFiles,
+  checkEtcdFiles,
+  checkDnstapFiles,
   checkWebConfig,
+  checkDnssecKeys,
+  checkTsigKeys,
 ];
 
 export function checkDataFiles({ blocks }: Plan, volumes: PodVolumes): Pick<DataFileReader, "findings" | "unseen"> {

@@ -63,9 +63,16 @@ function* idleExcept({ at, from, except }: ForwardRule, directive: Directive): I
 /** `forward .` is left alone: it is there for whatever remains. */
 export function* unreachedForwards(block: PlannedBlock): Iterable<Complaint> {
   const [kubernetes, file] = [pluginOf(block, "kubernetes"), pluginOf(block, "file")];
+  const [secondary, etcd] = [pluginOf(block, "secondary"), pluginOf(block, "etcd")];
   const authorities = [
     kubernetes && { ...kubernetes.options, at: kubernetes.directives[0].name },
     file && { ...file.options, at: file.directives[0].name, zones: file.options.zones.map(({ origin }) => origin) },
+    secondary && {
+      ...secondary.options,
+      at: secondary.directives[0].name,
+      zones: secondary.options.sources.flatMap(({ zones }) => zones),
+    },
+    etcd && { ...etcd.options, at: etcd.directives[0].name },
   ];
   for (const { at, from } of forwardsOf(block)) {
     const taker = authorities.find((each) => each && holds(each.zones, from) && !meet([from], each.fallthrough));

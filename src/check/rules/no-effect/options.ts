@@ -8,9 +8,10 @@ import { directiveOf, lineOf, where } from "../block.ts";
 import { builtInDirectives, hasOtherPlugin, holds } from "../survey.ts";
 import { idleOption, noEffect } from "./rule.ts";
 
-const ZONE_SOURCES = ["auto", "file", "k8s_external", "kubernetes"];
+const ZONE_SOURCES = ["auto", "file", "k8s_external", "kubernetes", "secondary"];
 /** How each plugin names a label. */
 const LABEL_USES = new Map([
+  ["dnstap", /\{\/[^{}]+\}/],
   ["log", /\{\/[^{}]+\}/],
   ["rewrite", /^\{[^/{}]+\/.+\}$/],
   ["template", /\.Meta\b/],
@@ -78,7 +79,7 @@ export function* idleAcl(block: PlannedBlock): Iterable<Complaint> {
 export function* lonelyTransfer(block: PlannedBlock): Iterable<Complaint> {
   const transfer = pluginOf(block, "transfer");
   if (!transfer || hasOtherPlugin(block) || ZONE_SOURCES.some((name) => directiveOf(block, name))) return;
-  const suggestion = "move it to the block of the file, auto or kubernetes whose zone it should send";
+  const suggestion = "move it to the block of the file, auto, secondary or kubernetes whose zone it should send";
   yield noEffect(transfer.directives[0].name, "no plugin of this block has a zone to transfer", suggestion);
 }
 

@@ -1,5 +1,6 @@
-import type { Complaint, Directive, Line, Token } from "../../../corefile/syntax.ts";
+import type { Complaint, Directive, Token } from "../../../corefile/syntax.ts";
 import type { PlannedBlock } from "../../../server/plan.ts";
+import { optionOf } from "../block.ts";
 import type { Survey } from "../survey.ts";
 
 export type NoEffectRule = (block: PlannedBlock, survey: Survey) => Iterable<Complaint>;
@@ -12,9 +13,4 @@ export function noEffect(at: Token, problem: string, suggestion: string): Compla
 export function* idleOption(directive: Directive, option: string, reason: string, remedy: string): Iterable<Complaint> {
   const line = optionOf(directive, option);
   if (line) yield noEffect(line.name, `${option} has no effect, since ${reason}`, `${remedy}, or remove ${option}`);
-}
-
-/** Only to point at. */
-export function optionOf({ options }: Directive, option: string): Line | undefined {
-  return options.findLast(({ name }) => name.text === option);
 }

@@ -8,10 +8,10 @@ import type { PlannedBlock } from "../../../server/plan.ts";
 import { parseDuration } from "../../../text/duration.ts";
 import { quote } from "../../../text/printable.ts";
 import { DIRECTIVE_NAMES, isOptionOf, moveIntoBraces } from "../../option-names.ts";
-import { directiveOf } from "../block.ts";
+import { directiveOf, optionOf } from "../block.ts";
 import { builtInDirectives, mayChangeNames, meet, type Survey } from "../survey.ts";
 import { describeZone, type Zones } from "../zones.ts";
-import { noEffect, optionOf } from "./rule.ts";
+import { noEffect } from "./rule.ts";
 
 const LOG_CLASSES = ["success", "denial", "error", "all"];
 const LOG_SETTINGS = ["debug", "verbose", "warn", "warning", "info", "json"];
@@ -22,7 +22,7 @@ const PLACEHOLDER = /__|^[A-Z]+(_[A-Z]+)+$|^\$|^<.*>$/;
 /** These read the cluster through the block's `kubernetes`, whatever its zones. */
 const CLUSTER_READERS = ["autopath", "k8s_external", "metadata"];
 /** These see a query before it is rewritten. */
-const BEFORE_REWRITE = ["log", "metadata"];
+const BEFORE_REWRITE = ["log", "metadata", "tsig"];
 
 export function* mistakenZones(block: PlannedBlock, survey: Survey): Iterable<Complaint> {
   for (const { token, zone } of block.keys) {
@@ -89,6 +89,9 @@ export function* zonesOutOfReach(block: PlannedBlock, survey: Survey): Iterable<
     const zones = zonesIn(directive);
     if (isRewritten && !BEFORE_REWRITE.includes(plugin)) continue;
     if (plugin === "kubernetes" && CLUSTER_READERS.some((name) => directiveOf(block, name))) continue;
+    // A catalog brings zones that no line names, and secondary takes the keys of tsig whatever its zones.
+    if (plugin === "secondary" && optionOf(directive, "catalog")) continue;
+    if (plugin === "tsig" && directiveOf(block, "secondary")) continue;
     // It answers for addresses whatever its zones.
     if (plugin === "hosts" && hasReverseZone && !pluginOf(block, "hosts")?.options.noReverse) continue;
     if (zones[0] && !meet(zones, block.zones)) {
