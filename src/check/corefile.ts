@@ -2,6 +2,7 @@ import { dirname, resolve } from "node:path";
 import { isGlob } from "../corefile/files.ts";
 import type { KeyPorts } from "../corefile/keys.ts";
 import type { Complaint, Position, Token } from "../corefile/syntax.ts";
+import { DNS_PORT } from "../dns/message.ts";
 import { type OfflineCorefile, parseOffline } from "../installation/offline-parse.ts";
 import { podHost } from "../installation/pod-host.ts";
 import { BUILT_IN_PLUGINS } from "../plugins/index.ts";
@@ -46,7 +47,7 @@ export interface Examination {
 }
 
 export async function examineCorefile(source: OfflineCorefile, settings: CheckSettings): Promise<Examination> {
-  const { dnsPort = 53, remap, unloadedModules = [] } = settings;
+  const { dnsPort = DNS_PORT, remap, unloadedModules = [] } = settings;
   const plugins = withoutNamesakes(settings.plugins ?? BUILT_IN_PLUGINS, unloadedModules);
   const { corefile, errors, unseenFiles, unknownVariableAt } = parseOffline(source);
   const zonesByWord = new Map<Token, Zones>();

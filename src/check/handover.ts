@@ -1,5 +1,6 @@
 // Whether Pods can leave without taking DNS away from a Service that they have joined.
 
+import { DNS_PORT } from "../dns/message.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { type EndpointSlice, readyPods, slicesOf } from "../kube/endpoint-slices.ts";
 import { ENDPOINT_SLICES, type KubeObject, PODS, type Resource, SERVICES } from "../kube/resources.ts";
@@ -37,7 +38,7 @@ export async function findStranded(
   const stranded: string[] = [];
   for (const { metadata, spec } of await list<Service>(SERVICES)) {
     const selectsSuccessors = Object.entries(spec.selector ?? {}).every(([key, value]) => keptLabels[key] === value);
-    const targets = spec.ports?.filter(({ port }) => port === 53).map(({ targetPort }) => targetPort) ?? [];
+    const targets = spec.ports?.filter(({ port }) => port === DNS_PORT).map(({ targetPort }) => targetPort) ?? [];
     const missesSuccessors = targets.some((target) => typeof target === "number" && target !== (keptPort ?? target));
     if (targets.length === 0 || (selectsSuccessors && !missesSuccessors)) continue;
     const ready = readyPods(await list<EndpointSlice>(ENDPOINT_SLICES, slicesOf(metadata.name)));

@@ -1,6 +1,7 @@
 // What the supplied roles and bindings let a ServiceAccount do.
 
 import * as v from "valibot";
+import { append } from "../collections/groups.ts";
 import { NamespacedObjects } from "../installation/namespaced.ts";
 import type { ServerContainer } from "../installation/servers.ts";
 import type { Resource } from "../kube/resources.ts";
@@ -183,8 +184,4 @@ export function allows(rules: readonly PolicyRule[], verb: string, resource: Res
       has(apiGroups, groupOf(resource.apiVersion)) &&
       has(resources, resource.plural),
   );
-}
-
-function append<Value>(lists: Map<string, Value[]>, key: string, value: Value): void {
-  if (!lists.get(key)?.push(value)) lists.set(key, [value]);
 }

@@ -3,6 +3,7 @@ import type { Command } from "commander";
 import type { Finding } from "../check/finding.ts";
 import { type CheckReport, checkAll } from "../check/report.ts";
 import { MAX_COREFILE_BYTES } from "../corefile/files.ts";
+import { DNS_PORT } from "../dns/message.ts";
 import { readText, STANDARD_INPUT } from "../files/read.ts";
 import type { CheckInputs } from "../installation/corefiles.ts";
 import { readUnexamined } from "../manifests/read.ts";
@@ -65,7 +66,7 @@ async function run(options: CheckOptions): Promise<void> {
     plugins: await withUserPlugins(load, process.cwd()),
     modules: load,
     readFlags,
-    dnsPort: options["dns.port"] ?? 53,
+    dnsPort: options["dns.port"] ?? DNS_PORT,
     nameservers: resolvConf === undefined ? undefined : readResolvConf(resolvConf).nameservers,
   });
   // A pipeline whose kubectl failed must not pass for a clean result.

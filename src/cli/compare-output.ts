@@ -1,3 +1,4 @@
+import { append } from "../collections/groups.ts";
 import type { AnswerText } from "../compare/answer.ts";
 import type { Comparison } from "../compare/comparison.ts";
 import type { Difference } from "../compare/difference.ts";
@@ -50,7 +51,7 @@ export function troublesOf(comparison: Comparison): string[] {
 export function asText(comparison: Comparison, options: CompareOptions): string[] {
   const groups = new Map<string | null, Difference[]>();
   for (const difference of inOrder(comparison.differences)) {
-    if (!groups.get(difference.known)?.push(difference)) groups.set(difference.known, [difference]);
+    append(groups, difference.known, difference);
   }
   const labelled = [...groups].flatMap(([label, members]) => (label === null ? [] : { label, members }));
   const paragraphs = [

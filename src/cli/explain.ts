@@ -1,6 +1,6 @@
 import { isIP } from "node:net";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { RecordType, TYPES } from "../dns/codes.ts";
+import { TYPES } from "../dns/codes.ts";
 import { formatIp, parseIp, parseSocketAddress, type SocketAddress } from "../dns/ip.ts";
 import { DNS_PORT } from "../dns/message.ts";
 import { formatName, tryParseName } from "../dns/name.ts";
@@ -9,7 +9,7 @@ import { investigate, type LookupOptions, wantsReplica } from "../pod/investigat
 import { glibc } from "../pod/lookup/glibc.ts";
 import { go } from "../pod/lookup/go.ts";
 import { musl } from "../pod/lookup/musl.ts";
-import { ADDRESS_TYPES } from "../pod/lookup/resolver.ts";
+import { ADDRESS_TYPES, NOT_LOOKED_UP } from "../pod/lookup/resolver.ts";
 import { verdictsOn } from "../pod/verdicts/index.ts";
 import { InputError } from "../text/input-error.ts";
 import { quote } from "../text/printable.ts";
@@ -151,9 +151,6 @@ function parseServer(text: string): SocketAddress {
   if (!server) throw new InvalidArgumentError("Give an IP address, such as 10.96.0.10, 127.0.0.1:5353 or [::1]:5353.");
   return server;
 }
-
-/** These are no questions that a resolver asks. */
-const NOT_LOOKED_UP = [RecordType.OPT, RecordType.TKEY, RecordType.TSIG, RecordType.IXFR, RecordType.AXFR];
 
 function parseType(text: string): string {
   const type = TYPES.parse(text);

@@ -1,9 +1,11 @@
 // The questions in a server's log, in what `tail -o json` prints, or in a list of `NAME TYPE` lines.
+
 import { RecordType, TYPES } from "../dns/codes.ts";
 import { parseIp } from "../dns/ip.ts";
 import { type Name, tryParseName } from "../dns/name.ts";
 import { reverseName } from "../dns/reverse.ts";
 import { MIB, readText, STANDARD_INPUT } from "../files/read.ts";
+import { NOT_LOOKED_UP } from "../pod/lookup/resolver.ts";
 import { InputError } from "../text/input-error.ts";
 import { formatCount } from "../text/numbers.ts";
 import { printable, quote } from "../text/printable.ts";
@@ -21,8 +23,6 @@ const MAX_REPLAY_BYTES = 128 * MIB;
 const LOGGED_QUERY = /"(\w+)\s(\w+)\s((?:[^\s\\]|\\.){1,1024}?)\s(?:udp|tcp)\s\d+\s/;
 const LOG_LINE = /\[(?:DEBUG|INFO|WARNING|ERROR|FATAL)\]|"level": ?"/;
 const LISTED_QUERY = /^([\w*\\.:/-]+)(?:\s+IN(?=\s))?(?:\s+(\S+))?$/i;
-/** A transfer is no lookup, and the rest are not even questions. */
-const NOT_REPLAYED = [RecordType.AXFR, RecordType.IXFR, RecordType.OPT, RecordType.TKEY, RecordType.TSIG];
 
 /** In a log, lines that are no queries are passed over. In a list they are faults. `-` is standard input. */
 export function addReplayed(path: string, questions: Questions, warn: (text: string) => void): void {
@@ -89,5 +89,5 @@ function read(written: Written): { name: Name; type: number } | string {
 /** A server that has just started ends itself if it sees the probe of its own `loop` plugin again. */
 function isSafeToAsk({ name, type }: { name: Name; type: number }, recordClass = "IN"): boolean {
   const isLoopProbe = type === RecordType.HINFO && /^.\d+.\d+/s.test(name);
-  return recordClass === "IN" && !isLoopProbe && !NOT_REPLAYED.includes(type);
+  return recordClass === "IN" && !isLoopProbe && !NOT_LOOKED_UP.includes(type);
 }

@@ -1,5 +1,7 @@
 // The Services in front of a workload, and where their ports lead.
+
 import * as v from "valibot";
+import { append } from "../collections/groups.ts";
 import { type Ip, parseIp } from "../dns/ip.ts";
 import { fieldAt, type Manifest, validate } from "../manifests/manifest.ts";
 import type { FieldPath } from "../manifests/yaml.ts";
@@ -43,7 +45,7 @@ export class Fronts {
     for (const label of services.flatMap(labelsOf)) uses.set(label, (uses.get(label) ?? 0) + 1);
     for (const service of services) {
       const [rarest] = labelsOf(service).sort((a, b) => (uses.get(a) as number) - (uses.get(b) as number));
-      if (rarest && !this.byLabel.get(rarest)?.push(service)) this.byLabel.set(rarest, [service]);
+      if (rarest) append(this.byLabel, rarest, service);
     }
   }
 

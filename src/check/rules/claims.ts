@@ -1,4 +1,5 @@
 // Which plugins of a block answer for which zones, for the rules that find one plugin hiding another.
+import { append } from "../../collections/groups.ts";
 import type { Directive, Token } from "../../corefile/syntax.ts";
 import type { LowerName } from "../../dns/name.ts";
 import { pluginOf } from "../../installation/parsed-plugins.ts";
@@ -59,7 +60,7 @@ function* addFileClaims(claims: ZoneClaim[], block: PlannedBlock): Steps {
   // The zones of one directive share the token of its path.
   const origins = new Map<Token | undefined, LowerName[]>();
   for (const { file: path, origin } of file.options.zones) {
-    if (!origins.get(path)?.push(origin)) origins.set(path, [origin]);
+    append(origins, path, origin);
     yield;
   }
   for (const { name, args } of file.directives) {

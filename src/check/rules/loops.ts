@@ -10,6 +10,7 @@ import {
   type ScopedIp,
   type SocketAddress,
 } from "../../dns/ip.ts";
+import { DNS_PORT } from "../../dns/message.ts";
 import { type LowerName, ROOT } from "../../dns/name.ts";
 import type { ForwardRule } from "../../plugins/forward/index.ts";
 import type { Steps } from "../../scheduling/turns.ts";
@@ -171,7 +172,7 @@ export function targetsOf({ to }: ForwardRule, { nameservers }: Network): Upstre
   return to.flatMap((upstream) => {
     const { token } = upstream;
     if (token.text === SYSTEM_RESOLV_CONF)
-      return nameservers.map((server) => ({ token, scheme: "dns", ...server, port: 53 }));
+      return nameservers.map((server) => ({ token, scheme: "dns", ...server, port: DNS_PORT }));
     if (upstream.kind === "address") return upstream;
     const isLocalhost = upstream.kind === "host" && /^localhost\.?$/i.test(upstream.host);
     return isLocalhost ? { ...upstream, ...LOCALHOST } : [];

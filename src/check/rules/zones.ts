@@ -1,4 +1,5 @@
 // Generated Corefiles have thousands of directives or zones, so the rules look zones up and never try every pair.
+import { append } from "../../collections/groups.ts";
 import { formatName, isWithin, type LowerName, parentName, ROOT } from "../../dns/name.ts";
 import type { Steps } from "../../scheduling/turns.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
@@ -85,8 +86,4 @@ function* indexOf(zones: Zones): Steps<ZoneIndex<LowerName>> {
 /** From the root down to `name`. */
 export function lineage(name: LowerName): LowerName[] {
   return name === ROOT ? [ROOT] : [...lineage(parentName(name)), name];
-}
-
-function append<Value>(lists: Map<LowerName, Value[]>, zone: LowerName, value: Value): void {
-  if (!lists.get(zone)?.push(value)) lists.set(zone, [value]);
 }

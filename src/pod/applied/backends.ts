@@ -1,4 +1,5 @@
 // The Pods that a Service would select: those among the manifests, and those that the workloads would make.
+import { append } from "../../collections/groups.ts";
 import { formatIp } from "../../dns/ip.ts";
 import type { Labels } from "../../kube/selector.ts";
 import { fieldAt, type Manifest, podSpecPath } from "../../manifests/manifest.ts";
@@ -54,7 +55,7 @@ export class Backends {
       const source = { manifest, facts, labels, isReal: facts.kind === "Pod" && hasStatus };
       this.names.add(`${manifest.namespace}/${manifest.kind}/${manifest.name}`);
       for (const key of keysOf(manifest.namespace, labels)) {
-        if (!this.index.get(key)?.push(source)) this.index.set(key, [source]);
+        append(this.index, key, source);
       }
     }
   }

@@ -1,4 +1,5 @@
 import ipaddr from "ipaddr.js";
+import { RecordType } from "../../dns/codes.ts";
 import { parseScopedIp } from "../../dns/ip.ts";
 import type { TraceStep } from "../../server/trace-steps.ts";
 import type { LookupTransport, Nameserver, NameserverResponse, QueryOutcome } from "./nameserver.ts";
@@ -79,6 +80,15 @@ const MAX_SERVERS = 3;
 export function defaultConfig(): ResolverConfig {
   return { nameservers: [], searches: [], ndots: 1, timeoutSeconds: 5, attempts: 2, flags: new Set(), warnings: [] };
 }
+
+/** A transfer is no lookup, and the rest are not even questions. */
+export const NOT_LOOKED_UP: readonly number[] = [
+  RecordType.AXFR,
+  RecordType.IXFR,
+  RecordType.OPT,
+  RecordType.TKEY,
+  RecordType.TSIG,
+];
 
 export function countDots(name: string): number {
   return name.split(".").length - 1;

@@ -1,3 +1,4 @@
+import { append } from "../../collections/groups.ts";
 import { isReply, type QueryOutcome } from "../lookup/nameserver.ts";
 import type { LookupExchange } from "../lookup/resolver.ts";
 import { queriesOf } from "../lookup/walk.ts";
@@ -79,7 +80,7 @@ export const notSent: Judge = ({ walk, cluster }) => {
   const namesByWay = new Map<string, string[]>();
   for (const { name, aliases, queries } of steps) {
     const way = cluster?.asksClusterDns ? wayUpstream(queries) : `to ${serversOf(queries)}`;
-    namesByWay.set(way, [...(namesByWay.get(way) ?? []), aliases.at(-1) ?? name]);
+    append(namesByWay, way, aliases.at(-1) ?? name);
   }
   const ways = [...namesByWay].map(([way, names]) => `${way}: ${names.join(" ")}`);
   return { id: "not-sent", text: `Not sent, but would have gone ${ways.join("; and ")}` };
