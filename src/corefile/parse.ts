@@ -11,8 +11,9 @@ const SPARE_BRACE = ['this "}" closes nothing', 'remove it, or add the missing "
 
 /** Has a class of its own because `portolan check` can put the space in and go on. */
 export class JoinedBraceError extends ConfigError {
+  /** It does not quote the word, which may be a password. */
   constructor(token: Token) {
-    super(token, `"{" is joined to the word before it in ${quoteUnlessSecret(token.text)}`, 'put a space before "{"');
+    super(token, '"{" is joined to the word before it', 'put a space before "{"');
   }
 }
 
