@@ -12,8 +12,8 @@ export interface Isolation {
 }
 
 /** Undefined if no query met it. */
-export function isolationIn(walks: readonly Walk[]): Isolation | undefined {
-  const steps = walks.flatMap(queriesOf).flatMap(({ trace = [] }) => trace);
+export function isolationIn(walk: Walk): Isolation | undefined {
+  const steps = queriesOf(walk).flatMap(({ trace = [] }) => trace);
   const rules = steps.flatMap((step) => (step.kind === "rule" && step.plugin === "isolate" ? step : []));
   const after = (start: string): string[] =>
     rules.flatMap(({ effect }) => (effect.startsWith(start) ? effect.slice(start.length) : []));
@@ -21,10 +21,4 @@ export function isolationIn(walks: readonly Walk[]): Isolation | undefined {
   if (!rules[0] || !sees) return undefined;
   const hiddenNamespaces = after("hides the Namespace ");
   return { at: rules[0].at, sees, isKnownClient: !sees.endsWith("no known Pod"), hiddenNamespaces };
-}
-
-/** A reply from the cache has passed no rule, so its trace does not tell why the name was denied. */
-export function wasDeniedByCache(walk: Walk): boolean {
-  const steps = walk.result === "found" ? [] : queriesOf(walk).flatMap(({ trace = [] }) => trace);
-  return steps.some((step) => step.kind === "cache" && step.result !== "miss");
 }

@@ -2,19 +2,18 @@
 
 import { randomBytes } from "node:crypto";
 import { formatIp, parseIp } from "../dns/ip.ts";
-import { withoutFinalDot } from "../dns/name.ts";
 import type { Manifest } from "../manifests/manifest.ts";
 import type { AppliedCluster } from "./applied/applied-cluster.ts";
 import type { ClusterReader } from "./cluster/reader.ts";
 import { type PodNameserver, placeNameserver } from "./dns-service.ts";
-import { isolationIn, wasDeniedByCache } from "./isolation.ts";
+import { isolationIn } from "./isolation.ts";
 import { effectiveBase, type Kubelet, kubeletSettings, omissions } from "./kubelet.ts";
 import { hostAliasesFor } from "./lookup/host-aliases.ts";
 import { absentNameserver, type Nameserver } from "./lookup/nameserver.ts";
 import type { Resolver, ResolverConfig } from "./lookup/resolver.ts";
 import { tracedNameserver } from "./lookup/traced-nameserver.ts";
-import { type Client, type Walk, walk, withoutQueries } from "./lookup/walk.ts";
-import { findMeantService, type MeantService } from "./meant-service.ts";
+import { type Client, walk, withoutQueries } from "./lookup/walk.ts";
+import { findMeantService } from "./meant-service.ts";
 import { type Pod, plainPod, readPod } from "./pod.ts";
 import { readPodFacts } from "./pod-facts.ts";
 import { barriersFor } from "./policy/barriers.ts";
@@ -74,7 +73,7 @@ export async function fromPod(
   const place = (address: string): PodNameserver => placeNameserver(address, valuesOf(kubelet.clusterDns), system);
   const isNodeUnknown = effectiveBase(pod, kubelet) === "node" && kubelet.nodeFile === "unknown";
   const nameservers = isNodeUnknown ? [] : config.nameservers.map(place);
-  const errand = errandOf({ ...question, config }, nameservers, situation, homeOf(known.target, domain));
+  const errand = errandOf({ ...question, config }, nameservers, situation);
   const aliased = manifest ? hostAliasesFor(name, manifest, question) : [];
   const isHostAlias = aliased.length > 0;
   const barriers = isHostAlias ? [] : await barriersFor(manifest, pod.namespace, nameservers, reader);
@@ -137,7 +136,6 @@ function errandOf(
   question: Question & Pick<Client, "config">,
   nameservers: readonly PodNameserver[],
   { manifest, client, reach }: PodSituation,
-  home: string | undefined,
 ): PodErrand {
   const known = nameservers.map(({ address }) => reach(address));
   const ownServers = known.length > 0 ? known : [absentNameserver("the node's nameservers")];
@@ -151,7 +149,7 @@ function errandOf(
     isOnHostNetwork: hostNetwork,
     serversWith: (server) =>
       ownServers.map((own, at) => (nameservers[at]?.isClusterDns ? tracedNameserver(own.label, server) : own)),
-    run: (servers) => walkAndProbe(question.name, { ...question, servers }, home),
+    run: (servers) => walkAndProbe(question.name, { ...question, servers }),
   };
 }
 
@@ -163,19 +161,11 @@ function fromHostsFile(name: string, addresses: readonly string[], { ownServers 
   };
 }
 
-/** The domain of the Service's namespace. */
-function homeOf(target: MeantService | undefined, domain: string): string | undefined {
-  return target && `${target.service.namespace}.svc.${withoutFinalDot(domain)}`;
-}
-
-async function walkAndProbe(name: string, client: Client, home: string | undefined): Promise<Walks> {
-  const probeIn = (domain: string): Promise<Walk> =>
-    walk(`portolan-probe-${randomBytes(6).toString("hex")}.${domain}.`, client);
+async function walkAndProbe(name: string, client: Client): Promise<Walks> {
   const lookup = await walk(name, client);
   const suffix = foreignAnswer({ walk: lookup, config: client.config })?.suffix;
-  const probe = suffix ? await probeIn(suffix) : undefined;
-  const isolation = isolationIn(home && wasDeniedByCache(lookup) ? [lookup, await probeIn(home)] : [lookup]);
-  return { nameservers: client.servers.map(({ label }) => label), walk: lookup, probe, isolation };
+  const probe = suffix ? await walk(`portolan-probe-${randomBytes(6).toString("hex")}.${suffix}.`, client) : undefined;
+  return { nameservers: client.servers.map(({ label }) => label), walk: lookup, probe, isolation: isolationIn(lookup) };
 }
 
 export function podOf(manifest: Manifest | undefined, { namespace }: ClusterReader): Pod {

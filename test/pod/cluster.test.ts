@@ -109,17 +109,14 @@ describeWithApiServer("the Pod commands on a live cluster", () => {
     expect(result.json()).toMatchObject({ addresses: [], steps: [{ addresses: ["10.244.7.2"] }] });
   });
 
-  test("explain asks isolate as a Pod of the namespace, and knows its denial in the cache too", async () => {
+  test("explain asks isolate as a Pod of the namespace", async () => {
     const status = { phase: "Running", podIP: "10.244.8.2", podIPs: [{ ip: "10.244.8.2" }] };
     await api.apply({ ...pod({}, { name: "report", namespace: "analytics" }), status });
     const admin = `127.0.0.1:${await freePort()}`;
     const corefile = `. {\ncache\nkubernetes cluster.local {\nkubeconfig ${api.kubeconfig}\npods verified\nisolate\n}\n}`;
     await startPortolan(corefile, { args: ["-admin", admin] });
-    const explain = () => run(`explain web.shop.svc.cluster.local. --type A -n analytics --admin ${admin} --trace`);
-    const [first, again] = [await explain(), await explain()];
-    expect(first.json().route.client).toBe("10.244.8.2");
-    expect(again.json().steps[0].queries[0].trace).toContainEqual(expect.objectContaining({ result: "hit" }));
-    expect([idsOf(first), idsOf(again)]).toEqual(Array(2).fill(["failed", "hidden-by-isolate"]));
+    const result = await run(`explain web.shop.svc.cluster.local. -n analytics --admin ${admin}`);
+    expect([result.json().route.client, idsOf(result)]).toEqual(["10.244.8.2", ["failed", "hidden-by-isolate"]]);
   });
 
   test("an unknown Pod is refused by name", async () => {
