@@ -61,8 +61,6 @@ export function readService(manifest: Manifest, defaultNamespace: string): Decla
   return { ...common, kind: "addressed", clusterIp, ports: [first, ...others] };
 }
 
-export const SERVICE_NAME_LABEL = "kubernetes.io/service-name";
-
 export interface SliceEndpoint {
   readonly hostname: string | undefined;
   readonly addresses: readonly string[];

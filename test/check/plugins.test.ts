@@ -134,3 +134,11 @@ test.for(["dnssec", "dnstap", "etcd", "proxyproto", "secondary", "tsig"])(
     expect(await findingsIn(corefile, { unloadedModules: [`/plugins/${name}.js`] })).toEqual([]);
   },
 );
+
+test("does not take a multicluster zone for the cluster domain", async () => {
+  const corefile = block("kubernetes clusterset.local cluster.local {;multicluster clusterset.local;}");
+  const containers = [{ name: "app", args: ["web.shop.svc"] }];
+  const app = object("Pod", "app", { spec: { containers, dnsConfig: { options: [{ name: "ndots", value: "1" }] } } });
+  const { findings } = await check([configMap(corefile), app]);
+  expect(findings).toMatchObject([{ fix: expect.stringContaining("web.shop.svc.cluster.local") }]);
+});

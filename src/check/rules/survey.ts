@@ -3,8 +3,7 @@
 import type { Directive, Line, Token } from "../../corefile/syntax.ts";
 import { isLoopback, parseIp } from "../../dns/ip.ts";
 import { type LowerName, parseLowerName, ROOT } from "../../dns/name.ts";
-import { isForwardZone } from "../../dns/reverse.ts";
-import { pluginOf } from "../../installation/parsed-plugins.ts";
+import { kubernetesZonesOf } from "../../installation/cluster-zones.ts";
 import { BUILT_IN_PLUGINS } from "../../plugins/index.ts";
 import { runAtOnce } from "../../scheduling/turns.ts";
 import { listenAddressesOf } from "../../server/block-settings.ts";
@@ -70,8 +69,7 @@ export class Survey {
 
 /** Those that `kubernetes` serves in any block, but for reverse zones and the root. */
 export function clusterZonesOf(blocks: readonly PlannedBlock[]): Zones {
-  const served = blocks.flatMap((block) => pluginOf(block, "kubernetes")?.options.zones ?? []);
-  return [...new Set(served)].filter((zone) => zone !== ROOT && isForwardZone(zone));
+  return kubernetesZonesOf(blocks).filter((zone) => zone !== ROOT);
 }
 
 export function listenersOf({ keys, settings }: PlannedBlock): string[] {

@@ -4,6 +4,7 @@ import { parseIp } from "../../dns/ip.ts";
 import { findDnsServices } from "../../inspect/dns-pods.ts";
 import { isFault } from "../../kube/api-error.ts";
 import type { KubeClient } from "../../kube/client.ts";
+import { SERVICE_NAME_LABEL } from "../../kube/endpoint-slices.ts";
 import type { KubeconfigChoice } from "../../kube/kubeconfig.ts";
 import { ENDPOINT_SLICES, NAMESPACES, PODS, type Resource, type Scope, SERVICES } from "../../kube/resources.ts";
 import type { Labels } from "../../kube/selector.ts";
@@ -18,7 +19,7 @@ import { LABELS } from "../fields.ts";
 import type { Kubelet } from "../kubelet.ts";
 import { readNodeFile } from "../options.ts";
 import { readPodFacts } from "../pod-facts.ts";
-import { SERVICE_NAME_LABEL, type ServiceName } from "../service.ts";
+import type { ServiceName } from "../service.ts";
 import { entries } from "../settings.ts";
 import { type ClusterReader, parseReference } from "./reader.ts";
 

@@ -1,4 +1,5 @@
 import { isImport } from "../../cluster/manifest-entries.ts";
+import { SERVICE_NAME_LABEL } from "../../kube/endpoint-slices.ts";
 import type { Labels } from "../../kube/selector.ts";
 import { fieldAt, isBuiltIn, type Manifest, podSpecPath, validate } from "../../manifests/manifest.ts";
 import { InputError } from "../../text/input-error.ts";
@@ -7,7 +8,7 @@ import { closest } from "../../text/suggest.ts";
 import { hasLabels, LABELS } from "../fields.ts";
 import type { Kubelet } from "../kubelet.ts";
 import { readPodFacts } from "../pod-facts.ts";
-import { labelOf, SERVICE_NAME_LABEL, type ServiceName } from "../service.ts";
+import { labelOf, type ServiceName } from "../service.ts";
 import { type ClusterReader, parseReference, referenceTo } from "./reader.ts";
 
 const MAX_LISTED = 5;

@@ -2,10 +2,9 @@
 
 import { formatIp, formatScopedIp } from "../../dns/ip.ts";
 import { formatName, withoutFinalDot } from "../../dns/name.ts";
-import { isForwardZone } from "../../dns/reverse.ts";
+import { kubernetesZonesOf } from "../../installation/cluster-zones.ts";
 import { type OutsidePodServer, startOutsidePod } from "../../installation/embedded.ts";
 import { describe, type Installation } from "../../installation/installation.ts";
-import { optionsOf } from "../../installation/parsed-plugins.ts";
 import { remotePluginsIn } from "../../installation/remote-zones.ts";
 import { readResolvConf } from "../../net/resolv-conf.ts";
 import { cache } from "../../plugins/cache/index.ts";
@@ -61,7 +60,7 @@ export async function startInstalledServer(
   });
   if (typeof server === "string") return server;
 
-  const domains = clusterDomainsOf(server);
+  const domains = kubernetesZonesOf(server.plan.blocks).map((zone) => withoutFinalDot(formatName(zone)));
   const unfitness = !servesPlainDns(server) ? NO_PLAIN_DNS : domains.length === 0 && 'no block has "kubernetes"';
   if (unfitness) {
     await server.close();
@@ -87,15 +86,6 @@ export async function startInstalledServer(
       return { reply, steps: markUnsent(steps, pretenders).map((step) => asTold(step, installation, nodeResolvConf)) };
     },
   };
-}
-
-/** Those with Services come first, and then those with ServiceImports. */
-function clusterDomainsOf({ plan }: OutsidePodServer): string[] {
-  const served = optionsOf(plan.blocks, "kubernetes");
-  const imported = served.flatMap(({ multicluster }) => multicluster);
-  return [...served.flatMap(({ zones }) => zones).filter((zone) => !imported.includes(zone)), ...imported]
-    .filter(isForwardZone)
-    .map((zone) => withoutFinalDot(formatName(zone)));
 }
 
 /** One warning tells of all the files that only the Pod has, in place of the server's own lines on them. */

@@ -1,7 +1,8 @@
 import { withoutFinalDot } from "../../dns/name.ts";
+import { SERVICE_NAME_LABEL } from "../../kube/endpoint-slices.ts";
 import { closest } from "../../text/suggest.ts";
 import { clusterPolicyFor, describePolicy } from "../pod.ts";
-import { SERVICE_NAME_LABEL, type ServiceName } from "../service.ts";
+import type { ServiceName } from "../service.ts";
 import { fullName, type NameReading, portIn, readingsOf, shortName } from "../service-names.ts";
 import { externalNameIsAddress } from "./aliases.ts";
 import { noReadyEndpoints } from "./endpoints.ts";
