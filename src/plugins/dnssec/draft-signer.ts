@@ -9,9 +9,9 @@ import type { Query } from "../../server/query.ts";
 import { type Draft, type Part, type SetToSign, unsigned } from "./draft.ts";
 import { isFresh, type Signatures } from "./signature-cache.ts";
 import type { Signer } from "./signer.ts";
-import type { Lane } from "./signing-queue.ts";
+import type { Backlog } from "./signing-queue.ts";
 
-/** For each lane, the sets of all the replies that wait. It bounds the memory that a flood of new names can take. */
+/** For each backlog, the sets of all the replies that wait. It bounds the memory that a flood of new names can take. */
 const MAX_WAITING_SETS = 2048;
 /** The memo's clock is not the signatures', which may be set, or run on while the machine sleeps. */
 const MAX_REMEMBERED_MS = 10_000;
@@ -25,7 +25,7 @@ export interface SignerSeries {
 }
 
 export class DraftSigner {
-  private readonly waitingSets: Record<Lane, number> = { denials: 0, records: 0 };
+  private readonly waitingSets: Record<Backlog, number> = { denials: 0, records: 0 };
 
   constructor(
     private readonly signer: Signer,
@@ -35,7 +35,7 @@ export class DraftSigner {
   sign(query: Query, reply: Reply, draft: Draft): Result {
     const nowMs = Date.now();
     const found = new Map<SetToSign, Signatures>();
-    const missing = new Map<SetToSign, (lane: Lane) => Promise<Signatures>>();
+    const missing = new Map<SetToSign, (backlog: Backlog) => Promise<Signatures>>();
     for (const wanted of this.setsThatFit(query, reply, draft)) {
       const signatures = this.signer.find(wanted, nowMs);
       if (typeof signatures === "function") missing.set(wanted, signatures);
@@ -48,14 +48,14 @@ export class DraftSigner {
     noteUnrepeatable();
     if (isRehearsal()) return SERVER_FAILURE;
     misses.add(missing.size);
-    const lane = [...missing.keys()].some(({ set }) => set.type === RecordType.NSEC) ? "denials" : "records";
-    if (this.waitingSets[lane] >= MAX_WAITING_SETS) {
+    const backlog = [...missing.keys()].some(({ set }) => set.type === RecordType.NSEC) ? "denials" : "records";
+    if (this.waitingSets[backlog] >= MAX_WAITING_SETS) {
       refused.add();
       return SERVER_FAILURE;
     }
-    this.waitingSets[lane] += missing.size;
-    return Promise.all([...missing].map(async ([wanted, make]) => found.set(wanted, await make(lane))))
-      .finally(() => (this.waitingSets[lane] -= missing.size))
+    this.waitingSets[backlog] += missing.size;
+    return Promise.all([...missing].map(async ([wanted, make]) => found.set(wanted, await make(backlog))))
+      .finally(() => (this.waitingSets[backlog] -= missing.size))
       .then(() => this.assemble(query, reply, draft, found));
   }
 

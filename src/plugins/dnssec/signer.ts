@@ -8,7 +8,7 @@ import type { SetToSign } from "./draft.ts";
 import type { KeyPair } from "./key-pair.ts";
 import { canonicalForm } from "./record-sets.ts";
 import type { SignatureCache, Signatures } from "./signature-cache.ts";
-import type { Lane, SigningQueue } from "./signing-queue.ts";
+import type { Backlog, SigningQueue } from "./signing-queue.ts";
 
 const HOUR_MS = 3_600_000;
 /** For resolvers whose clocks are behind. */
@@ -38,11 +38,11 @@ export class Signer {
   }
 
   /** Gives the cached signatures, or else a function that has them made. */
-  find(wanted: SetToSign, nowMs: number): Signatures | ((lane: Lane) => Promise<Signatures>) {
+  find(wanted: SetToSign, nowMs: number): Signatures | ((backlog: Backlog) => Promise<Signatures>) {
     const content = canonicalForm(wanted.set, ORIGINAL_TTL);
     const digest = createHash("sha256").update(wanted.zone, "latin1").update(content, "latin1").digest("base64");
-    const make = (lane: Lane): Promise<Signatures> => {
-      const making = this.pending.get(digest) ?? this.make(digest, wanted, content, lane, nowMs);
+    const make = (backlog: Backlog): Promise<Signatures> => {
+      const making = this.pending.get(digest) ?? this.make(digest, wanted, content, backlog, nowMs);
       this.pending.set(digest, making);
       return making;
     };
@@ -70,7 +70,7 @@ export class Signer {
     digest: string,
     { set, zone }: SetToSign,
     content: Bytes,
-    lane: Lane,
+    backlog: Backlog,
     nowMs: number,
   ): Promise<Signatures> {
     const [validFromMs, expiresAtMs] = [nowMs - BACKDATED_MS, nowMs + VALID_MS];
@@ -80,7 +80,7 @@ export class Signer {
     const signWith = async (key: KeyPair): Promise<Bytes> => {
       const head = [uint16(set.type), uint8(key.algorithm), uint8(labels), times, uint16(key.tag), zone].join("");
       // Joining gives one flat string, which is smaller to keep.
-      return [head, await this.queue.sign(lane, key, head + content)].join("");
+      return [head, await this.queue.sign(backlog, key, head + content)].join("");
     };
     try {
       const data = await Promise.all(this.keysFor(set.type).map(signWith));

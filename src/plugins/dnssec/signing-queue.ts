@@ -11,16 +11,16 @@ const MAX_RUNNING = 2;
 const signInPool = promisify(sign);
 
 /** Anyone can ask for names that do not exist, and each needs a new NSEC. Those wait apart, and hold up no other set. */
-export type Lane = "denials" | "records";
+export type Backlog = "denials" | "records";
 
 export class SigningQueue {
-  private readonly lanes: Record<Lane, (() => void)[]> = { denials: [], records: [] };
-  private lastLane: Lane = "denials";
+  private readonly backlogs: Record<Backlog, (() => void)[]> = { denials: [], records: [] };
+  private lastBacklog: Backlog = "denials";
   private running = 0;
 
-  async sign(lane: Lane, { digest, privateKey }: KeyPair, data: Bytes): Promise<Bytes> {
+  async sign(backlog: Backlog, { digest, privateKey }: KeyPair, data: Bytes): Promise<Bytes> {
     if (this.running < MAX_RUNNING) this.running++;
-    else await new Promise<void>((start) => this.lanes[lane].push(start));
+    else await new Promise<void>((start) => this.backlogs[backlog].push(start));
     try {
       return toBytes(await signInPool(digest, toBuffer(data), { key: privateKey, ...SIGNATURE_FORM }));
     } finally {
@@ -28,11 +28,11 @@ export class SigningQueue {
     }
   }
 
-  /** The lanes take turns. */
+  /** The backlogs take turns. */
   private handOn(): void {
-    const other = this.lastLane === "denials" ? "records" : "denials";
-    if (this.lanes[other].length > 0) this.lastLane = other;
-    const start = this.lanes[this.lastLane].shift();
+    const other = this.lastBacklog === "denials" ? "records" : "denials";
+    if (this.backlogs[other].length > 0) this.lastBacklog = other;
+    const start = this.backlogs[this.lastBacklog].shift();
     if (start) start();
     else this.running--;
   }

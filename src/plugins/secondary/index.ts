@@ -7,9 +7,9 @@ import type { Plugin } from "../../server/plugin.ts";
 import type { Query } from "../../server/query.ts";
 import { Search } from "../file/search.ts";
 import { lacks, offerTransfers, otherwise, turnAway } from "../file/serve.ts";
-import type { Holdings } from "./holdings.ts";
 import { openCopies } from "./open.ts";
 import { readSecondary, type SecondaryOptions, type SourceOptions } from "./options.ts";
+import type { ServedZones } from "./served-zones.ts";
 
 export const secondary: Plugin<SecondaryOptions> = {
   name: "secondary",
@@ -17,33 +17,33 @@ export const secondary: Plugin<SecondaryOptions> = {
   parse: readSecondary,
   async create({ sources, ...options }, context) {
     const copies = await openCopies(sources, context);
-    const { holdings } = copies;
+    const { served } = copies;
     const fallthrough = new ZoneSet(options.fallthrough);
     const hasCatalogs = sources.some(({ memberZones }) => memberZones);
-    offerTransfers((name) => holdings.zoneOf(holdings.match(name)), context);
+    offerTransfers((name) => served.zoneOf(served.match(name)), context);
     return (next) => {
       const notOurs = otherwise("secondary", next, context);
       return (query) => {
         const { name, type, trace } = query;
-        const holding = holdings.match(name);
-        if (!holding) {
-          if (hasCatalogs) trace.assume(holdings.stillMatches(name, undefined));
+        const servedZone = served.match(name);
+        if (!servedZone) {
+          if (hasCatalogs) trace.assume(served.stillMatches(name, undefined));
           return notOurs(query);
         }
-        if (isNotifyFromPrimary(query, sources[holding.source] as SourceOptions)) {
-          copies.checkSoon(holding.origin);
+        if (isNotifyFromPrimary(query, sources[servedZone.source] as SourceOptions)) {
+          copies.checkSoon(servedZone.origin);
           // Without the RD and CD that the answer to a query would copy (RFC 1996 §4.7).
           return query.reply().with({ flags: Flag.AA });
         }
-        const turnedAway = turnAway(query, holding.origin, context);
+        const turnedAway = turnAway(query, servedZone.origin, context);
         if (turnedAway) return turnedAway;
-        const zone = holdings.zoneOf(holding);
+        const zone = served.zoneOf(servedZone);
         const match = zone?.locate(name, type);
         if (fallthrough.covers(name) && lacks(zone, name, type, match)) {
-          trace.assume(stillLacks(holdings, name, type));
+          trace.assume(stillLacks(served, name, type));
           return next(query);
         }
-        trace.assume(holdings.stillMatches(name, holding.id));
+        trace.assume(served.stillMatches(name, servedZone.id));
         return zone && match ? new Search(zone, query).answer(name, match) : SERVER_FAILURE;
       };
     };
@@ -56,6 +56,6 @@ function isNotifyFromPrimary(query: Query, { primaries }: SourceOptions): boolea
 }
 
 /** It outlasts other changes to the zone, as `serve_stale` needs. */
-function stillLacks(holdings: Holdings, name: LowerName, type: number): () => boolean {
-  return () => lacks(holdings.zoneOf(holdings.match(name)), name, type);
+function stillLacks(served: ServedZones, name: LowerName, type: number): () => boolean {
+  return () => lacks(served.zoneOf(served.match(name)), name, type);
 }

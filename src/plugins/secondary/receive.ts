@@ -3,11 +3,11 @@ import { type TransferLimits, transferZone } from "../../client/transfer.ts";
 import { RecordClass, RecordType } from "../../dns/codes.ts";
 import { isWithin, type LowerName, lowerName } from "../../dns/name.ts";
 import type { ResourceRecord } from "../../dns/record.ts";
-import { MIB } from "../../files/read.ts";
 import { containerLimit } from "../../memory/limits.ts";
 import { LEAST_MEMORY_MIB } from "../../memory/needs.ts";
 import { runInTurns } from "../../scheduling/turns.ts";
 import type { TableBytes } from "../../tables/table.ts";
+import { MIB } from "../../text/numbers.ts";
 import { ZoneBuilder } from "../file/builder.ts";
 import { inLowerCase } from "../file/letter-case.ts";
 

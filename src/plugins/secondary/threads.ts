@@ -1,18 +1,18 @@
-// Under `multisocket` the main thread alone transfers. The others get its holdings, and pass their NOTIFYs on to it.
+// Under `multisocket` the main thread alone transfers. The others get its copies, and pass their NOTIFYs on to it.
 import { BroadcastChannel } from "node:worker_threads";
 import type { LowerName } from "../../dns/name.ts";
 import { isShared } from "../../memory/arena.ts";
 import { expectLargeGarbage } from "../../memory/collector.ts";
 import { Coalescer } from "../../scheduling/coalescer.ts";
 import { eachInTurns } from "../../scheduling/turns.ts";
-import { type Holding, Holdings } from "./holdings.ts";
+import { type ServedZone, ServedZones } from "./served-zones.ts";
 
 /** A flood of NOTIFYs costs the main thread one message in this time. */
 const GATHER_NOTIFIES_MS = 10;
 
 /** What answering needs, in any thread. */
 export interface Copies {
-  readonly holdings: Holdings;
+  readonly served: ServedZones;
   /** For a NOTIFY from one of the zone's primaries. */
   checkSoon(origin: LowerName): void;
 }
@@ -20,13 +20,13 @@ export interface Copies {
 type ThreadMessage =
   | { readonly kind: "joined" | "all-begins" | "all-ends" }
   | { readonly kind: "notified"; readonly origins: ReadonlySet<LowerName> }
-  | { readonly kind: "zone"; readonly origin: LowerName; readonly holding: Holding | undefined };
+  | { readonly kind: "zone"; readonly origin: LowerName; readonly servedZone: ServedZone | undefined };
 
 class Channel {
   private channel: BroadcastChannel | undefined;
 
-  constructor(keeperId: number, receive: (message: ThreadMessage) => void) {
-    this.channel = new BroadcastChannel(`portolan secondary ${keeperId}`).unref();
+  constructor(zonesId: number, receive: (message: ThreadMessage) => void) {
+    this.channel = new BroadcastChannel(`portolan secondary ${zonesId}`).unref();
     this.channel.onmessage = (event) => receive((event as MessageEvent).data);
   }
 
@@ -46,40 +46,40 @@ export class Relay {
   private readonly sendingAll = new Coalescer(() => this.sendAll());
 
   constructor(
-    keeperId: number,
+    zonesId: number,
     private readonly copies: Copies,
   ) {
-    this.channel = new Channel(keeperId, (message) => {
+    this.channel = new Channel(zonesId, (message) => {
       if (message.kind === "joined") this.welcome();
       if (message.kind === "notified") for (const origin of message.origins) copies.checkSoon(origin);
     });
   }
 
   close(): void {
-    this.copies.holdings.onChange = undefined;
+    this.copies.served.onChange = undefined;
     this.channel.close();
   }
 
   /** Nothing is sent before a thread has joined. */
   private welcome(): void {
-    this.copies.holdings.onChange = (origin) => this.send(origin);
+    this.copies.served.onChange = (origin) => this.send(origin);
     void this.sendingAll.run(undefined);
   }
 
   private send(origin: LowerName): void {
-    this.channel.send({ kind: "zone", origin, holding: this.copies.holdings.get(origin) });
+    this.channel.send({ kind: "zone", origin, servedZone: this.copies.served.get(origin) });
   }
 
   private async sendAll(): Promise<void> {
     this.channel.send({ kind: "all-begins" });
-    await eachInTurns(this.copies.holdings.all(), ({ origin }) => this.send(origin));
+    await eachInTurns(this.copies.served.all(), ({ origin }) => this.send(origin));
     this.channel.send({ kind: "all-ends" });
   }
 }
 
 /** A further thread's end. */
 export class Replica implements Copies {
-  readonly holdings = new Holdings();
+  readonly served = new ServedZones();
   /** Resolves when it has all that the main thread has. */
   readonly complete: Promise<void>;
   private readonly channel: Channel;
@@ -88,9 +88,9 @@ export class Replica implements Copies {
   private hasSeenBeginning = false;
   private onComplete = (): void => {};
 
-  constructor(keeperId: number) {
+  constructor(zonesId: number) {
     this.complete = new Promise((resolve) => (this.onComplete = resolve));
-    this.channel = new Channel(keeperId, (message) => this.receive(message));
+    this.channel = new Channel(zonesId, (message) => this.receive(message));
     this.channel.send({ kind: "joined" });
   }
 
@@ -101,7 +101,7 @@ export class Replica implements Copies {
 
   close(): void {
     this.channel.close();
-    this.holdings.close();
+    this.served.close();
   }
 
   private passOnNotifies(): void {
@@ -113,8 +113,8 @@ export class Replica implements Copies {
     if (message.kind === "all-begins") this.hasSeenBeginning = true;
     if (message.kind === "all-ends" && this.hasSeenBeginning) this.onComplete();
     if (message.kind !== "zone") return;
-    const { origin, holding } = message;
-    if (holding?.bytes && isShared(holding.bytes)) expectLargeGarbage();
-    this.holdings.set(origin, holding);
+    const { origin, servedZone } = message;
+    if (servedZone?.bytes && isShared(servedZone.bytes)) expectLargeGarbage();
+    this.served.set(origin, servedZone);
   }
 }

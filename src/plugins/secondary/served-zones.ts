@@ -5,7 +5,7 @@ import type { TableBytes } from "../../tables/table.ts";
 import { Zone } from "../file/zone.ts";
 
 /** What queries need to know of one zone. It is cloned for each further thread. */
-export interface Holding {
+export interface ServedZone {
   readonly origin: LowerName;
   /** Another whenever any of the rest is. */
   readonly id: number;
@@ -16,50 +16,50 @@ export interface Holding {
 }
 
 /** The zones from which one thread answers. */
-export class Holdings {
+export class ServedZones {
   /** Is told of each zone that is set or removed. */
   onChange: ((origin: LowerName) => void) | undefined;
-  private readonly byOrigin = new Map<string, Holding>();
-  private readonly opened = new WeakMap<Holding, Zone>();
+  private readonly byOrigin = new Map<string, ServedZone>();
+  private readonly opened = new WeakMap<ServedZone, Zone>();
   private isClosed = false;
 
-  get(origin: LowerName): Holding | undefined {
+  get(origin: LowerName): ServedZone | undefined {
     return this.byOrigin.get(origin);
   }
 
-  all(): Iterable<Holding> {
+  all(): Iterable<ServedZone> {
     return this.byOrigin.values();
   }
 
   /** The longest zone that holds the name. */
-  match(name: LowerName): Holding | undefined {
+  match(name: LowerName): ServedZone | undefined {
     for (let at = 0; at < name.length; at = nextLabel(name, at)) {
-      const holding = this.byOrigin.get(name.slice(at));
-      if (holding) return holding;
+      const servedZone = this.byOrigin.get(name.slice(at));
+      if (servedZone) return servedZone;
     }
     return undefined;
   }
 
   /** Opened on first use, as most members of a large catalog are never asked for. */
-  zoneOf(holding: Holding | undefined): Zone | undefined {
-    if (!holding?.bytes) return undefined;
-    let zone = this.opened.get(holding);
+  zoneOf(servedZone: ServedZone | undefined): Zone | undefined {
+    if (!servedZone?.bytes) return undefined;
+    let zone = this.opened.get(servedZone);
     if (!zone) {
-      zone = new Zone(holding.origin, holding.bytes);
-      this.opened.set(holding, zone);
+      zone = new Zone(servedZone.origin, servedZone.bytes);
+      this.opened.set(servedZone, zone);
     }
     return zone;
   }
 
-  /** What a cache may assume of an answer: that the same holding, or still none, has the name. */
+  /** What a cache may assume of an answer: that the same version of a zone, or still none, has the name. */
   stillMatches(name: LowerName, id: number | undefined): () => boolean {
     return () => !this.isClosed && this.match(name)?.id === id;
   }
 
   /** Undefined removes the zone. */
-  set(origin: LowerName, holding: Holding | undefined): void {
-    if (this.get(origin)?.id === holding?.id) return;
-    if (holding) this.byOrigin.set(origin, holding);
+  set(origin: LowerName, servedZone: ServedZone | undefined): void {
+    if (this.get(origin)?.id === servedZone?.id) return;
+    if (servedZone) this.byOrigin.set(origin, servedZone);
     else this.byOrigin.delete(origin);
     noteChangeOfAll();
     collectDropped();

@@ -8,21 +8,21 @@ import type { Commit } from "../../server/commit.ts";
 import type { Member } from "./catalog.ts";
 import type { CheckQueue } from "./check-queue.ts";
 import type { Copy, Source } from "./copy.ts";
-import { Holdings } from "./holdings.ts";
 import type { SourceOptions } from "./options.ts";
 import { Primaries } from "./primaries.ts";
 import { type Membership, Refresher, type RefresherOwner } from "./refresher.ts";
+import { ServedZones } from "./served-zones.ts";
 import type { Copies } from "./threads.ts";
 
-/** A block that serves a keeper's zones. */
-export interface KeeperUser {
+/** A block that serves the zones. */
+export interface ZoneUser {
   keys(): readonly TsigKey[];
   onTransferred(origin: LowerName): void;
 }
 
-/** A keeper of the load that is being replaced. */
+/** The zones of a block in the load that is being replaced. */
 export interface Predecessor {
-  readonly keeper: Keeper;
+  readonly secondaryZones: SecondaryZones;
   /** Whether its clients are ours now, and so lose nothing by its copies even if we have other primaries. */
   readonly hadOurClients: boolean;
 }
@@ -32,13 +32,13 @@ export type SourceSettings = SourceOptions & Pick<Source, "identity"> & { readon
 let lastId = 0;
 
 /** The zones of one block's directives, and of their catalogs. It lives in the main thread, until they are edited. */
-export class Keeper implements Copies, RefresherOwner {
+export class SecondaryZones implements Copies, RefresherOwner {
   readonly id = ++lastId;
-  readonly holdings = new Holdings();
+  readonly served = new ServedZones();
   isStarted = false;
   private readonly zones = new Map<LowerName, Refresher>();
   private readonly catalogs: readonly Refresher[];
-  private readonly users = new Set<KeeperUser>();
+  private readonly users = new Set<ZoneUser>();
   private readonly ending = new AbortController();
   private readonly reconciling = new Coalescer(() => this.reconcile().catch(() => {}));
   /** CoreDNS logs a transfer under the name of `file`, and people search for that. */
@@ -67,13 +67,13 @@ export class Keeper implements Copies, RefresherOwner {
 
   /** Takes over the copies and the members that are of use here. It changes nothing in the predecessors. */
   async inherit(predecessors: readonly Predecessor[], signal: AbortSignal): Promise<void> {
-    for (const { keeper, hadOurClients } of predecessors) {
-      await eachInTurns(keeper.zones.values(), (theirs) => this.inheritZone(theirs, hadOurClients), signal);
+    for (const { secondaryZones, hadOurClients } of predecessors) {
+      await eachInTurns(secondaryZones.zones.values(), (theirs) => this.inheritZone(theirs, hadOurClients), signal);
     }
   }
 
   /** The first user starts the transfers. Returns what ends its use. */
-  serve(user: KeeperUser, predecessors: readonly Predecessor[], _: Commit): () => void {
+  serve(user: ZoneUser, predecessors: readonly Predecessor[], _: Commit): () => void {
     this.users.add(user);
     if (!this.isStarted) this.start(predecessors).catch(() => {});
     return () => this.users.delete(user);
@@ -95,10 +95,10 @@ export class Keeper implements Copies, RefresherOwner {
     this.ending.abort();
     await this.reconciling.settled();
     await eachInTurns(this.zones.values(), (zone) => zone.stop());
-    this.holdings.close();
+    this.served.close();
   }
 
-  /** Rejects only if the keeper is closed meanwhile. */
+  /** Rejects only if this is closed meanwhile. */
   private async start(predecessors: readonly Predecessor[]): Promise<void> {
     const { signal } = this.ending;
     this.isStarted = true;
@@ -119,7 +119,7 @@ export class Keeper implements Copies, RefresherOwner {
     this.publish(zone);
   }
 
-  /** Makes the members those that the catalogs list now. Rejects only if the keeper is closed meanwhile. */
+  /** Makes the members those that the catalogs list now. Rejects only if this is closed meanwhile. */
   private async reconcile(): Promise<void> {
     const { signal } = this.ending;
     signal.throwIfAborted();
@@ -135,7 +135,7 @@ export class Keeper implements Copies, RefresherOwner {
     if (!membership || this.listingOf(zone)) return;
     zone.stop();
     this.zones.delete(origin);
-    this.holdings.set(origin, undefined);
+    this.served.set(origin, undefined);
     this.log.info(`Removed member ${formatName(origin)} of catalog ${formatName(membership.catalog)}`);
   }
 
@@ -183,9 +183,9 @@ export class Keeper implements Copies, RefresherOwner {
 
   private publish({ origin, source, copy }: Refresher): void {
     const bytes = copy?.isExpired ? undefined : copy?.bytes;
-    const held = this.holdings.get(origin);
+    const held = this.served.get(origin);
     if (held && held.bytes === bytes && held.source === source.position) return;
-    this.holdings.set(origin, { origin, id: ++lastId, source: source.position, bytes });
+    this.served.set(origin, { origin, id: ++lastId, source: source.position, bytes });
   }
 }
 
