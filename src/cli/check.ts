@@ -10,6 +10,7 @@ import { readUnexamined } from "../manifests/read.ts";
 import { readResolvConf } from "../net/resolv-conf.ts";
 import { withUserPlugins } from "../plugins/load.ts";
 import { InputError } from "../text/input-error.ts";
+import { counted } from "../text/numbers.ts";
 import { printable } from "../text/printable.ts";
 import { readFlags } from "./flags.ts";
 import { collect, readPort } from "./option-values.ts";
@@ -112,6 +113,6 @@ function summary({ findings, corefiles, workloads, services }: CheckReport): str
 function counts(byNoun: Readonly<Record<string, number>>): string {
   return Object.entries(byNoun)
     .filter(([, count]) => count > 0)
-    .map(([noun, count]) => `${count} ${noun}${count === 1 ? "" : "s"}`)
+    .map(([noun, count]) => counted(count, noun))
     .join(" and ");
 }

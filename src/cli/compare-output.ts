@@ -6,7 +6,7 @@ import type { CompareOptions } from "../compare/index.ts";
 import { meaningOfKnown } from "../compare/known.ts";
 import { PLACEMENT_MEANINGS } from "../compare/placement.ts";
 import type { ComparedServer } from "../compare/server.ts";
-import { formatCount } from "../text/numbers.ts";
+import { counted, formatCount } from "../text/numbers.ts";
 import { printable } from "../text/printable.ts";
 import { formatElapsed } from "./explain-table.ts";
 import { COLUMNS, elide, paint, table, wrap } from "./output.ts";
@@ -130,7 +130,7 @@ function shortened(record: string, name: string): string {
 
 function outcomeOf({ rcode, answer: { length } }: AnswerText): string {
   if (rcode !== "NOERROR") return rcode;
-  return length === 0 ? "no records" : `${formatCount(length)} record${length === 1 ? "" : "s"}`;
+  return length === 0 ? "no records" : counted(length, "record");
 }
 
 function describeServers({ servers }: Comparison): string[] {
@@ -163,7 +163,7 @@ function verdict(comparison: Comparison, options: CompareOptions): string[] {
   const tally = `${formatCount(same)} of ${formatCount(same + differences.length)} answers are the same${details}.`;
   const troubles = troublesOf(comparison).flatMap((line) => wrap(printable(line)));
   if (unexpected > 0) {
-    const finding = `${formatCount(unexpected)} unexpected difference${unexpected === 1 ? "" : "s"}.`;
+    const finding = `${counted(unexpected, "unexpected difference")}.`;
     return [...wrap(tally), ...troubles, `${paint("red", finding)} Do not switch before you know why.`];
   }
   if (!comparison.hasPassed)

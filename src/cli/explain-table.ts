@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import type { LookupExchange } from "../pod/lookup/resolver.ts";
 import type { WalkStep } from "../pod/lookup/walk.ts";
 import type { Investigation } from "../pod/pod-lookup.ts";
-import { counted } from "../pod/verdicts/evidence.ts";
+import { counted } from "../text/numbers.ts";
 import { printable } from "../text/printable.ts";
 import { COLUMNS, paint, type Style, table, widthOf, wrap } from "./output.ts";
 

@@ -1,5 +1,5 @@
 import { Command, InvalidArgumentError } from "commander";
-import { findStranded } from "../check/handover.ts";
+import { findStranded } from "../installation/handover.ts";
 import { ApiError } from "../kube/api-error.ts";
 import { KubeClient } from "../kube/client.ts";
 import { inClusterCredentials } from "../kube/credentials.ts";

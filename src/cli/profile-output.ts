@@ -1,8 +1,8 @@
-import { MIB } from "../files/read.ts";
 import { allocationSeconds } from "../profile/heap.ts";
 import type { ProfileRequest } from "../profile/request.ts";
 import { REMAINDERS } from "../profile/samples.ts";
 import type { HotFunction, MeasureSummary } from "../profile/summary.ts";
+import { MIB } from "../text/numbers.ts";
 import { printable } from "../text/printable.ts";
 import { shellWord } from "../text/shell-word.ts";
 import { elide, paint, table } from "./output.ts";

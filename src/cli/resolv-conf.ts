@@ -1,5 +1,5 @@
 import { Command, Option } from "commander";
-import { MIB, readText } from "../files/read.ts";
+import { readText } from "../files/read.ts";
 import { withPod } from "../pod/cluster/find-pod.ts";
 import {
   DEFAULT_DAEMON,
@@ -23,6 +23,7 @@ import {
   valuesOf,
 } from "../pod/settings.ts";
 import { SYSTEM_RESOLV_CONF } from "../server/host.ts";
+import { MIB } from "../text/numbers.ts";
 import { printable } from "../text/printable.ts";
 import { collect } from "./option-values.ts";
 import { type OutputFormat, outputOption, paint, printJson, printLines, printWarnings, table } from "./output.ts";

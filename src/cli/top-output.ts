@@ -2,7 +2,7 @@ import type { Highlight } from "../inspect/top/highlights.ts";
 import type { RankedRow } from "../inspect/top/ranking.ts";
 import type { TopReport } from "../inspect/top/report.ts";
 import { formatDuration } from "../text/duration.ts";
-import { formatCount, formatShare } from "../text/numbers.ts";
+import { counted, formatCount, formatShare } from "../text/numbers.ts";
 import { printable } from "../text/printable.ts";
 import { COLUMNS, elide, paint, type Style, table, widthOf, wrap } from "./output.ts";
 import { countReplicas, unreachedAsJson } from "./replica-output.ts";
@@ -52,7 +52,7 @@ export function asText(report: TopReport, view: TopView): string[] {
 
 function summary({ total, seconds, replicas, failures }: TopReport, { only }: TopView): string {
   if (replicas.length === 0) return "No replica answers";
-  const queries = `${total === 0 ? "No" : formatCount(total)} ${total === 1 ? "query" : "queries"}`;
+  const queries = total === 0 ? "No queries" : counted(total, "query", "queries");
   const span = formatDuration(seconds * 1000).replace(/m0s$/, "m");
   const rate = total >= 10 * seconds && seconds > 0 ? ` (${formatCount(total / seconds)} a second)` : "";
   const from = only ? ` from ${only.text}` : "";

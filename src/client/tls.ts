@@ -1,5 +1,6 @@
 import { connect, type SecureContext, type TLSSocket } from "node:tls";
 import { formatIp, type ScopedIp, type SocketAddress } from "../dns/ip.ts";
+import { withoutFinalDot } from "../dns/name.ts";
 import { expectingServer } from "../net/server-identity.ts";
 import type { Transport } from "./connection.ts";
 import { FramedConnection, socketEnds } from "./tcp.ts";
@@ -19,7 +20,7 @@ export function overTls(server: SocketAddress, settings: TlsSettings): Transport
 }
 
 export function verifiedName({ address }: SocketAddress, { serverName }: TlsSettings): string {
-  return serverName?.replace(/\.$/, "") ?? formatIp(address);
+  return withoutFinalDot(serverName ?? formatIp(address));
 }
 
 /** Returns a function that opens verified connections, and resumes the last session where it can. */

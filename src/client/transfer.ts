@@ -4,10 +4,9 @@ import { RCODES, Rcode, RecordClass, RecordType } from "../dns/codes.ts";
 import { message } from "../dns/message.ts";
 import { type LowerName, lowerName } from "../dns/name.ts";
 import { type ResourceRecord, uncompressedBytes } from "../dns/record.ts";
-import { MIB } from "../files/read.ts";
 import { isTurnOver, nextTurn } from "../scheduling/turns.ts";
 import { formatDuration } from "../text/duration.ts";
-import { formatCount } from "../text/numbers.ts";
+import { formatCount, MIB } from "../text/numbers.ts";
 import type { SignedConnection } from "./signed-connection.ts";
 
 export interface TransferLimits {

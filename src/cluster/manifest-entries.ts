@@ -2,6 +2,7 @@
 import * as v from "valibot";
 import { parseIp } from "../dns/ip.ts";
 import { tryParseName } from "../dns/name.ts";
+import { SERVICE_NAME_LABEL } from "../kube/endpoint-slices.ts";
 import { SERVICE_IMPORTS } from "../kube/resources.ts";
 import { type Labels, matchesSelector, parseSelector } from "../kube/selector.ts";
 import type { Paced } from "../manifests/documents.ts";
@@ -13,7 +14,7 @@ import { quote } from "../text/printable.ts";
 import { closest } from "../text/suggest.ts";
 import { emptyTables, type IndexEntry, type Key, type Kind, namespaceOf } from "./entries.ts";
 import { IMPORT_NAME_LABEL, importEntry, importSliceEntry } from "./imports.ts";
-import { type ClusterObject, keyOf, SERVICE_NAME_LABEL, serviceEntry, sliceEntry } from "./objects.ts";
+import { type ClusterObject, keyOf, serviceEntry, sliceEntry } from "./objects.ts";
 import { itemAt } from "./packed.ts";
 import type { Tables } from "./replacement.ts";
 import type { Selection } from "./source.ts";

@@ -1,7 +1,9 @@
 // From Kubernetes objects to entries.
+
 import { type Bytes, uint16 } from "../dns/bytes.ts";
 import { type Ip, parseIp } from "../dns/ip.ts";
 import { MAX_LABEL_BYTES, type Name, tryParseName } from "../dns/name.ts";
+import { SERVICE_NAME_LABEL } from "../kube/endpoint-slices.ts";
 import type { Labels } from "../kube/selector.ts";
 import type { Key, NamespaceEntry, PodEntry, ServiceEntry, SliceEntry } from "./entries.ts";
 import { intern, type Packed, pack } from "./packed.ts";
@@ -49,7 +51,6 @@ export type PodObject = ClusterObject &
     status: Sparse<{ phase: string; podIP: string; podIPs: Sparse<{ ip: string }>[] }>;
   }>;
 
-export const SERVICE_NAME_LABEL = "kubernetes.io/service-name";
 /** Pods in these phases have given their addresses back. */
 export const ENDED_PHASES: readonly string[] = ["Succeeded", "Failed", "Unknown"];
 const MAX_ITEM_BYTES = 255;

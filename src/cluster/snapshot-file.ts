@@ -6,8 +6,8 @@ import { mkdir, open, readdir, rename, rm, stat, writeFile } from "node:fs/promi
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGunzip, createGzip } from "node:zlib";
-import { MIB } from "../files/read.ts";
 import { InputError } from "../text/input-error.ts";
+import { MIB } from "../text/numbers.ts";
 import type { IndexEntry, Kind } from "./entries.ts";
 import { intern } from "./packed.ts";
 import type { Selection } from "./source.ts";

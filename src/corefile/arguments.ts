@@ -1,4 +1,5 @@
 // What a plugin's `parse` is made of. Each reader returns a value or throws a ConfigError that says what to write.
+
 import { CLASSES, RCODES, TYPES } from "../dns/codes.ts";
 import {
   type Ip,
@@ -14,6 +15,7 @@ import {
 } from "../dns/ip.ts";
 import { type Name, tryParseName } from "../dns/name.ts";
 import { formatDuration, parseDuration } from "../text/duration.ts";
+import { counted } from "../text/numbers.ts";
 import { quote } from "../text/printable.ts";
 import { suggest } from "../text/suggest.ts";
 import { ConfigError, readEach, readEachInTurns } from "./config-error.ts";
@@ -55,7 +57,7 @@ export function readArguments(
   const extra = args[max];
   const bound = extra ? max : min;
   const qualifier = min === max ? "" : extra ? "at most " : "at least ";
-  const wanted = bound === 0 ? "no arguments" : `${qualifier}${bound} argument${bound === 1 ? "" : "s"}`;
+  const wanted = bound === 0 ? "no arguments" : qualifier + counted(bound, "argument");
   const suggestion = extra
     ? `remove ${quote(extra.text)}, or move it to a line of its own`
     : "add what is missing on the same line";

@@ -1,7 +1,8 @@
 import { readdirSync } from "node:fs";
 import { join, normalize } from "node:path";
-import { isMissingFile, MIB, readText } from "../files/read.ts";
+import { isMissingFile, readText } from "../files/read.ts";
 import type { Steps } from "../scheduling/turns.ts";
+import { MIB } from "../text/numbers.ts";
 
 export const MAX_COREFILE_BYTES = 16 * MIB;
 

@@ -5,9 +5,9 @@ import { Arena } from "../memory/arena.ts";
 import { requireMemory } from "../memory/guard.ts";
 import { runAtOnce, type Steps } from "../scheduling/turns.ts";
 import { InputError } from "../text/input-error.ts";
+import { MIB } from "../text/numbers.ts";
 import { firstError, messageOf, printable } from "../text/printable.ts";
 
-export const MIB = 1024 * 1024;
 export const STANDARD_INPUT = 0;
 const INPUT_POLL_MS = 2;
 

@@ -1,9 +1,10 @@
 // Tokens and certificates rotate on disk, and a reader may come upon them half written. So each is checked before use.
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { statSync } from "node:fs";
-import { MIB, readText } from "../files/read.ts";
+import { readText } from "../files/read.ts";
 import { fileVersion } from "../files/version.ts";
 import { InputError } from "../text/input-error.ts";
+import { MIB } from "../text/numbers.ts";
 import { messageOf, printable } from "../text/printable.ts";
 
 /** Gives the last good value. `warn` is told, once, of a file that has become unusable. */

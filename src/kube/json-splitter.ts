@@ -1,5 +1,5 @@
-import { MIB } from "../files/read.ts";
 import { JsonScanner } from "../text/json-scanner.ts";
+import { MIB } from "../text/numbers.ts";
 
 /** etcd stores at most 1.5 MiB an object by default, and JSON is a few times larger than what is stored. */
 export const MAX_ITEM_BYTES = 16 * MIB;

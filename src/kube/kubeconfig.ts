@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
-import { MIB, readText } from "../files/read.ts";
+import { readText } from "../files/read.ts";
 import type { Environment } from "../text/environment.ts";
+import { MIB } from "../text/numbers.ts";
 import { printable, quote } from "../text/printable.ts";
 import { suggest } from "../text/suggest.ts";
 import { followAuthority, followFiles, type Latest } from "./credential-files.ts";

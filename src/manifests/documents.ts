@@ -1,7 +1,7 @@
 // A dump of a whole cluster is cut up, and parsed one object at a time: the YAML library is slow and needs much memory.
 import { isMap, isScalar } from "yaml";
-import { MIB } from "../files/read.ts";
 import type { Steps } from "../scheduling/turns.ts";
+import { MIB } from "../text/numbers.ts";
 import { type Excerpt, faultAt, MAX_NESTING, type OnRefusal, tooDeep } from "./excerpt.ts";
 import { isUnclosedJson, jsonList, jsonObjects } from "./json-spans.ts";
 import type { ListSpans, SourceFile, Span } from "./source-file.ts";

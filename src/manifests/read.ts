@@ -1,5 +1,6 @@
-import { type InputFile, labelOf, MIB, readUtf8 } from "../files/read.ts";
+import { type InputFile, labelOf, readUtf8 } from "../files/read.ts";
 import { runAtOnce, type Steps } from "../scheduling/turns.ts";
+import { MIB } from "../text/numbers.ts";
 import { printable } from "../text/printable.ts";
 import { type Paced, type ParsedDocument, parseDocuments, SMALL_DOCUMENT_BYTES } from "./documents.ts";
 import { faultAt, type OnRefusal } from "./excerpt.ts";

@@ -1,6 +1,6 @@
 import { CST, type Document, isAlias, isMap, isNode, isScalar, isSeq, type Pair, Parser } from "yaml";
-import { MIB } from "../files/read.ts";
 import { runAtOnce, type Steps } from "../scheduling/turns.ts";
+import { MIB } from "../text/numbers.ts";
 import { printable } from "../text/printable.ts";
 import { composeInSteps } from "./compose.ts";
 import { countLines, type Excerpt, faultAt, lineAt, MAX_NESTING, tooDeep } from "./excerpt.ts";

@@ -1,10 +1,11 @@
 // Refuses work that would not fit in memory, so that the process lives and what it has serves on.
+
 import { getHeapStatistics } from "node:v8";
 import { InputError } from "../text/input-error.ts";
+import { MIB } from "../text/numbers.ts";
 import { collectNow, expectLargeGarbage, holdCompaction, startCollecting } from "./collector.ts";
 import { containerLimit, heapLimit } from "./limits.ts";
 
-const MIB = 2 ** 20;
 const MIN_CHECK_MS = 10;
 const MAX_CHECK_MS = 1000;
 /** More than any of our work allocates and keeps. */

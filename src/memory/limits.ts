@@ -1,9 +1,10 @@
 // The two ceilings that end the process: the container's, where the kernel kills it, and the heap's, where V8 does.
+
 import { totalmem } from "node:os";
 import { getHeapStatistics } from "node:v8";
 import { loadAddon } from "../native/addon.ts";
+import { MIB } from "../text/numbers.ts";
 
-const MIB = 2 ** 20;
 /** About what the process needs outside the heap. */
 const BESIDE_HEAP_BYTES = 64 * MIB;
 

@@ -11,10 +11,11 @@ export const SERVER_DROP_REASONS = [
   "https_connections",
   "https_requests",
   "https_memory",
+  "dnssec_backlog",
   "http_connections",
   "log_lines",
   "metric_series",
 ] as const;
 
-/** Only the operator and `publish` have `events`, and only a server that signs has `dnssec_backlog`. */
-export type DropReason = (typeof SERVER_DROP_REASONS)[number] | "events" | "dnssec_backlog";
+/** Only the operator and `publish` have `events`. */
+export type DropReason = (typeof SERVER_DROP_REASONS)[number] | "events";

@@ -1,6 +1,7 @@
 import { parseScopedIp, type ScopedIp } from "../dns/ip.ts";
 import { type LowerName, lowerName, ROOT, tryParseName } from "../dns/name.ts";
-import { MIB, readText } from "../files/read.ts";
+import { readText } from "../files/read.ts";
+import { MIB } from "../text/numbers.ts";
 
 export interface ResolvConf {
   readonly nameservers: readonly ScopedIp[];

@@ -1,6 +1,6 @@
 import { formatIp } from "../dns/ip.ts";
 import { formatName } from "../dns/name.ts";
-import { MIB } from "../files/read.ts";
+import { MIB } from "../text/numbers.ts";
 import { type BlockContent, Blocks, type StubZone } from "./blocks.ts";
 import { CONFIG_FOLDER, DNS_PORT, IDENTITY_ZONE, METRICS_PORT, SNAPSHOT_FOLDER } from "./names.ts";
 import type { Files } from "./resources.ts";

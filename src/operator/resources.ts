@@ -8,7 +8,6 @@ export const DNSES = resource("operator.portolan.dev/v1", "DNS", "dnses");
 export const SERVICE_ACCOUNTS = resource("v1", "ServiceAccount", "serviceaccounts");
 export const CLUSTER_ROLES = resource("rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles");
 export const CLUSTER_ROLE_BINDINGS = resource(CLUSTER_ROLES.apiVersion, "ClusterRoleBinding", "clusterrolebindings");
-export const NODES = resource("v1", "Node", "nodes");
 export const SERVICE_CIDRS = resource("networking.k8s.io/v1", "ServiceCIDR", "servicecidrs");
 export const IP_ADDRESSES = resource("networking.k8s.io/v1", "IPAddress", "ipaddresses");
 

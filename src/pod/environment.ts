@@ -1,5 +1,5 @@
-import { MIB } from "../files/read.ts";
 import { listNames } from "../inspect/ask-all.ts";
+import { MIB } from "../text/numbers.ts";
 import type { Pod } from "./pod.ts";
 import type { DeclaredPort, DeclaredService, ServiceName } from "./service.ts";
 

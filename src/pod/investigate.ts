@@ -1,11 +1,12 @@
 import { formatIp, formatScopedIp, type SocketAddress } from "../dns/ip.ts";
-import { MIB, readText } from "../files/read.ts";
+import { readText } from "../files/read.ts";
 import { type ReplicaOptions, withReplicas } from "../inspect/replicas.ts";
 import { ApiError } from "../kube/api-error.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { readManifests } from "../manifests/read.ts";
 import { SYSTEM_RESOLV_CONF } from "../server/host.ts";
 import { InputError } from "../text/input-error.ts";
+import { MIB } from "../text/numbers.ts";
 import { quote } from "../text/printable.ts";
 import { withCluster } from "./cluster/api-reader.ts";
 import { ManifestReader } from "./cluster/manifest-reader.ts";

@@ -1,4 +1,5 @@
 import { formatScopedIp, isLoopback, parseScopedIp } from "../dns/ip.ts";
+import { withoutFinalDot } from "../dns/name.ts";
 import { InputError } from "../text/input-error.ts";
 import { printable } from "../text/printable.ts";
 import { entries, type Notes, optionName, type ResolvSettings, type ResolvValue, valuesOf } from "./settings.ts";
@@ -52,7 +53,7 @@ export function readAsKubelet(file: NodeFile, notes: Notes): ResolvSettings {
   const written = lastLine("searches", withKeyword(lines, "search"), notes);
   const searches = notes
     .keep("searches", written, "the kubelet skips the root", ({ value }) => value !== ".")
-    .map(({ value, origin }) => ({ value: value.replace(/\.$/, ""), origin }));
+    .map(({ value, origin }) => ({ value: withoutFinalDot(value), origin }));
   const options = allValues(withKeyword(lines, "options"));
   const latest = new Map(options.map((option) => [optionName(option), option]));
   const isLatest = (option: ResolvValue): boolean => latest.get(optionName(option)) === option;

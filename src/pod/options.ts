@@ -1,7 +1,8 @@
 // What the user has said about which Pod is meant, and about its node.
 import type { Ip } from "../dns/ip.ts";
-import { MIB, readText } from "../files/read.ts";
+import { readText } from "../files/read.ts";
 import { InputError } from "../text/input-error.ts";
+import { MIB } from "../text/numbers.ts";
 import { DEFAULT_CLUSTER_DOMAIN, type Kubelet } from "./kubelet.ts";
 import type { NodeFile } from "./node-file.ts";
 import { baseOf, type Pod } from "./pod.ts";

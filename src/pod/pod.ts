@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { type Ip, parseIp } from "../dns/ip.ts";
+import { withoutFinalDot } from "../dns/name.ts";
 import { NAMESPACE_NAME } from "../kube/resources.ts";
 import { fieldAt, fieldError, type Manifest, podSpecPath, validate } from "../manifests/manifest.ts";
 import type { FieldPath } from "../manifests/yaml.ts";
@@ -35,7 +36,7 @@ export const IP_ADDRESS = v.pipe(
 );
 
 function isSearchDomain(text: string): boolean {
-  const domain = text.replace(/\.$/, "");
+  const domain = withoutFinalDot(text);
   if (domain.length > MAX_DOMAIN_CHARACTERS) return false;
   return text === "." || domain.split(".").every((label) => /^_?[a-z0-9]([-_a-z0-9]*[a-z0-9])?$/.test(label));
 }

@@ -1,10 +1,10 @@
 import { type Answer, askAll, describeFailures } from "../inspect/ask-all.ts";
 import { type Replica, ReplicaError } from "../inspect/replica.ts";
 import { InputError } from "../text/input-error.ts";
+import { counted } from "../text/numbers.ts";
 import type { DnsService } from "./dns-service.ts";
 import type { TracingServer } from "./lookup/traced-nameserver.ts";
 import { describeClient, type Errand, type Lookup, NO_CLIENT, type Walks } from "./route.ts";
-import { counted } from "./verdicts/evidence.ts";
 
 /** Replicas mostly fail alike, as when all lack the port, so more tries would only cost time. */
 const MAX_TRIES = 5;

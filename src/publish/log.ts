@@ -1,7 +1,7 @@
 import type { Writable } from "node:stream";
-import { MIB } from "../files/read.ts";
 import { jsonLine } from "../log/json.ts";
 import { LineLogger, type LogFormat } from "../log/logger.ts";
+import { MIB } from "../text/numbers.ts";
 import { printable } from "../text/printable.ts";
 
 /** ExternalDNS's levels. Each shows those before it too. */

@@ -1,4 +1,5 @@
 import type { TLSSocket, TlsOptions } from "node:tls";
+import { append } from "../collections/groups.ts";
 import type { LowerName } from "../dns/name.ts";
 import type { ResourceRecord } from "../dns/record.ts";
 import type { Grouping } from "../memo/memo.ts";
@@ -21,7 +22,7 @@ export class Provided {
   private readonly values = new Map<Capability<unknown>, unknown[]>();
 
   add<Value>(capability: Capability<Value>, value: Value): void {
-    if (!this.values.get(capability)?.push(value)) this.values.set(capability, [value]);
+    append(this.values, capability, value);
   }
 
   find<Value>(capability: Capability<Value>): readonly Value[] {

@@ -22,7 +22,7 @@ const PLUS_OPTIONS = {
   cdflag: setsFlag(Flag.CD),
   noadflag: clearsFlag(Flag.AD),
   norecurse: clearsFlag(Flag.RD),
-  opcode: (lookup, value) => (lookup.opcode = Opcode[value.toUpperCase()] ?? Number(value)),
+  opcode: (lookup, value) => (lookup.opcode = /^\d+$/.test(value) ? Number(value) : Opcode[value.toUpperCase()]),
   "header-only": (lookup) => (lookup.hasQuestion = false),
   tcp: (lookup) => (lookup.transport = "tcp"),
   notcp: (lookup) => (lookup.transport = "udp"),

@@ -1,8 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { expect, test } from "vitest";
-import { MIB, readText, readUtf8 } from "../../src/files/read.ts";
+import { readText, readUtf8 } from "../../src/files/read.ts";
 import { runAtOnce } from "../../src/scheduling/turns.ts";
+import { MIB } from "../../src/text/numbers.ts";
 import { scratchFolder } from "../support/scratch.ts";
 import { serve } from "../support/serve.ts";
 

@@ -2,7 +2,6 @@
 
 import type { Complaint } from "../../corefile/syntax.ts";
 import { type Ip, parseIp } from "../../dns/ip.ts";
-import { MIB } from "../../files/read.ts";
 import { pluginOf } from "../../installation/parsed-plugins.ts";
 import type { ServerContainer } from "../../installation/servers.ts";
 import { parseQuantity } from "../../kube/quantity.ts";
@@ -10,6 +9,7 @@ import { fieldAt } from "../../manifests/manifest.ts";
 import { LEAST_MEMORY_MIB, THREAD_MEMORY_MIB } from "../../memory/needs.ts";
 import { readPod } from "../../pod/pod.ts";
 import type { Plan } from "../../server/plan.ts";
+import { MIB } from "../../text/numbers.ts";
 import { quote } from "../../text/printable.ts";
 import type { Finding } from "../finding.ts";
 import { directiveOf } from "./block.ts";

@@ -1,5 +1,7 @@
 // Services whose names will not lead where their authors think.
+
 import { parseIp } from "../../dns/ip.ts";
+import { withoutFinalDot } from "../../dns/name.ts";
 import { NamespacedObjects } from "../../installation/namespaced.ts";
 import { fieldAt, type Manifest, ofKind } from "../../manifests/manifest.ts";
 import { quote } from "../../text/printable.ts";
@@ -9,7 +11,7 @@ export function* externalNameAddress(manifests: readonly Manifest[]): Iterable<F
   for (const service of ofKind(manifests, "Service")) {
     const name = specField(service, "externalName");
     if (specField(service, "type") !== "ExternalName" || typeof name !== "string") continue;
-    if (!parseIp(name.replace(/\.$/, ""))) continue;
+    if (!parseIp(withoutFinalDot(name))) continue;
     yield findingIn(service, ["spec", "externalName"], {
       severity: "warning",
       rule: "external-name-address",

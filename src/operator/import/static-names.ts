@@ -3,7 +3,7 @@
 
 import type { Directive } from "../../corefile/syntax.ts";
 import { parseIp, unmapIp } from "../../dns/ip.ts";
-import { isWithin, type LowerName, parseLowerName, ROOT } from "../../dns/name.ts";
+import { isWithin, type LowerName, parseLowerName, ROOT, withoutFinalDot } from "../../dns/name.ts";
 import { reverseName } from "../../dns/reverse.ts";
 import { pluginOf } from "../../installation/parsed-plugins.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
@@ -80,6 +80,6 @@ function hides(earlier: Rule, later: Rule): boolean {
 
 /** The name, if a field takes it and the root block answers for it. */
 function ownName(text: string, { elsewhere }: Layout): LowerName | undefined {
-  const name = PLAIN_NAME.test(text.replace(/\.$/, "")) ? parseLowerName(text) : undefined;
+  const name = PLAIN_NAME.test(withoutFinalDot(text)) ? parseLowerName(text) : undefined;
   return name && !elsewhere.covers(name) && !isWithin(name, parseLowerName(IDENTITY_ZONE)) ? name : undefined;
 }

@@ -1,5 +1,5 @@
 import { formatIp, parseSubnet } from "../../dns/ip.ts";
-import { formatName, isWithin, type LowerName, parseLowerName } from "../../dns/name.ts";
+import { formatName, isWithin, type LowerName, parseLowerName, withoutFinalDot } from "../../dns/name.ts";
 import { reverseZones } from "../../dns/reverse.ts";
 import { quote } from "../../text/printable.ts";
 import { IDENTITY_ZONE } from "../names.ts";
@@ -49,7 +49,7 @@ export class ZoneClaims {
 
 /** In lower case, without the final dot. Throws a SpecError. */
 export function readName(text: string, field: string, wanted = "a domain name; write"): string {
-  const written = text.replace(/\.$/, "");
+  const written = withoutFinalDot(text);
   if (PLAIN_NAME.test(written)) return written.toLowerCase();
   const rule = "labels of 1 to 63 letters, digits, _ and -, at most 253 characters in all";
   throw new SpecError(field, `${quote(text)} is not ${wanted} ${rule}`);

@@ -1,7 +1,7 @@
 import type { Session } from "../../controller/session.ts";
 import { uint8 } from "../../dns/bytes.ts";
 import { formatIp, type Ip, parseIp, parseSubnet } from "../../dns/ip.ts";
-import { CONFIG_MAPS, DAEMON_SETS, type KubeObject, keyOf, PODS, SERVICES } from "../../kube/resources.ts";
+import { CONFIG_MAPS, DAEMON_SETS, type KubeObject, keyOf, NODES, PODS, SERVICES } from "../../kube/resources.ts";
 import { formatSelector } from "../../kube/selector.ts";
 import type { ClusterState } from "../cluster-state.ts";
 import { ACCOUNT_NAME, CANARY_NAME, DNS_NAME, MANAGED_LABELS, ROLE_NAME, WORKLOAD_NAME } from "../names.ts";
@@ -93,7 +93,7 @@ function ownInformers(inform: Inform, namespace: string) {
     pods: inform(PODS, { namespace, labelSelector: formatSelector(MANAGED_LABELS) }, podFacts),
     roles: inform(api.CLUSTER_ROLES, { name: ROLE_NAME }, whole<api.ClusterRole>),
     bindings: inform(api.CLUSTER_ROLE_BINDINGS, { name: ROLE_NAME }, whole<KubeObject>),
-    nodes: inform(api.NODES, {}, nodeFacts),
+    nodes: inform(NODES, {}, nodeFacts),
     tenthAddresses: inform(api.SERVICE_CIDRS, { name: DEFAULT_SERVICE_CIDR }, tenthAddress),
     addressHolders: inform(api.IP_ADDRESSES, {}, holderOf),
   };

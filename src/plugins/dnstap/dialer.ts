@@ -1,6 +1,7 @@
 import type { Socket } from "node:net";
-import { describeSystemError, MIB } from "../../files/read.ts";
+import { describeSystemError } from "../../files/read.ts";
 import { backoffMs } from "../../kube/backoff.ts";
+import { MIB } from "../../text/numbers.ts";
 import { BATCH_BYTES, type Destination } from "./batch.ts";
 import { FINISH_MS, FrameStream } from "./frame-stream.ts";
 import type { Health } from "./health.ts";

@@ -1,7 +1,8 @@
 import { createServer, type Socket } from "node:net";
-import { describeSystemError, MIB } from "../../files/read.ts";
+import { describeSystemError } from "../../files/read.ts";
 import { backoffMs } from "../../kube/backoff.ts";
 import { joinHostPort } from "../../text/host-port.ts";
+import { MIB } from "../../text/numbers.ts";
 import type { Destination } from "./batch.ts";
 import { FINISH_MS, FrameStream } from "./frame-stream.ts";
 import type { Health } from "./health.ts";

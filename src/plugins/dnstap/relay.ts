@@ -1,7 +1,7 @@
 // Under `multisocket` the main thread alone holds an endpoint's sockets, and the others pass their batches to it.
 import { BroadcastChannel, threadId } from "node:worker_threads";
-import { MIB } from "../../files/read.ts";
 import { withinTime } from "../../scheduling/waiting.ts";
+import { MIB } from "../../text/numbers.ts";
 import type { Destination } from "./batch.ts";
 import type { Health } from "./health.ts";
 

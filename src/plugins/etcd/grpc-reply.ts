@@ -1,7 +1,7 @@
 // The reply to a unary gRPC call: one message after its length, and a status.
 import type { IncomingHttpHeaders } from "node:http2";
 import { unescape as percentDecode } from "node:querystring";
-import { MIB } from "../../files/read.ts";
+import { MIB } from "../../text/numbers.ts";
 import { shorten } from "../../text/printable.ts";
 import { MalformedReply } from "./messages.ts";
 

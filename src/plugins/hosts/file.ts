@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import type { Ip } from "../../dns/ip.ts";
 import type { LowerName } from "../../dns/name.ts";
 import { type Inputs, loadIfChanged, newProblem } from "../../files/inputs.ts";
-import { isMissingFile, MIB } from "../../files/read.ts";
+import { isMissingFile } from "../../files/read.ts";
 import { readWords } from "../../files/words.ts";
 import type { Logger } from "../../log/logger.ts";
 import { MemoryShortage } from "../../memory/guard.ts";
@@ -11,6 +11,7 @@ import type { BuiltInContext } from "../../server/context.ts";
 import type { Followed } from "../../server/followed.ts";
 import { TableBuilder } from "../../tables/builder.ts";
 import { isSameTable, Table } from "../../tables/table.ts";
+import { MIB } from "../../text/numbers.ts";
 import { EntriesBuilder, type HostEntries, readHostName } from "./entries.ts";
 import { HostsTable } from "./table.ts";
 

@@ -6,12 +6,13 @@ import { parseIp } from "../../dns/ip.ts";
 import { type LowerName, lowerName } from "../../dns/name.ts";
 import type { ResourceRecord } from "../../dns/record.ts";
 import { type Inputs, loadIfChanged, newProblem } from "../../files/inputs.ts";
-import { isMissingFile, MIB } from "../../files/read.ts";
+import { isMissingFile } from "../../files/read.ts";
 import { readWords } from "../../files/words.ts";
 import type { Steps } from "../../scheduling/turns.ts";
 import type { BuiltInContext } from "../../server/context.ts";
 import { TableBuilder } from "../../tables/builder.ts";
 import { isSameTable, Table, type TableBytes } from "../../tables/table.ts";
+import { MIB } from "../../text/numbers.ts";
 
 const MAX_FILE_BYTES = 4 * MIB;
 /** The only tag. A key is a name and then an address. */

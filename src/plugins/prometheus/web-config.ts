@@ -2,12 +2,13 @@ import { dirname, resolve } from "node:path";
 import { createSecureContext, type TlsOptions } from "node:tls";
 import { isDeepStrictEqual } from "node:util";
 import * as v from "valibot";
-import { MIB, readText } from "../../files/read.ts";
+import { readText } from "../../files/read.ts";
 import { fileVersion } from "../../files/version.ts";
 import { fieldError, manifestOf, validate } from "../../manifests/manifest.ts";
 import { parseYaml, positionsIn } from "../../manifests/yaml.ts";
 import { nodeHttp } from "../../net/http.ts";
 import type { DataReader } from "../../server/followed.ts";
+import { MIB } from "../../text/numbers.ts";
 import { messageOf } from "../../text/printable.ts";
 
 const { validateHeaderName, validateHeaderValue } = nodeHttp();

@@ -5,11 +5,12 @@ import { createSecureContext, type SecureContext, type SecureContextOptions } fr
 import { isDeepStrictEqual } from "node:util";
 import { ConfigError } from "../../corefile/config-error.ts";
 import type { Token } from "../../corefile/syntax.ts";
-import { MIB, readText } from "../../files/read.ts";
+import { readText } from "../../files/read.ts";
 import { fileVersion } from "../../files/version.ts";
 import type { BuiltInContext } from "../../server/context.ts";
 import type { Followed } from "../../server/followed.ts";
 import { InputError } from "../../text/input-error.ts";
+import { MIB } from "../../text/numbers.ts";
 import { messageOf, quote } from "../../text/printable.ts";
 
 const MAX_PEM_BYTES = 4 * MIB;

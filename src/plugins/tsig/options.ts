@@ -1,9 +1,11 @@
 // The usual readers quote the word at fault, which here may be a secret. These say only where it is.
+
 import { onlyOne, readType } from "../../corefile/arguments.ts";
 import { ConfigError, readEach } from "../../corefile/config-error.ts";
 import type { Directive, Line, Token } from "../../corefile/syntax.ts";
 import { type BlockInfo, readZones } from "../../corefile/zones.ts";
 import type { LowerName } from "../../dns/name.ts";
+import { counted } from "../../text/numbers.ts";
 import { suggest } from "../../text/suggest.ts";
 import { addKey, isBase64, type Key, type Keys, positionOf, readKey } from "./key.ts";
 
@@ -48,11 +50,7 @@ export function readTsigOptions(directives: readonly Directive[], block: BlockIn
 }
 
 function misuse({ name, args }: Line, form: string): ConfigError {
-  return new ConfigError(
-    name,
-    `${name.text} has ${args.length} argument${args.length === 1 ? "" : "s"}`,
-    `write "${form}"`,
-  );
+  return new ConfigError(name, `${name.text} has ${counted(args.length, "argument")}`, `write "${form}"`);
 }
 
 function readRequired(

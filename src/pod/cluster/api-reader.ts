@@ -6,7 +6,7 @@ import { isFault } from "../../kube/api-error.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { SERVICE_NAME_LABEL } from "../../kube/endpoint-slices.ts";
 import type { KubeconfigChoice } from "../../kube/kubeconfig.ts";
-import { ENDPOINT_SLICES, NAMESPACES, PODS, type Resource, type Scope, SERVICES } from "../../kube/resources.ts";
+import { ENDPOINT_SLICES, NAMESPACES, NODES, PODS, type Resource, type Scope, SERVICES } from "../../kube/resources.ts";
 import type { Labels } from "../../kube/selector.ts";
 import { formatSelector } from "../../kube/selector.ts";
 import { withClient } from "../../kube/with-client.ts";
@@ -23,7 +23,6 @@ import type { ServiceName } from "../service.ts";
 import { entries } from "../settings.ts";
 import { type ClusterReader, parseReference } from "./reader.ts";
 
-const NODES: Resource = { apiVersion: "v1", kind: "Node", plural: "nodes" };
 const NETWORK_POLICIES: Resource = {
   apiVersion: "networking.k8s.io/v1",
   kind: "NetworkPolicy",

@@ -1,8 +1,9 @@
 import { formatData } from "../../dns/record-text.ts";
+import { counted } from "../../text/numbers.ts";
 import { isAnswer } from "../lookup/nameserver.ts";
 import { areAddresses } from "../lookup/resolver.ts";
 import { countQueries, queriesOf, type Walk } from "../lookup/walk.ts";
-import { counted, type Evidence, type Verdict } from "./evidence.ts";
+import type { Evidence, Verdict } from "./evidence.ts";
 
 export interface Ending extends Verdict {
   readonly id: Walk["result"];

@@ -1,20 +1,13 @@
 import { listNames } from "../../inspect/ask-all.ts";
 import type { Labels } from "../../kube/selector.ts";
 import { formatSelector } from "../../kube/selector.ts";
+import { counted } from "../../text/numbers.ts";
 import { closest } from "../../text/suggest.ts";
 import { hasLabels } from "../fields.ts";
 import type { MeantService } from "../meant-service.ts";
 import type { PodFacts } from "../pod-facts.ts";
 import { fullName, portIn } from "../service-names.ts";
-import {
-  answeringStep,
-  counted,
-  describeService,
-  type Evidence,
-  type Judge,
-  type Remedy,
-  type Verdict,
-} from "./evidence.ts";
+import { answeringStep, describeService, type Evidence, type Judge, type Remedy, type Verdict } from "./evidence.ts";
 
 // Verdicts on what stands behind a Service.
 

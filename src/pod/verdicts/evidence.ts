@@ -63,7 +63,3 @@ export function answeringStep({ result, steps }: Walk): WalkStep | undefined {
 export function describeService({ name, namespace }: ServiceName): string {
   return `Service "${name}" in namespace "${namespace}"`;
 }
-
-export function counted(count: number, one: string, many = `${one}s`): string {
-  return `${count} ${count === 1 ? one : many}`;
-}

@@ -1,8 +1,9 @@
 import { formatData } from "../../dns/record-text.ts";
 import { listNames } from "../../inspect/ask-all.ts";
+import { counted } from "../../text/numbers.ts";
 import { isAnswer } from "../lookup/nameserver.ts";
 import type { WalkStep } from "../lookup/walk.ts";
-import { counted, type Judge } from "./evidence.ts";
+import type { Judge } from "./evidence.ts";
 
 /** Tells the first name for which they differ. */
 export const replicasDisagree: Judge = ({ walk, replicas }) => {

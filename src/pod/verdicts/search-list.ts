@@ -1,8 +1,9 @@
 import { withoutFinalDot } from "../../dns/name.ts";
+import { counted } from "../../text/numbers.ts";
 import { glibc } from "../lookup/glibc.ts";
 import { areAddresses, countDots } from "../lookup/resolver.ts";
 import { countQueries, type WalkStep } from "../lookup/walk.ts";
-import { answeringStep, counted, type Evidence, type Judge } from "./evidence.ts";
+import { answeringStep, type Evidence, type Judge } from "./evidence.ts";
 
 // Verdicts that need nothing but the walk.
 

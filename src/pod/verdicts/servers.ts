@@ -1,8 +1,9 @@
 import { append } from "../../collections/groups.ts";
+import { counted } from "../../text/numbers.ts";
 import { isReply, type QueryOutcome } from "../lookup/nameserver.ts";
 import type { LookupExchange } from "../lookup/resolver.ts";
 import { queriesOf } from "../lookup/walk.ts";
-import { counted, type Judge } from "./evidence.ts";
+import type { Judge } from "./evidence.ts";
 import { hasKnownCause, ownFailureIn } from "./traces.ts";
 
 // Verdicts on the servers, whatever the name.

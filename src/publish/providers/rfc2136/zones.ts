@@ -1,7 +1,7 @@
 import { type TransferLimits, transferZone } from "../../../client/transfer.ts";
 import { HEADER_BYTES, MAX_MESSAGE_BYTES, questionBytes } from "../../../dns/message.ts";
 import { signatureBytes } from "../../../dns/tsig.ts";
-import { MIB } from "../../../files/read.ts";
+import { MIB } from "../../../text/numbers.ts";
 import { closestZone } from "../../names.ts";
 import type { Rfc2136Settings } from "../../settings.ts";
 import { type ListedZone, type NameChanges, type QueriedZone, Refusal } from "../provider.ts";
