@@ -9,7 +9,7 @@ import { startUpstream } from "../../support/upstream.ts";
 
 afterEach(() => vi.restoreAllMocks());
 
-const WORLDS = Number(process.env.ISOLATE_WORLDS ?? 10);
+const WORLDS = 10;
 const QUESTIONS = 30;
 const NAMESPACES = ["a", "b", "c", "default", "kube-system"];
 const SERVICES = ["web", "db", "kubernetes"];
