@@ -79,6 +79,11 @@ export function readOptions(directive: Directive, readers: OptionReaders): void 
   readEach(directive.options, (option) => readOption(option, directive, readers));
 }
 
+/** `readOptions` for braces that hold secrets. One may be wrapped onto a line of its own, so no name is quoted. */
+export function readSecretOptions(directive: Directive, readers: OptionReaders): void {
+  readEach(directive.options, (option) => readOption(option, directive, readers, true));
+}
+
 /** `readOptions` for braces that may hold many lines. It awaits what a reader returns. */
 export async function readOptionsInTurns(
   directive: Directive,
@@ -90,12 +95,13 @@ export async function readOptionsInTurns(
 
 export type OptionReaders = Readonly<Record<string, (option: Line) => unknown>>;
 
-function readOption(option: Line, directive: Directive, readers: OptionReaders): unknown {
+function readOption(option: Line, directive: Directive, readers: OptionReaders, mayBeSecret = false): unknown {
   const { text } = option.name;
   if (Object.hasOwn(readers, text)) return readers[text]?.(option);
   const known = Object.keys(readers);
   const suggestion = known.length > 0 ? suggest(text, known) : "it takes none, so remove the braces";
-  throw new ConfigError(option.name, `${directive.name.text} has no option ${quote(text)}`, suggestion);
+  const missing = mayBeSecret ? "such option" : `option ${quote(text)}`;
+  throw new ConfigError(option.name, `${directive.name.text} has no ${missing}`, suggestion);
 }
 
 /** Refuses any option, and returns the directive. */

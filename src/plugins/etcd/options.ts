@@ -1,6 +1,6 @@
 import { posix } from "node:path";
-import { firstOnly, type OptionReaders, oneArgument, readArguments } from "../../corefile/arguments.ts";
-import { ConfigError, readEach } from "../../corefile/config-error.ts";
+import { firstOnly, oneArgument, readArguments, readSecretOptions } from "../../corefile/arguments.ts";
+import { ConfigError } from "../../corefile/config-error.ts";
 import { splitOptions } from "../../corefile/leniency.ts";
 import type { Directive, Line, Token } from "../../corefile/syntax.ts";
 import { type BlockInfo, readFallthrough, readZones } from "../../corefile/zones.ts";
@@ -9,7 +9,6 @@ import type { LowerName } from "../../dns/name.ts";
 import { MAX_TTL } from "../../dns/record-text.ts";
 import { parseDuration } from "../../text/duration.ts";
 import { quote } from "../../text/printable.ts";
-import { suggest } from "../../text/suggest.ts";
 import { readTlsFiles } from "../tls/arguments.ts";
 import type { TlsFiles } from "../tls/files.ts";
 import { type Endpoint, parseEndpoint } from "./endpoint.ts";
@@ -52,7 +51,7 @@ export function parseEtcd(directives: readonly Directive[], block: BlockInfo): E
   };
   let urls: readonly Token[] = [{ ...directive.name, text: DEFAULT_ENDPOINT }];
   const ignore = (): void => {};
-  readOptionsUnquoted(directive, {
+  readSecretOptions(directive, {
     path: (line) => (options.prefix = utf8(posix.join("/", oneArgument(line).text, "/").slice(0, -1))),
     endpoint: (line) => (urls = readArguments(line, { min: 1 })),
     credentials: (line) => (options.credentials = readCredentials(line)),
@@ -78,15 +77,6 @@ function withoutStrayPassword(directive: Directive, block: BlockInfo): Directive
     return { ...line, args: line.args.slice(0, stray + 1) };
   };
   return { ...cut(directive), options: directive.options.map(cut) };
-}
-
-/** Not by `readOptions`, whose error would show a password that was wrapped onto a line of its own. */
-function readOptionsUnquoted({ options }: Directive, readers: OptionReaders): void {
-  readEach(options, (option) => {
-    const { name } = option;
-    if (Object.hasOwn(readers, name.text)) return readers[name.text]?.(option);
-    throw new ConfigError(name, "etcd has no such option", suggest(name.text, Object.keys(readers)));
-  });
 }
 
 /** Not by `readArguments`, whose error would show a word of the password. */

@@ -1,15 +1,13 @@
 // The usual readers quote the word at fault, which here may be a secret. These say only where it is.
 
-import { onlyOne, readType } from "../../corefile/arguments.ts";
-import { ConfigError, readEach } from "../../corefile/config-error.ts";
+import { onlyOne, readSecretOptions, readType } from "../../corefile/arguments.ts";
+import { ConfigError } from "../../corefile/config-error.ts";
 import type { Directive, Line, Token } from "../../corefile/syntax.ts";
 import { type BlockInfo, readZones } from "../../corefile/zones.ts";
 import type { LowerName } from "../../dns/name.ts";
 import { counted } from "../../text/numbers.ts";
-import { suggest } from "../../text/suggest.ts";
 import { addKey, isBase64, type Key, type Keys, positionOf, readKey } from "./key.ts";
 
-const OPTIONS = ["secret", "secrets", "require", "require_opcode"];
 const OPCODES = new Map(Object.entries({ QUERY: 0, IQUERY: 1, STATUS: 2, NOTIFY: 4, UPDATE: 5 }));
 
 /** The types, or the opcodes, that must be signed. */
@@ -30,21 +28,19 @@ export function readTsigOptions(directives: readonly Directive[], block: BlockIn
   const files: Token[] = [];
   let types: Requirement = [];
   let opcodes: Requirement = [];
-  readEach(directive.options, (option) => {
-    const { name, args } = option;
-    if (name.text === "secret") {
-      if (args.length !== 2) throw misuse(option, "secret NAME BASE64");
-      const [keyName, secret] = args as [Token, Token];
-      addKey(
-        keys,
-        readKey({ name: keyName, secret }, (complaint) => block.warn(complaint)),
-      );
-    } else if (name.text === "secrets") {
-      if (args.length !== 1) throw misuse(option, "secrets FILE");
-      files.push(...args);
-    } else if (name.text === "require") types = readRequired(option, "TYPE", typeOf, types, block);
-    else if (name.text === "require_opcode") opcodes = readRequired(option, "OPCODE", opcodeOf, opcodes, block);
-    else throw new ConfigError(name, "tsig has no such option", suggest(name.text, OPTIONS));
+  readSecretOptions(directive, {
+    secret(option) {
+      if (option.args.length !== 2) throw misuse(option, "secret NAME BASE64");
+      const [name, secret] = option.args as [Token, Token];
+      const key = readKey({ name, secret }, (complaint) => block.warn(complaint));
+      addKey(keys, key);
+    },
+    secrets(option) {
+      if (option.args.length !== 1) throw misuse(option, "secrets FILE");
+      files.push(...option.args);
+    },
+    require: (option) => (types = readRequired(option, "TYPE", typeOf, types, block)),
+    require_opcode: (option) => (opcodes = readRequired(option, "OPCODE", opcodeOf, opcodes, block)),
   });
   return { zones: readZones(withoutStrayKey(directive.args, block), block), keys, files, types, opcodes };
 }
