@@ -50,6 +50,10 @@ export function addressType(ip: Ip): number {
   return isIpv4(ip) ? RecordType.A : RecordType.AAAA;
 }
 
+export function isTransferType(type: number | undefined): boolean {
+  return type === RecordType.AXFR || type === RecordType.IXFR;
+}
+
 export function isAddressType(type: number): boolean {
   return type === RecordType.A || type === RecordType.AAAA;
 }

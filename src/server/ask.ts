@@ -1,10 +1,11 @@
 // Answers a query as it would be answered for some client, and tells how. Nothing is remembered, tapped or sampled.
 
-import { Flag, Opcode, RCODES, RecordType } from "../dns/codes.ts";
+import { Flag, Opcode, RCODES } from "../dns/codes.ts";
 import { encodeMessage } from "../dns/encode.ts";
 import { ANY_IPV4, ANY_IPV6, type Ip, isIpv4, parseIp, parseScopedIp, unmapIp } from "../dns/ip.ts";
 import type { Message } from "../dns/message.ts";
 import { DNS_PORT } from "../dns/message.ts";
+import { isTransferType } from "../dns/record.ts";
 import { packetOf } from "../net/packet.ts";
 import type { Peer } from "../net/peer.ts";
 import { InputError } from "../text/input-error.ts";
@@ -79,8 +80,7 @@ function peerOf(
 
 /** A transfer or a NOTIFY is allowed by the sender's address, which is made up here. */
 function isLookup({ flags, opcode, question }: Message): boolean {
-  const isTransfer = question?.type === RecordType.AXFR || question?.type === RecordType.IXFR;
-  return !(flags & Flag.QR) && opcode === Opcode.QUERY && !isTransfer;
+  return !(flags & Flag.QR) && opcode === Opcode.QUERY && !isTransferType(question?.type);
 }
 
 function replyBytes(request: Message, query: Query, outcome: Outcome): Buffer | undefined {

@@ -2,7 +2,7 @@
 import { readUint32 } from "../../dns/bytes.ts";
 import { Flag, Opcode, Rcode, RecordType } from "../../dns/codes.ts";
 import { lowerName, type Name } from "../../dns/name.ts";
-import { hasType, type ResourceRecord, withTtl } from "../../dns/record.ts";
+import { hasType, isTransferType, type ResourceRecord, withTtl } from "../../dns/record.ts";
 import { type Records, Reply } from "../../server/outcome.ts";
 import type { Query } from "../../server/query.ts";
 import type { CacheOptions } from "./options.ts";
@@ -27,8 +27,7 @@ const SIGNATURE_EXPIRY_OFFSET = 8;
 export function replyTypeOf(query: Query, reply: Reply): ReplyType {
   const { rcode, answer, authority } = reply;
   if (reply.flags & Flag.TC) return ReplyType.Incomplete;
-  if (query.opcode !== Opcode.QUERY || query.type === RecordType.AXFR || query.type === RecordType.IXFR)
-    return ReplyType.Other;
+  if (query.opcode !== Opcode.QUERY || isTransferType(query.type)) return ReplyType.Other;
   if (query.dnssecOk && (hasExpiredSignature(answer) || hasExpiredSignature(authority))) return ReplyType.Other;
   if (rcode === Rcode.NXDOMAIN) {
     if (answer.length > 0) return ReplyType.Other;

@@ -1,5 +1,5 @@
 import { Opcode, RecordClass, RecordType } from "../../dns/codes.ts";
-import { record } from "../../dns/record.ts";
+import { isTransferType, record } from "../../dns/record.ts";
 import { ZoneSet } from "../../dns/zone-map.ts";
 import type { Registry } from "../../metrics/registry.ts";
 import type { BuiltInContext } from "../../server/context.ts";
@@ -45,8 +45,11 @@ export const dnssec: Plugin<DnssecOptions> = {
 };
 
 function isOrdinary({ opcode, queryClass, type }: Query): boolean {
-  const isTransfer = type === RecordType.AXFR || type === RecordType.IXFR;
-  return opcode === Opcode.QUERY && !isTransfer && (queryClass === RecordClass.IN || queryClass === RecordClass.ANY);
+  return (
+    opcode === Opcode.QUERY &&
+    !isTransferType(type) &&
+    (queryClass === RecordClass.IN || queryClass === RecordClass.ANY)
+  );
 }
 
 function keysAnswer(query: Query, keys: readonly KeyPair[]): Reply {

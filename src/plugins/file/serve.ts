@@ -1,7 +1,9 @@
 // What `file`, `auto` and `secondary` share: they differ only in how they come by their zones.
+
 import { Opcode, RecordClass, RecordType } from "../../dns/codes.ts";
 import { formatIp } from "../../dns/ip.ts";
 import { formatName, type LowerName } from "../../dns/name.ts";
+import { isTransferType } from "../../dns/record.ts";
 import { ZONE_NOTIFIER, ZONE_SOURCE } from "../../server/capabilities.ts";
 import type { BuiltInContext } from "../../server/context.ts";
 import type { Handler } from "../../server/handler.ts";
@@ -26,7 +28,7 @@ export function otherwise(directive: string, next: Handler, { block }: BuiltInCo
 export function turnAway(query: Query, origin: LowerName, { log }: BuiltInContext): Outcome | undefined {
   const { type, queryClass } = query;
   if (queryClass !== RecordClass.IN && queryClass !== RecordClass.ANY) return REFUSAL;
-  if (type === RecordType.AXFR || type === RecordType.IXFR) return REFUSAL;
+  if (isTransferType(type)) return REFUSAL;
   if (query.opcode !== Opcode.NOTIFY) return undefined;
   log.info(`Dropping notify from ${formatIp(query.client.address)} for ${formatName(origin)}`);
   return SILENCE;

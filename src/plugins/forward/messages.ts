@@ -3,7 +3,7 @@ import type { ExchangeOptions } from "../../client/connection.ts";
 import { Flag, Opcode, OptionCode, Rcode, RecordType } from "../../dns/codes.ts";
 import type { Edns, EdnsOption, Message } from "../../dns/message.ts";
 import { lowerName } from "../../dns/name.ts";
-import { NO_RECORDS, withOwner } from "../../dns/record.ts";
+import { isTransferType, NO_RECORDS, withOwner } from "../../dns/record.ts";
 import { type Failure, Reply, SealedReply } from "../../server/outcome.ts";
 import type { Query } from "../../server/query.ts";
 import { wireToPassOn } from "../../server/signed.ts";
@@ -11,7 +11,7 @@ import { wireToPassOn } from "../../server/signed.ts";
 /** How a signed request or a zone transfer is sent. Neither shares its exchange. Undefined for any other query. */
 export function wholeExchange(query: Query): ExchangeOptions | undefined {
   const { type, opcode, trace } = query;
-  const asksForZone = type === RecordType.AXFR || type === RecordType.IXFR;
+  const asksForZone = isTransferType(type);
   // Nobody would read the transfer of an internal lookup.
   const isTransfer = asksForZone && opcode === Opcode.QUERY && query.transport === "tcp" && !trace.parent;
   const wire = wireToPassOn(query);

@@ -2,7 +2,15 @@ import { unpack } from "../../cluster/packed.ts";
 import { Flag, Rcode, RecordType } from "../../dns/codes.ts";
 import type { Subnet } from "../../dns/ip.ts";
 import { isWithin, type LowerName, lowerName, type Name, overlap } from "../../dns/name.ts";
-import { characterStrings, isAddressType, NO_RECORDS, type ResourceRecord, record, withTtl } from "../../dns/record.ts";
+import {
+  characterStrings,
+  isAddressType,
+  isTransferType,
+  NO_RECORDS,
+  type ResourceRecord,
+  record,
+  withTtl,
+} from "../../dns/record.ts";
 import { IN_ADDR_ARPA, IP6_ARPA, subnetOfReverseName } from "../../dns/reverse.ts";
 import { ZoneSet } from "../../dns/zone-map.ts";
 import type { Handler } from "../../server/handler.ts";
@@ -46,7 +54,7 @@ export class ClusterZone {
 
   answer(query: Query, next: Handler): Result {
     const { name, type } = query;
-    if (type === RecordType.AXFR || type === RecordType.IXFR) return REFUSAL;
+    if (isTransferType(type)) return REFUSAL;
     const subnet = this.hasReverseNames ? subnetOfReverseName(name) : undefined;
     const cluster = this.cluster.seenBy(query);
     const data = this.find(cluster, name, type, subnet);

@@ -1,5 +1,5 @@
 import { Opcode, Rcode, RecordType } from "../../dns/codes.ts";
-import { hasType } from "../../dns/record.ts";
+import { hasType, isTransferType } from "../../dns/record.ts";
 import type { Outcome } from "../../server/outcome.ts";
 import type { Query } from "../../server/query.ts";
 
@@ -19,7 +19,7 @@ export type ResponseClass = (typeof CLASS_OF)[ResponseType];
 
 export function responseType({ opcode, type }: Query, outcome: Outcome): ResponseType {
   if (outcome.kind === "silence") return "OTHERERROR";
-  const isTransfer = outcome.kind === "transfer" || type === RecordType.AXFR || type === RecordType.IXFR;
+  const isTransfer = outcome.kind === "transfer" || isTransferType(type);
   if (isTransfer || opcode === Opcode.NOTIFY) return "META";
   if (outcome.rcode === Rcode.SERVFAIL || outcome.rcode === Rcode.NOTIMP) return "SERVERERROR";
   if (outcome.kind === "failure") return "OTHERERROR";

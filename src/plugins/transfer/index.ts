@@ -5,7 +5,7 @@ import { type BlockInfo, readZones } from "../../corefile/zones.ts";
 import { RecordType } from "../../dns/codes.ts";
 import { formatIp, type ScopedIp, type SocketAddress, unmapIp } from "../../dns/ip.ts";
 import { formatName, type LowerName } from "../../dns/name.ts";
-import { serialOf } from "../../dns/record.ts";
+import { isTransferType, serialOf } from "../../dns/record.ts";
 import { ZoneMap } from "../../dns/zone-map.ts";
 import { ZONE_NOTIFIER, ZONE_SOURCE } from "../../server/capabilities.ts";
 import type { BuiltInContext } from "../../server/context.ts";
@@ -41,8 +41,7 @@ export const transfer: Plugin<readonly Readonly<Permission>[]> = {
       });
     }
     return (next) => (query) => {
-      const rule =
-        query.type === RecordType.AXFR || query.type === RecordType.IXFR ? ruleOf.match(query.name) : undefined;
+      const rule = isTransferType(query.type) ? ruleOf.match(query.name) : undefined;
       if (!rule) return next(query);
       return isAllowed(query, rule) ? (send(query, context) ?? next(query)) : REFUSAL;
     };
