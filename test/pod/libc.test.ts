@@ -57,8 +57,9 @@ describeWithLibraries("explain, beside the real C libraries", () => {
   });
 });
 
+/** By first arrival. A later one may be read after the next name's, if it went to another server. */
 function namesOf({ queries }) {
-  return queries.map(({ name }) => name).filter((name, at, all) => name !== all[at - 1]);
+  return [...new Set(queries.map(({ name }) => name))];
 }
 
 function queriesOf({ queries }) {
