@@ -13,9 +13,9 @@ export interface TlsSettings {
   readonly source: ScopedIp | undefined;
 }
 
-/** DNS over TLS (RFC 7858). */
-export function overTls(server: SocketAddress, settings: TlsSettings): Transport {
-  const dial = tlsDialer(server, settings);
+/** DNS over TLS (RFC 7858). `protocols` are offered by ALPN. */
+export function overTls(server: SocketAddress, settings: TlsSettings, protocols?: string[]): Transport {
+  const dial = tlsDialer(server, settings, protocols);
   return { protocol: "tcp-tls", dial: (owner) => new FramedConnection(owner, dial()) };
 }
 

@@ -86,8 +86,9 @@ export function isMissingFile(error: unknown): boolean {
   return error instanceof Error && ((error as NodeJS.ErrnoException).code === "ENOENT" || isMissingFile(error.cause));
 }
 
-/** "no such file or directory", without the call and the path that Node adds. */
+/** "no such file or directory", without the call and the path that Node adds, or the source lines that OpenSSL does. */
 export function describeSystemError(error: unknown): string {
-  const first = firstError(error);
-  return getSystemErrorMap().get((first as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(first);
+  const first = firstError(error) as NodeJS.ErrnoException & { library?: string; reason?: string };
+  if (first.library && first.reason) return `TLS: ${first.reason}`;
+  return getSystemErrorMap().get(first.errno ?? 0)?.[1] ?? messageOf(first);
 }

@@ -15,7 +15,8 @@ let files = null;
  */
 export function certificates() {
   if (files) return files;
-  const { directory } = scratchFolder();
+  let removeFolder = null;
+  const { directory } = scratchFolder({}, (remove) => (removeFolder = remove));
   const issue = (name, ...args) => {
     const key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", `${name}.key`];
     const request = ["req", "-x509", ...key, "-subj", `/CN=${name}`, "-out", `${name}.crt`, ...args];
@@ -30,6 +31,7 @@ export function certificates() {
   issue("client", ...signed);
   issue("stranger", ...names);
   files = Object.fromEntries(readdirSync(directory).map((name) => [name, readFileSync(join(directory, name), "utf8")]));
+  removeFolder();
   return files;
 }
 

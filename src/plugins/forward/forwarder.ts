@@ -140,7 +140,8 @@ export class Forwarder {
         retryOverTcp = undefined;
         // A check tells an upstream that is silent from one that is only busy with slow names.
         if (!udp && upstream.stream.needsHealthCheckToDial) upstream.checkHealth(rule.maxFails);
-        const awaited = (udp ?? upstream.stream).exchange(request, sentAtMs, timeoutMs, whole);
+        const client = udp ?? (whole?.isTransfer ? upstream.transfers : upstream.stream);
+        const awaited = client.exchange(request, sentAtMs, timeoutMs, whole);
         if (this.observers.length > 0) {
           noteUpstream(query, upstream);
           const transport = udp ? "udp" : "tcp";

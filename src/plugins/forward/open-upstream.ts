@@ -16,7 +16,8 @@ import { Upstream } from "./upstream.ts";
 import type { UpstreamAddress } from "./upstream-addresses.ts";
 
 /** The part of an upstream that directives share. */
-type Link = Pick<Upstream, "label" | "udp" | "stream" | "health">;
+type Link = Pick<Upstream, "label" | "udp" | "stream" | "transfers" | "health">;
+type StreamClients = Pick<Upstream, "stream" | "transfers">;
 
 /** Opens the upstreams of one block, each once however many directives name it. */
 export class UpstreamOpener {
@@ -36,11 +37,11 @@ export class UpstreamOpener {
     tls: FollowedTls | undefined,
   ): Promise<Upstream> {
     const { metrics, block } = this.context;
-    const { label, udp, stream, health } = await this.link(to, rule, directiveKey, tls);
+    const { label, udp, stream, transfers, health } = await this.link(to, rule, directiveKey, tls);
     const streak = this.streaks.get(rule) ?? new FailureStreak();
     this.streaks.set(rule, streak);
     const own = new UpstreamMetrics(metrics, zoneOf(rule, block.zones), label, streak);
-    return new Upstream(to, label, udp, stream, health, own);
+    return new Upstream(to, label, udp, stream, transfers, health, own);
   }
 
   private async link(
@@ -67,16 +68,16 @@ export class UpstreamOpener {
     const clientOver = (transport: Transport) =>
       new DnsClient(transport, limits, reuseCounters(metrics, label, transport.protocol));
     const udp = usesUdp ? await context.shared(`udp ${poolKey}`, () => clientOver(overUdp(to, source))) : undefined;
-    const stream =
+    const { stream, transfers } =
       isEncrypted && tls
         ? await this.openEncrypted(poolKey, to, rule, tls, clientOver)
-        : await context.shared(`tcp ${poolKey}`, () => clientOver(overTcp(to, source)));
+        : forEverything(await context.shared(`tcp ${poolKey}`, () => clientOver(overTcp(to, source))));
     const health = await context.shared(
       `health ${healthKey}`,
       () => new Health(healthCheck, checkRate, failedCheckCounter(metrics, label)),
     );
     context.onServing((commit) => health.continueWith(udp ?? stream, commit));
-    const link = { label, udp, stream, health };
+    const link = { label, udp, stream, transfers, health };
     this.opened.set(poolKey + healthKey, link);
     return link;
   }
@@ -88,24 +89,32 @@ export class UpstreamOpener {
     { sourceAddress: source, dohMethod }: ForwardRule,
     { followed }: FollowedTls,
     clientOver: (transport: Transport) => DnsClient,
-  ): Promise<DnsClient> {
+  ): Promise<StreamClients> {
     const encrypted = await this.context.shared(`encrypted ${poolKey}`, async () => {
       const settings: TlsSettings = { secureContext: followed.value.secureContext, serverName: to.serverName, source };
-      const transport =
-        to.scheme === "tls"
-          ? (await import("../../client/tls.ts")).overTls(to, settings)
-          : (await import("../../client/https.ts")).overHttps(to, settings, dohMethod);
-      return new EncryptedClient(clientOver(transport), settings);
+      if (to.scheme === "https") {
+        const { overHttps } = await import("../../client/https.ts");
+        return new EncryptedClients(forEverything(clientOver(overHttps(to, settings, dohMethod))), settings);
+      }
+      const { overTls } = await import("../../client/tls.ts");
+      // A transfer needs "dot" (RFC 9103 §7.1). Queries offer no protocol, as some proxies refuse that one.
+      const stream = clientOver(overTls(to, settings));
+      const transfers = clientOver(overTls(to, settings, ["dot"]));
+      return new EncryptedClients({ stream, transfers }, settings);
     });
     followed.onPublished(({ secureContext }) => encrypted.use(secureContext));
-    return encrypted.client;
+    return encrypted.clients;
   }
 }
 
-/** A client whose certificate and authorities may be replaced. */
-class EncryptedClient {
+function forEverything(client: DnsClient): StreamClients {
+  return { stream: client, transfers: client };
+}
+
+/** Clients whose certificate and authorities may be replaced. */
+class EncryptedClients {
   constructor(
-    readonly client: DnsClient,
+    readonly clients: StreamClients,
     private readonly settings: TlsSettings,
   ) {}
 
@@ -113,10 +122,10 @@ class EncryptedClient {
     if (secureContext === this.settings.secureContext) return;
     this.settings.secureContext = secureContext;
     // They were verified under the old rules.
-    this.client.retireAll();
+    for (const client of Object.values(this.clients)) client.retireAll();
   }
 
   close(): void {
-    this.client.close();
+    for (const client of Object.values(this.clients)) client.close();
   }
 }

@@ -16,6 +16,8 @@ export class Upstream {
     /** Absent if it is encrypted, and under `force_tcp`. */
     readonly udp: DnsClient | undefined,
     readonly stream: DnsClient,
+    /** The same as `stream`, except over TLS. */
+    readonly transfers: DnsClient,
     readonly health: Health,
     readonly metrics: UpstreamMetrics,
   ) {}
@@ -32,5 +34,6 @@ export class Upstream {
   cancel(request: Message): void {
     this.udp?.cancel(request);
     this.stream.cancel(request);
+    if (this.transfers !== this.stream) this.transfers.cancel(request);
   }
 }

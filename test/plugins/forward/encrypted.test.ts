@@ -4,8 +4,10 @@ import { createSecureServer } from "node:http2";
 import { createServer as createHttpsServer } from "node:https";
 import { createServer } from "node:net";
 import { buffer } from "node:stream/consumers";
+import { createServer as createTlsServer } from "node:tls";
 import { expect, onTestFinished, test } from "vitest";
 import { decodeMessage } from "../../../src/dns/decode.ts";
+import { frame } from "../../../src/net/frames.ts";
 import { certificates, describeWithOpenssl, identity } from "../../support/certificates.ts";
 import { gist, times } from "../../support/forwarding.ts";
 import { startPortolan } from "../../support/process.ts";
@@ -111,6 +113,21 @@ describeWithOpenssl("encrypted upstreams", () => {
       expect(server.log.join("\n").includes("does not match")).toBe(answer === "SERVFAIL");
     },
   );
+
+  test("asks an upstream that refuses the ALPN protocol dot, also after that has failed transfers", async () => {
+    const upstream = createTlsServer({ ...identity("server"), ALPNProtocols: ["h2"] }, (socket) => {
+      socket.on("error", () => {});
+      socket.once("data", (piece) => {
+        socket.end(frame(replyTo(decodeMessage(piece.subarray(2)), { answer: ["a.example. 5 IN A 192.0.2.1"] })));
+      });
+    });
+    onTestFinished(() => void upstream.close());
+    await once(upstream.listen(0, "127.0.0.1"), "listening");
+    const server = await forwardTo(`tls://127.0.0.1:${upstream.address().port}`, ["tls ca.crt"]);
+    for (const zone of "abcdefgh") expect(gist(await server.ask(`${zone} AXFR`, { tcp: true }))).toBe("SERVFAIL");
+    expect(server.log.join("\n")).toContain(": TLS: tlsv1 alert no application protocol");
+    expect(gist(await server.ask("a.example A"))).toBe("192.0.2.1");
+  });
 
   test("takes the system's roots from SSL_CERT_FILE", async () => {
     const { port } = await startEncrypted("tls", "server");

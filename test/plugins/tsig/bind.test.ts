@@ -2,7 +2,9 @@
 import { execFileSync } from "node:child_process";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { SECRET, startBind } from "../../support/bind.ts";
+import { certificates } from "../../support/certificates.ts";
 import { describeWith, findProgram } from "../../support/programs.ts";
+import { freePort } from "../../support/scratch.ts";
 import { serve } from "../../support/serve.ts";
 import { COMPLAINT, dig, newSecret } from "./signing.ts";
 
@@ -30,15 +32,21 @@ function expectWholeZone(text) {
   expect(Number(/messages (\d+)/.exec(text)[1])).toBeGreaterThan(1);
 }
 
-describeWith(["named", "dig", "nsupdate", "tsig-keygen"], "install Debian's bind9 and bind9-dnsutils")("BIND", () => {
-  let [primary, bind, keyFile] = [];
+const PROGRAMS = ["named", "dig", "nsupdate", "tsig-keygen", "openssl"];
+
+describeWith(PROGRAMS, "install Debian's bind9, bind9-dnsutils and openssl")("BIND", () => {
+  let [primary, bind, keyFile, tlsPort] = [];
   beforeAll(async () => {
     keyFile = execFileSync(findProgram("tsig-keygen"), ["-a", "hmac-sha384", "copier"], { encoding: "utf8" });
     primary = await serve(ourBlock("*"), { files: { "copier.key": keyFile, zone: zoneAt(1) } });
     const many = Array.from({ length: 60 }, (_, at) => `many.example.org. 600 A 192.0.2.${at}`);
+    tlsPort = await freePort();
     bind = await startBind({
+      files: certificates(),
+      options: `listen-on port ${tlsPort} tls server { 127.0.0.1; };`,
       zones: { "example.org": many, "big.test": recordsOf("big.test"), "changing.test": recordsOf("changing.test") },
-      statements: `${keyFile} zone ours.test { type secondary; primaries { 127.0.0.1 port ${primary.port} key copier; }; };`,
+      statements: `tls server { cert-file "server.crt"; key-file "server.key"; };
+        ${keyFile} zone ours.test { type secondary; primaries { 127.0.0.1 port ${primary.port} key copier; }; };`,
       zoneOptions: { "big.test": "allow-transfer { any; };" },
     });
   });
@@ -111,6 +119,12 @@ describeWith(["named", "dig", "nsupdate", "tsig-keygen"], "install Debian's bind
     expect(text).toMatch(/h1.big.test.\s+600\s/);
     if (words.startsWith("-y")) expectVerified(text);
     await expect.poll(() => server.log.join("\n")).toMatch(/XFR IN big.test.* NOERROR \S+ \d{6} /);
+  });
+
+  test("sends a zone through forward over TLS, also while a query's connection is idle", async () => {
+    const { port } = await serve(`forward . tls://127.0.0.1:${tlsPort} {\ntls ca.crt\n}`, { files: certificates() });
+    expect(await dig(port, "big.test SOA")).toContain("status: NOERROR");
+    expectWholeZone(await dig(port, "big.test AXFR"));
   });
 
   test("sends differences, and a lone SOA, through forward", async () => {
