@@ -1,8 +1,12 @@
 import type { Duplex } from "node:stream";
 import { describeSystemError } from "../files/read.ts";
-import type { FrameReader } from "../net/frames.ts";
+import { FrameReader } from "../net/frames.ts";
 
-/** The further messages on a connection. It is read no faster than they are asked for. */
+const HUNG_UP = "the server closed the connection";
+
+export class ConnectionLost extends Error {}
+
+/** The messages on a connection. It is read no faster than they are asked for. */
 export class MessageStream {
   private problem: string | undefined;
   private wake = (): void => {};
@@ -10,7 +14,7 @@ export class MessageStream {
   /** `frames` holds what has been read already. */
   constructor(
     private readonly socket: Duplex,
-    private readonly frames: FrameReader,
+    private readonly frames = new FrameReader(),
   ) {
     socket.pause().on("data", (piece: Buffer) => {
       socket.pause();
@@ -18,8 +22,8 @@ export class MessageStream {
       this.wake();
     });
     socket.on("error", (error) => this.close(describeSystemError(error)));
-    socket.on("end", () => this.close("EOF"));
-    socket.on("close", () => this.close("EOF"));
+    socket.on("end", () => this.close(HUNG_UP));
+    socket.on("close", () => this.close(HUNG_UP));
   }
 
   /** Rejects once the connection has ended and no whole message is left. */
@@ -27,7 +31,7 @@ export class MessageStream {
     for (;;) {
       const wire = this.frames.next();
       if (wire) return wire;
-      if (this.problem) throw new Error(this.problem);
+      if (this.problem) throw new ConnectionLost(this.problem);
       this.socket.resume();
       await new Promise<void>((resolve) => (this.wake = resolve));
     }

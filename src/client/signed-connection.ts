@@ -9,9 +9,9 @@ import { encodeMessage } from "../dns/encode.ts";
 import { MAX_MESSAGE_BYTES, type Message } from "../dns/message.ts";
 import { signatureBytes, signRequest, type TsigKey } from "../dns/tsig.ts";
 import { describeSystemError } from "../files/read.ts";
-import { FrameReader, frame } from "../net/frames.ts";
+import { frame } from "../net/frames.ts";
 import { withinTime } from "../scheduling/waiting.ts";
-import { firstError } from "../text/printable.ts";
+import { ConnectionLost, MessageStream } from "./message-stream.ts";
 import { isReplyTo } from "./reply.ts";
 
 export interface SignedConnectionSettings {
@@ -40,12 +40,9 @@ export function encodeRequest(request: Message, key: TsigKey | undefined): Buffe
   return wire.readUInt16BE(2) & Flag.TC ? undefined : wire;
 }
 
-class ConnectionLost extends Error {}
-
 interface Link {
   readonly socket: Socket;
-  readonly pieces: AsyncIterator<Buffer>;
-  readonly frames: FrameReader;
+  readonly replies: MessageStream;
 }
 
 /** Carries one request at a time, and dials when first used. After a failure it is good only for closing. */
@@ -78,7 +75,7 @@ export class SignedConnection {
     const signed = key && signRequest(unsigned, key, Date.now());
     link.socket.write(frame(signed?.wire ?? unsigned));
     return async () => {
-      const wire = await withinTime(silenceMs, "the reply", nextFrame(link));
+      const wire = await withinTime(silenceMs, "the reply", link.replies.next());
       const message = decodeReply(request, wire);
       return { message, isVerified: signed?.verifier.verify(wire, Date.now()) ?? true };
     };
@@ -92,30 +89,16 @@ export class SignedConnection {
 
   private async connect(): Promise<Link> {
     if (this.isClosed) throw new Error("the request was cancelled");
-    // An error reaches whoever waits for the socket, now or later.
-    const socket = this.settings.dial().on("error", () => {});
-    this.link = { socket: socket.setNoDelay(), pieces: socket[Symbol.asyncIterator](), frames: new FrameReader() };
+    const socket = this.settings.dial().setNoDelay();
+    this.link = { socket, replies: new MessageStream(socket) };
     const established = once(socket, "encrypted" in socket ? "secureConnect" : "connect").catch(lost);
     await withinTime(this.settings.connectMs, "connecting", established);
     return this.link;
   }
 }
 
-async function nextFrame({ pieces, frames }: Link): Promise<Buffer> {
-  for (;;) {
-    const wire = frames.next();
-    if (wire) return wire;
-    const piece = await pieces.next().catch(lost);
-    if (piece.done) throw new ConnectionLost("the server closed the connection");
-    frames.push(piece.value);
-  }
-}
-
 function lost(cause: unknown): never {
-  // OpenSSL's messages are long, but have a short reason.
-  const error = firstError(cause);
-  const { library, reason } = error as { library?: string; reason?: string };
-  throw new ConnectionLost(library ? `TLS: ${reason}` : describeSystemError(error), { cause });
+  throw new ConnectionLost(describeSystemError(cause), { cause });
 }
 
 function decodeReply(request: Message, wire: Buffer): Message {

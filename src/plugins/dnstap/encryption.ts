@@ -41,7 +41,7 @@ function admitWith(followed: Followed<LoadedTls>, verifies: boolean, health: Hea
     const rules = { requestCert: verifies, rejectUnauthorized: verifies, handshakeTimeout: HANDSHAKE_MS };
     const server: Server = createServer({ ...followed.value.options, ...rules }, onReady);
     server.on("tlsClientError", (error, refused: TLSSocket) => {
-      const problem = refused.authorizationError ?? describeSystemError(error).trim();
+      const problem = refused.authorizationError ?? describeSystemError(error);
       health.complain("warning", `${health.name} has refused a collector: ${problem}`);
       refused.destroy();
     });

@@ -6,7 +6,6 @@ import { describeSystemError } from "../../files/read.ts";
 import { expectingServer } from "../../net/server-identity.ts";
 import { withinTime } from "../../scheduling/waiting.ts";
 import { formatDuration } from "../../text/duration.ts";
-import { firstError } from "../../text/printable.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { type GrpcReply, PREFIX_BYTES } from "./grpc-reply.ts";
 
@@ -128,10 +127,9 @@ function greetingOf(session: ClientHttp2Session, socket: Socket): Promise<void> 
   return withinTime(TIMEOUT_MS, "connecting", greeting);
 }
 
-/** A stream's error wraps that of its connection. OpenSSL's message is mostly its own file names. */
+/** A stream's error wraps that of its connection. */
 function describe(error: Error): string {
-  const cause = firstError(error.cause ?? error) as { readonly library?: string; readonly reason?: string };
-  return (cause.library && cause.reason) || describeSystemError(cause);
+  return describeSystemError(error.cause ?? error);
 }
 
 function framed(message: Uint8Array): Buffer {

@@ -91,7 +91,7 @@ describe("a transfer", () => {
   });
 
   test.for([
-    ["EOF", ({ socket }) => socket.end()],
+    ["the server closed the connection", ({ socket }) => socket.end()],
     ["a message is malformed", ({ socket, reply }) => socket.write(frame(reply(ADDRESS, soa(1)).subarray(0, -3)))],
     ["a message is not part of it", ({ socket, reply }) => socket.write(frame(reply(soa(1)).fill(0, 2, 3)))],
   ])("ends in SERVFAIL at the fault: %s", async ([says, fail]) => {
