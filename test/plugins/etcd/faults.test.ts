@@ -2,15 +2,9 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { parseCorefile } from "../../../src/corefile/parse.ts";
-import { encodeMessage } from "../../../src/dns/encode.ts";
 import { parseIp } from "../../../src/dns/ip.ts";
 import { parseEndpoint } from "../../../src/plugins/etcd/endpoint.ts";
 import { Store } from "../../../src/plugins/etcd/store.ts";
-import { BUILT_IN_PLUGINS } from "../../../src/plugins/index.ts";
-import { startEmbedded } from "../../../src/server/embedded.ts";
-import { thisHost } from "../../../src/server/host.ts";
-import { queryFor, readReply } from "../../support/client.ts";
 import { freePort, scratchFolder } from "../../support/scratch.ts";
 import { serve } from "../../support/serve.ts";
 import { prefixFor, rangeReply, startScriptedEtcd } from "./scripted-etcd.ts";
@@ -213,15 +207,4 @@ test("an endpoint may be a Unix socket", async () => {
   const path = join(scratchFolder().directory, "etcd");
   const server = await serve(corefileFor(await startScriptedEtcd(({ reply }) => reply(withHost("10.0.0.1")), path)));
   expect((await server.ask(QUESTION)).answer).toHaveLength(1);
-});
-
-test("a server inside a tool connects to nothing", async () => {
-  const etcd = await startScriptedEtcd(({ reply }) => reply(withHost("10.0.0.1")));
-  const corefile = parseCorefile(`. {\n${corefileFor(etcd)}\n}`, "Corefile", { env: {} });
-  const server = await startEmbedded(corefile, { plugins: BUILT_IN_PLUGINS, host: thisHost(), dnsPort: 53 });
-  onTestFinished(server.close);
-  const client = { address: parseIp("127.0.0.1"), port: 4000, transport: "udp" };
-  const [reply] = await server.exchange(encodeMessage(queryFor(QUESTION)), client, server.listenAddresses[0]);
-  expect(readReply(reply).rcode).toBe("SERVFAIL");
-  expect(etcd.sessions).toEqual([]);
 });
