@@ -1,14 +1,14 @@
-import { Command, InvalidArgumentError } from "commander";
+import { Command, Option } from "commander";
 import { findUnfitness } from "../check/trial.ts";
 import { onTrial } from "../check/trial-server.ts";
 import { type Ip, isLinkLocal, isLoopback, parseIp } from "../dns/ip.ts";
-import { type Name, tryParseName } from "../dns/name.ts";
+import { type Name, parseName } from "../dns/name.ts";
 import { tuneHeap } from "../memory/heap-growth.ts";
 import { liftHeapLimit } from "../memory/limits.ts";
 import { thisHost } from "../server/host.ts";
 import { printable } from "../text/printable.ts";
 import { readFlags } from "./flags.ts";
-import { readDuration, readPort } from "./option-values.ts";
+import { readDuration, readName, readPort } from "./option-values.ts";
 import { serve } from "./serve.ts";
 
 interface TrialOptions {
@@ -30,7 +30,9 @@ export function command(): Command {
     .option("--ready <port>", "wait until /ready answers there", readPort)
     .option("--health <port>", "/health must answer there", readPort)
     .option("--probe <name>", "a name that must have an address; repeatable", collectName)
-    .option("--timeout <duration>", "how long to wait for /ready", readDuration, 60_000)
+    .addOption(
+      new Option("--timeout <duration>", "how long to wait for /ready").argParser(readDuration).default(60_000, "60s"),
+    )
     .addHelpText("after", EXAMPLE)
     .action(run);
 }
@@ -73,7 +75,5 @@ function ownAddress(): Ip {
 }
 
 function collectName(text: string, earlier: readonly Name[] = []): Name[] {
-  const name = tryParseName(text);
-  if (!name) throw new InvalidArgumentError("Give a domain name.");
-  return [...earlier, name];
+  return [...earlier, parseName(readName(text))];
 }

@@ -1,4 +1,4 @@
-import { execFile, spawn } from "node:child_process";
+import { execFile, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { join } from "node:path";
@@ -77,4 +77,14 @@ test("a trial that is told to end while the server starts has not passed", async
   await once(child.stdout, "data");
   child.kill("SIGTERM");
   expect(await once(child, "exit")).toEqual([1, null]);
+});
+
+test.for([
+  { args: ["--help"], status: 0, says: "(default: 60s)" },
+  { args: ["--probe", "https://web.shop"], status: 1, says: "Leave out the scheme" },
+])("trial $args says $says", ({ args, status, says }) => {
+  // Should it start the server after all, this Corefile stops it.
+  const { directory } = scratchFolder({ Corefile: "}" });
+  const run = spawnSync(process.execPath, [PORTOLAN, "trial", ...args], { cwd: directory, encoding: "utf8" });
+  expect([run.status, run.stdout + run.stderr]).toEqual([status, expect.stringContaining(says)]);
 });
