@@ -8,8 +8,7 @@ import { PLACEMENT_MEANINGS } from "../compare/placement.ts";
 import type { ComparedServer } from "../compare/server.ts";
 import { counted, formatCount } from "../text/numbers.ts";
 import { printable } from "../text/printable.ts";
-import { formatElapsed } from "./explain-table.ts";
-import { COLUMNS, elide, paint, table, wrap } from "./output.ts";
+import { COLUMNS, elide, formatElapsed, joinParagraphs, paint, table, wrap } from "./output.ts";
 
 const SIDES = ["old", "new"] as const;
 const SECTIONS = ["answer", "authority", "additional"] as const;
@@ -54,14 +53,13 @@ export function asText(comparison: Comparison, options: CompareOptions): string[
     append(groups, difference.known, difference);
   }
   const labelled = [...groups].flatMap(([label, members]) => (label === null ? [] : { label, members }));
-  const paragraphs = [
+  return joinParagraphs([
     labelled.flatMap(({ label, members }) => describeGroup(label, members)),
     describeSuspects(comparison),
     describeUnexpected(groups.get(null) ?? []),
     describeServers(comparison),
     verdict(comparison, options),
-  ];
-  return paragraphs.filter(({ length }) => length > 0).flatMap((lines, at) => (at === 0 ? lines : ["", ...lines]));
+  ]);
 }
 
 function describeGroup(label: string, members: readonly Difference[]): string[] {

@@ -8,6 +8,7 @@ import { InputError } from "../text/input-error.ts";
 import { formatCount } from "../text/numbers.ts";
 import { asJson, asText, troublesOf } from "./compare-output.ts";
 import { showProgress } from "./compare-progress.ts";
+import { contextOption, kubeconfigOption } from "./kubeconfig-options.ts";
 import { collect, readCount, readName, readNamespace, readPort } from "./option-values.ts";
 import { type OutputFormat, outputOption, printJson, printLines, printWarnings } from "./output.ts";
 import { ServerFlagsCommand } from "./server-flags-command.ts";
@@ -44,8 +45,8 @@ export function command(): Command {
     .option("--cluster-domain <domain>", "the cluster's (default: the Corefile's, or else cluster.local)", (text) =>
       parseLowerName(readName(text)),
     )
-    .option("--kubeconfig <file>", "the cluster's kubeconfig (default: $KUBECONFIG, or ~/.kube/config)")
-    .option("--context <name>", "a context of the kubeconfig (default: the current one)")
+    .addOption(kubeconfigOption())
+    .addOption(contextOption())
     .optionsGroup("Portolan inside this command:")
     .addOption(forOwnServer("--conf <file>", "its Corefile; also written -conf (default: the cluster's)"))
     .addOption(forOwnServer("--resolv-conf <file>", "stands for the Pod's /etc/resolv.conf (default: none is asked)"))

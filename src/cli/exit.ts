@@ -17,3 +17,13 @@ export function exitOnInputError(error: unknown, layOut = (message: string): str
   process.exitCode = 1;
   exitOncePrinted();
 }
+
+/** For a command that runs until it is stopped: Ctrl-C, or a reader that leaves as `head` does, is no failure. */
+export function endQuietly(): void {
+  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit());
+  process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+    if (error.code === "EPIPE") process.exit();
+    console.error(`cannot write: ${error.message}`);
+    process.exit(1);
+  });
+}

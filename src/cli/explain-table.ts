@@ -4,7 +4,7 @@ import type { WalkStep } from "../pod/lookup/walk.ts";
 import type { Investigation } from "../pod/pod-lookup.ts";
 import { counted } from "../text/numbers.ts";
 import { printable } from "../text/printable.ts";
-import { COLUMNS, paint, type Style, table, widthOf, wrap } from "./output.ts";
+import { COLUMNS, formatElapsed, paint, type Style, table, widthOf, wrap } from "./output.ts";
 
 const OUTCOME_STYLES: Partial<Record<LookupExchange["outcome"], Style>> = {
   ADDRESS: "green",
@@ -82,8 +82,4 @@ function cell(queries: readonly LookupExchange[]): string {
     queries.length > 1 && `x${queries.length}`,
   ];
   return [paint(OUTCOME_STYLES[last.outcome] ?? "red", text), ...notes].filter(Boolean).join(" ");
-}
-
-export function formatElapsed(ms: number): string {
-  return ms < 1000 ? `${ms.toFixed(1)} ms` : `${(ms / 1000).toFixed(1)} s`;
 }

@@ -5,7 +5,7 @@ import type { Verdicts } from "../pod/verdicts/index.ts";
 import { printable } from "../text/printable.ts";
 import { walkTable } from "./explain-table.ts";
 import { traceLines } from "./explain-trace.ts";
-import { paint, wrap } from "./output.ts";
+import { joinParagraphs, paint, wrap } from "./output.ts";
 import { endingIn, type Suggest } from "./suggestions.ts";
 
 export interface ExplainView {
@@ -24,7 +24,7 @@ export function asText(
   const { walk } = investigation;
   const [ending, ...reasons] = verdicts;
   const fixes = reasons.filter(({ fix }) => fix);
-  const paragraphs = [
+  return joinParagraphs([
     heading(investigation),
     walk.steps.length > 0 ? walkTable(investigation) : [],
     withTraces ? traceLines(walk) : [],
@@ -32,8 +32,7 @@ export function asText(
     // What to do comes last, where the eye ends up.
     ...[...reasons.filter(({ fix }) => !fix), ...fixes].map((verdict) => verdictLines(verdict, suggest)),
     fixes.length === 0 && ending.id !== "found" ? filled(nextStep(investigation)) : [],
-  ];
-  return paragraphs.filter((lines) => lines.length > 0).flatMap((lines, at) => (at === 0 ? lines : ["", ...lines]));
+  ]);
 }
 
 function heading({

@@ -3,8 +3,7 @@ import { queriesOf, type Walk } from "../pod/lookup/walk.ts";
 import { isCause } from "../pod/verdicts/traces.ts";
 import type { TraceStep } from "../server/trace-steps.ts";
 import { printable } from "../text/printable.ts";
-import { formatElapsed } from "./explain-table.ts";
-import { paint, wrap } from "./output.ts";
+import { formatElapsed, paint, wrap } from "./output.ts";
 
 const LABEL_COLUMNS = 10;
 const NO_TRACE = "There is no trace, as no query went to a server that tells what it does.";

@@ -18,7 +18,7 @@ import { asJson } from "./explain-json.ts";
 import { asText } from "./explain-text.ts";
 import { collect } from "./option-values.ts";
 import { type OutputFormat, outputOption, printJson, printLines, printWarnings } from "./output.ts";
-import { addKubeletOptions, addSourceOptions, parseAddress } from "./pod-options.ts";
+import { addKubeletOptions, addSourceOptions, readAddress } from "./pod-options.ts";
 import { addReplicaOptions } from "./replica-options.ts";
 import { ServerFlagsCommand } from "./server-flags-command.ts";
 import { suggestionsFor } from "./suggestions.ts";
@@ -67,15 +67,15 @@ export function command(): Command {
         ...KUBELET_OPTIONS,
       ]),
     )
-    .option("--type <type>", "ask for this type, such as SRV (default: A and AAAA)", parseType)
+    .option("--type <type>", "ask for this type, such as SRV (default: A and AAAA)", readType)
     .option("--trace", "show what the server did with each query")
     .option("--each-replica", "ask every replica, and report a disagreement")
     .option("--client <address>", "have the server answer as for this address (default: the Pod's)", (text) =>
-      formatIp(parseAddress(text).address),
+      formatIp(readAddress(text).address),
     )
     .addOption(
       new Option("--server <address[:port]>", "send every query here, in place of the nameservers")
-        .argParser(parseServer)
+        .argParser(readServer)
         .conflicts(["trace", "client", ...REPLICA_OPTIONS]),
     )
     .addOption(outputOption());
@@ -146,13 +146,13 @@ function checkName(name: string): void {
   throw new InputError(`${quote(name)} is not a host name; ${advice}`);
 }
 
-function parseServer(text: string): SocketAddress {
+function readServer(text: string): SocketAddress {
   const server = parseSocketAddress(text, DNS_PORT);
   if (!server) throw new InvalidArgumentError("Give an IP address, such as 10.96.0.10, 127.0.0.1:5353 or [::1]:5353.");
   return server;
 }
 
-function parseType(text: string): string {
+function readType(text: string): string {
   const type = TYPES.parse(text);
   if (type && !NOT_LOOKED_UP.includes(type)) return TYPES.format(type);
   const guess = type === undefined && closest(text, TYPES.known);

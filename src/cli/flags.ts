@@ -1,6 +1,7 @@
 import { parseAdmin } from "../admin/address.ts";
 import { type PortRemap, parsePort, parseRemap } from "../corefile/keys.ts";
 import type { SocketAddress } from "../dns/ip.ts";
+import { DNS_PORT } from "../dns/message.ts";
 import type { LogFormat } from "../log/logger.ts";
 import { InputError } from "../text/input-error.ts";
 import { printable, quote } from "../text/printable.ts";
@@ -50,7 +51,7 @@ export function readFlags(args: readonly string[]): Flags {
   const flags: Flags = {
     admin: undefined,
     conf: undefined,
-    dnsPort: 53,
+    dnsPort: DNS_PORT,
     remap: undefined,
     pidfile: undefined,
     load: [],

@@ -3,6 +3,7 @@ import { Command, Option } from "commander";
 import type { Manifest } from "../manifests/manifest.ts";
 import { InputError } from "../text/input-error.ts";
 import { printable } from "../text/printable.ts";
+import { contextOption, kubeconfigOption } from "./kubeconfig-options.ts";
 import { readNamespace } from "./option-values.ts";
 import { paint, printLines } from "./output.ts";
 
@@ -34,8 +35,8 @@ export function importCommand(): Command {
     .description("Print the DNS resource that gives the same answers as the cluster's CoreDNS")
     .addOption(filename.conflicts(["kubeconfig", "context"]))
     .option("-n, --namespace <name>", `where CoreDNS runs (default: ${DEFAULT_NAMESPACE})`, readNamespace)
-    .option("--kubeconfig <file>", "the cluster's kubeconfig (default: $KUBECONFIG, or ~/.kube/config)")
-    .option("--context <name>", "a context of the kubeconfig (default: the current one)")
+    .addOption(kubeconfigOption())
+    .addOption(contextOption())
     .addHelpText("after", EXAMPLES)
     .action(run);
 }

@@ -33,6 +33,11 @@ export function table(rows: readonly (readonly string[])[]): string[] {
   return rows.map((row) => row.map(pad).join("  ").trimEnd());
 }
 
+/** With a blank line between them. Empty ones are left out. */
+export function joinParagraphs(paragraphs: readonly (readonly string[])[]): string[] {
+  return paragraphs.filter(({ length }) => length > 0).flatMap((lines, at) => (at === 0 ? lines : ["", ...lines]));
+}
+
 export function printLines(lines: readonly string[]): void {
   // Unlike a bare write, the console survives a reader that leaves early, as `head` does.
   if (lines.length > 0) console.log(lines.join("\n"));
@@ -71,4 +76,8 @@ export function elide(text: string, width: number, endWidth = Math.floor(width /
 
 export function widthOf(text: string): number {
   return stripVTControlCharacters(text).length;
+}
+
+export function formatElapsed(ms: number): string {
+  return ms < 1000 ? `${ms.toFixed(1)} ms` : `${(ms / 1000).toFixed(1)} s`;
 }

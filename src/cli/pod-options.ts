@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError } from "commander";
 import { formatScopedIp, parseScopedIp, type ScopedIp, unmapIp } from "../dns/ip.ts";
 import { tryParseName } from "../dns/name.ts";
 import { DEFAULT_CLUSTER_DOMAIN } from "../pod/kubelet.ts";
+import { contextOption, kubeconfigOption } from "./kubeconfig-options.ts";
 import { readNamespace } from "./option-values.ts";
 
 export function addSourceOptions(command: Command): Command {
@@ -10,8 +11,8 @@ export function addSourceOptions(command: Command): Command {
     .option("-f, --filename <path...>", "read manifests (files, folders, or - for standard input), not a cluster")
     .option("--pod <name>", "a Pod, or a workload such as deployment/web")
     .option("-n, --namespace <name>", "the Pod's namespace", readNamespace)
-    .option("--kubeconfig <file>", "the cluster's kubeconfig (default: $KUBECONFIG, or ~/.kube/config)")
-    .option("--context <name>", "a context of the kubeconfig (default: the current one)");
+    .addOption(kubeconfigOption())
+    .addOption(contextOption());
 }
 
 export function addKubeletOptions(command: Command): Command {
@@ -21,28 +22,28 @@ export function addKubeletOptions(command: Command): Command {
     .option(
       "--cluster-domain <domain>",
       `the kubelet's cluster domain (default: ${DEFAULT_CLUSTER_DOMAIN})`,
-      parseDomain,
+      readDomain,
     )
     .option("--node-resolv-conf <file>", "the node's resolv.conf; '' for a kubelet that reads none")
     .option(
       "--node-ip <ip>",
       "the node's address; matters only with --node-resolv-conf ''",
-      (text) => parseAddress(text).address,
+      (text) => readAddress(text).address,
     );
 }
 
 export function collectAddresses(text: string, earlier: readonly string[] = []): string[] {
   const written = text.split(/[\s,]+/).filter(Boolean);
-  return [...earlier, ...written.map((address) => formatScopedIp(parseAddress(address)))];
+  return [...earlier, ...written.map((address) => formatScopedIp(readAddress(address)))];
 }
 
-export function parseAddress(text: string): ScopedIp {
+export function readAddress(text: string): ScopedIp {
   const ip = parseScopedIp(text);
   if (!ip) throw new InvalidArgumentError("Give an IP address without a port, such as 10.96.0.10.");
   return { ...ip, address: unmapIp(ip.address) };
 }
 
-function parseDomain(text: string): string {
+function readDomain(text: string): string {
   if (!/^[\w.-]*$/.test(text) || (text && !tryParseName(text))) throw new InvalidArgumentError("Give a domain name.");
   return text;
 }

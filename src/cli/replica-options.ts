@@ -4,6 +4,7 @@ import { formatScopedIp, parseSocketAddress } from "../dns/ip.ts";
 import type { AdminAddress } from "../inspect/replicas.ts";
 import { parseSelector } from "../kube/selector.ts";
 import { messageOf } from "../text/printable.ts";
+import { contextOption, kubeconfigOption } from "./kubeconfig-options.ts";
 import { readNamespace, readPort } from "./option-values.ts";
 
 /** Gives `ReplicaOptions`. It adds `--kubeconfig` and `--context` unless the command has them. */
@@ -18,9 +19,7 @@ export function addReplicaOptions(command: Command): Command {
     .option("--dns-namespace <name>", "the namespace of the DNS Pods", readNamespace)
     .option("--dns-selector <labels>", "their labels, such as k8s-app=kube-dns", readSelector);
   if (command.options.some(({ long }) => long === "--kubeconfig")) return command;
-  return command
-    .option("--kubeconfig <file>", "the cluster's kubeconfig (default: $KUBECONFIG, or ~/.kube/config)")
-    .option("--context <name>", "a context of the kubeconfig (default: the current one)");
+  return command.addOption(kubeconfigOption()).addOption(contextOption());
 }
 
 function collectAdmin(text: string, earlier: readonly AdminAddress[] = []): readonly AdminAddress[] {

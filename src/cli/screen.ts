@@ -1,5 +1,3 @@
-// For commands that run until they are stopped.
-
 export interface ScreenSize {
   readonly columns: number;
   readonly lines: number;
@@ -8,16 +6,6 @@ export interface ScreenSize {
 const [HOME, CLEAR_LINE, CLEAR_BELOW] = ["\x1b[H", "\x1b[K", "\x1b[J"];
 /** Another screen, as a pager has, with no cursor, on which long lines are cut. */
 const [ENTER, LEAVE] = ["\x1b[?1049h\x1b[?25l\x1b[?7l", "\x1b[?7h\x1b[?25h\x1b[?1049l"];
-
-/** Ctrl-C, and a reader that leaves as `head` does, are the usual ends of such a command, and no failures. */
-export function endQuietly(): void {
-  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit());
-  process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-    if (error.code === "EPIPE") process.exit();
-    console.error(`cannot write: ${error.message}`);
-    process.exit(1);
-  });
-}
 
 /** The whole terminal, drawn over without flicker. The last picture is left behind, to copy from. */
 export class Screen {

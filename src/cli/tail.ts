@@ -9,11 +9,11 @@ import { parseDuration } from "../text/duration.ts";
 import { formatCount } from "../text/numbers.ts";
 import { closest } from "../text/suggest.ts";
 import { addClientOptions } from "./client-options.ts";
+import { endQuietly } from "./exit.ts";
 import { readCount, readName } from "./option-values.ts";
 import { type OutputFormat, outputOption, paint, printWarnings } from "./output.ts";
 import { addReplicaOptions } from "./replica-options.ts";
 import { countReplicas } from "./replica-output.ts";
-import { endQuietly } from "./screen.ts";
 import { asJsonLine, asTextLine, titleLine } from "./tail-output.ts";
 
 interface TailOptions extends InspectionOptions {

@@ -8,11 +8,12 @@ import { GROUPINGS, type Grouping } from "../inspect/top/ranking.ts";
 import { type TopReport, takeReport } from "../inspect/top/report.ts";
 import { printableJson } from "../text/printable-json.ts";
 import { addClientOptions } from "./client-options.ts";
+import { endQuietly } from "./exit.ts";
 import { readCount, readDuration } from "./option-values.ts";
 import { type OutputFormat, outputOption, printJson, printLines, printWarnings } from "./output.ts";
 import { addReplicaOptions } from "./replica-options.ts";
 import { reportFailures } from "./replica-output.ts";
-import { endQuietly, Screen } from "./screen.ts";
+import { Screen } from "./screen.ts";
 import { suggestionsFor } from "./suggestions.ts";
 import { asJson, asText, type TopView } from "./top-output.ts";
 
