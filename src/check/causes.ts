@@ -41,8 +41,8 @@ export function errorsWithCauses({ blocks, errors }: Plan, plugins: readonly Plu
   const ofUsers = new Set(plugins.flatMap((entry) => (BUILT_IN_PLUGINS.includes(entry) ? [] : entry.name)));
   const causes = new Map<string, Partial<Complaint> | undefined>();
   for (const directive of blocks.flatMap(({ source }) => source.directives)) {
-    if (available.has(directive.name.text) && ofUsers.has(directive.name.text)) continue;
     const isAvailable = available.has(directive.name.text);
+    if (isAvailable && ofUsers.has(directive.name.text)) continue;
     causes.set(where(directive.name), isAvailable ? strayOption(directive) : externalPlugin(directive));
     for (const option of directive.options) causes.set(where(option.name), misplaced(option, directive, available));
   }

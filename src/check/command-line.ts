@@ -36,7 +36,7 @@ export function mayRun(program: string, server: ServerContainer): boolean {
   return [...PORTOLAN, NODE].includes(path) || program.includes("$(") || server.files.isMounted(path);
 }
 
-/** Those that reach the server. None if the command is another program, which may do anything with them. */
+/** The arguments that reach the server. Undefined if the command is another program, which may do anything with them. */
 export function serverArguments(server: ServerContainer, readFlags: FlagReader): Argument[] | undefined {
   const { command, args } = server.container;
   const words = [

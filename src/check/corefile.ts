@@ -84,26 +84,21 @@ export async function examineCorefile(source: OfflineCorefile, settings: CheckSe
   };
   const findings = [
     ...errors.map((error) => findingOf("error", error)),
-    ...(planned && plan ? applyRules({ planned, salvaged: plan, zonesByWord, isWhole }, { ...settings, plugins }) : []),
+    ...(planned && plan ? applyRules({ plugins, planned, salvaged: plan, zonesByWord, isWhole }, settings) : []),
   ].filter(isJudged);
   return { findings, plan, isWhole, skipped: [...skipped], isCertain };
 }
 
 interface Reading {
+  readonly plugins: readonly PluginEntry[];
   readonly planned: Plan;
   readonly salvaged: Plan;
   readonly zonesByWord: ReadonlyMap<Token, Zones>;
   readonly isWhole: boolean;
 }
 
-function applyRules({ planned, salvaged, zonesByWord, isWhole }: Reading, settings: CheckSettings): Finding[] {
-  const {
-    plugins = BUILT_IN_PLUGINS,
-    nameservers,
-    addresses = [],
-    servicePorts = [],
-    asksClusterDns = false,
-  } = settings;
+function applyRules({ plugins, planned, salvaged, zonesByWord, isWhole }: Reading, settings: CheckSettings): Finding[] {
+  const { nameservers, addresses = [], servicePorts = [], asksClusterDns = false } = settings;
   const network = {
     nameservers: nameservers ?? [],
     addresses,
@@ -128,8 +123,9 @@ function applyRules({ planned, salvaged, zonesByWord, isWhole }: Reading, settin
     ...openProxyproto(survey),
     ...(isWhole ? [...rewriteUnreachable(survey), ...plaintextListener(survey), ...unisolatedCluster(survey)] : []),
   ];
-  // A line's other fault is often why it has no effect. So is a line that salvaged options lack.
+  // A line that has another fault often has no effect because of it, so only that fault is reported.
   const faulty = new Set([...errors, ...warnings].map(({ at }) => where(at)));
+  // Salvaged options lack the refused lines, without which another line may seem to do nothing.
   const idle = withoutEffect(planned === salvaged ? survey : new Survey(planned.blocks, network, zonesByWord), isWhole);
   return [
     ...errors.map((error) => findingOf("error", error)),
@@ -145,7 +141,7 @@ function withoutNamesakes(plugins: readonly PluginEntry[], modules: readonly str
   });
 }
 
-/** The unknown directives that one of `modules` may supply: all but the slips of known ones. */
+/** The unknown directives that one of `modules` may supply: all but typos of known ones. */
 function directivesOfModules({ blocks }: Plan, plugins: readonly PluginEntry[], modules: readonly string[]): Token[] {
   if (modules.length === 0) return [];
   const known = plugins.flatMap(({ name, load, retired }) => (load || retired ? name : []));
@@ -155,7 +151,7 @@ function directivesOfModules({ blocks }: Plan, plugins: readonly PluginEntry[], 
     .filter(({ text }) => !known.includes(text) && (isNamed(text) || !known.some((name) => slipBetween(text, name))));
 }
 
-/** But for an import that matches no file, which is how k3s and AKS ship. */
+/** Those that the server logs, except for an import that matches no file, which is how k3s and AKS ship. */
 function loggedWarnings({ corefile, warnings }: Plan): Complaint[] {
   const ofPatterns = new Set(corefile.warnings.filter(isUnmatchedPattern));
   return warnings.filter((warning) => !ofPatterns.has(warning));

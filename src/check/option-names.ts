@@ -1,4 +1,5 @@
-// For telling a word that has strayed out of its braces. `to`, `net` and `type` are left out: they are likely names.
+// Each plugin's options, to recognise one that is written outside its braces. `to`, `net` and `type` are left out,
+// since they may well be meant as domain names.
 
 const words = (text: string): readonly string[] => text.split(/\s+/);
 

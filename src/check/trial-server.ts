@@ -1,6 +1,7 @@
 // How the server of a trial differs from the one that is to serve.
 import type { Corefile, Directive } from "../corefile/syntax.ts";
 import { formatIp, type Ip } from "../dns/ip.ts";
+import { BUILT_IN_PLUGINS } from "../plugins/index.ts";
 import type { PluginEntry } from "../server/plugin.ts";
 import type { ServerSettings } from "../server/server.ts";
 
@@ -14,10 +15,10 @@ export function onTrial({ plugins, readCorefile }: Served, address: Ip): Served 
   };
 }
 
-/** A collector must not take a trial's queries for a client's. Only the main thread has the sockets. */
+/** A collector must not take a trial's queries for a client's. Workers keep the plugin, as they open no socket for it. */
 function withoutCollectors(entry: PluginEntry): PluginEntry {
-  const { name, load, yieldsToUser: isBuiltIn } = entry;
-  if (name !== "dnstap" || !isBuiltIn || !load) return entry;
+  const { name, load } = entry;
+  if (name !== "dnstap" || !BUILT_IN_PLUGINS.includes(entry) || !load) return entry;
   return { ...entry, load: async () => ({ ...(await load()), create: () => undefined }) };
 }
 

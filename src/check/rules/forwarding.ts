@@ -59,7 +59,7 @@ export function* tlsNoServername(block: PlannedBlock): RuleSearch {
   }
 }
 
-/** The taker of the first zone, if each has one. */
+/** If each zone has a forward that takes all its names, that of the first zone. */
 function* takerOfAll(zones: Zones, forwards: ZoneIndex<ForwardRule>): Steps<ForwardRule | undefined> {
   let first: ForwardRule | undefined;
   for (const zone of zones) {

@@ -39,7 +39,7 @@ export function* missingPermission(
       `the rights of ServiceAccount ${quote(account)}, as the rules of ClusterRole ${quote(unseen.roleName)} were not supplied`,
     );
 
-  const problem = describe(account, missing);
+  const problem = describeLack(account, missing);
   const helps = ({ rules }: Grant): boolean => needed.some((each) => allows(rules, "list", each));
   const own = grants.filter(({ binding, isByName }) => isByName && binding.kind === "ClusterRoleBinding");
   const role = (own.find(helps) ?? own[0])?.role;
@@ -70,7 +70,7 @@ function* unboundRole(
   const missing = lackingIn(rules, needed);
   if (rbac.hasClusterBindings) {
     const fix = `write a ClusterRoleBinding that gives it ClusterRole ${quote(role.name)}`;
-    yield findingIn(role, ["metadata", "name"], { ...RULE, problem: describe(account, needed), fix });
+    yield findingIn(role, ["metadata", "name"], { ...RULE, problem: describeLack(account, needed), fix });
   } else if (isWhole && missing.length > 0) yield incompleteRole(role, account, missing);
   else skip(`the rights of ServiceAccount ${quote(account)}, as no ClusterRoleBinding was supplied`);
 }
@@ -78,14 +78,14 @@ function* unboundRole(
 function incompleteRole(role: Manifest, account: string, missing: readonly Resource[]): Finding {
   const place = `${role.object.aggregationRule ? "a role that is aggregated into " : ""}ClusterRole ${quote(role.name)}`;
   const fix = `add to ${place}: ${rulesFor(missing)}`;
-  return findingIn(role, ["rules"], { ...RULE, problem: describe(account, missing), fix });
+  return findingIn(role, ["rules"], { ...RULE, problem: describeLack(account, missing), fix });
 }
 
 function lackingIn(rules: Grant["rules"], needed: readonly Resource[]): Resource[] {
   return needed.filter((resource) => !VERBS.every((verb) => allows(rules, verb, resource)));
 }
 
-function describe(account: string, missing: readonly Resource[]): string {
+function describeLack(account: string, missing: readonly Resource[]): string {
   return `ServiceAccount ${quote(account)} may not list and watch ${missing.map(qualifiedName).join(", ")} in all Namespaces, so the server never has the cluster's records`;
 }
 

@@ -8,7 +8,7 @@ import { directiveOf } from "./block.ts";
 import { forwardsOf } from "./forwarding.ts";
 import { targetsOf } from "./loops.ts";
 import { scopeOf, zoneOfReplacement } from "./rewrite-scope.ts";
-import { stepsOf } from "./rewriting.ts";
+import { rewritesOf } from "./rewriting.ts";
 import { hasOtherPlugin, holds, meet, type Survey, USUAL_CLUSTER_ZONE } from "./survey.ts";
 import { templatesOf } from "./templates.ts";
 import { describeZone, lineage } from "./zones.ts";
@@ -23,7 +23,7 @@ export function* rewriteUnreachable(survey: Survey): Iterable<Complaint> {
   const clusterZones = new Set(allZones);
   for (const block of survey.blocks) {
     if (directiveOf(block, "kubernetes") || hasOtherPlugin(block)) continue;
-    const renames = stepsOf(block).filter(({ field }) => field === "name");
+    const renames = rewritesOf(block).filter(({ field }) => field === "name");
     const verdicts = new Map<LowerName, boolean>();
     const lastWayOut = renames.findLastIndex(({ match }) => {
       const scope = match && scopeOf(match);

@@ -5,7 +5,7 @@ import { isRefused, type RuleSearch } from "./block.ts";
 import { forbidsFinalDot } from "./regex-ending.ts";
 
 export function* rewriteNoAnswer(block: PlannedBlock): RuleSearch {
-  for (const { at, field, match, restoresOwners } of stepsOf(block)) {
+  for (const { at, field, match, restoresOwners } of rewritesOf(block)) {
     yield;
     if (field !== "name" || restoresOwners) continue;
     yield {
@@ -18,7 +18,7 @@ export function* rewriteNoAnswer(block: PlannedBlock): RuleSearch {
 }
 
 export function* rewriteNeverMatches(block: PlannedBlock): RuleSearch {
-  for (const { match } of stepsOf(block)) {
+  for (const { match } of rewritesOf(block)) {
     yield;
     if (match?.kind !== "regex" || !forbidsFinalDot(match.pattern.text)) continue;
     yield {
@@ -31,9 +31,9 @@ export function* rewriteNeverMatches(block: PlannedBlock): RuleSearch {
 }
 
 export function mayRewriteNames(block: PlannedBlock): boolean {
-  return isRefused(block, "rewrite") || stepsOf(block).some(({ field }) => field === "name");
+  return isRefused(block, "rewrite") || rewritesOf(block).some(({ field }) => field === "name");
 }
 
-export function stepsOf(block: PlannedBlock): OptionsOf<"rewrite">["steps"] {
+export function rewritesOf(block: PlannedBlock): OptionsOf<"rewrite">["steps"] {
   return pluginOf(block, "rewrite")?.options.steps ?? [];
 }

@@ -1,4 +1,4 @@
-// What the rules that only the command runs know of a Corefile. A server loads none of them, so they need not pause.
+// What the rules that only the command runs know of a Corefile. The server runs none of them, so they need not yield.
 
 import type { Directive, Line, Token } from "../../corefile/syntax.ts";
 import { isLoopback, parseIp } from "../../dns/ip.ts";
@@ -80,12 +80,12 @@ export function isOnLoopback({ settings: { addresses = [""] } }: PlannedBlock): 
   return addresses.map((address) => parseIp(address)).every((ip) => ip && isLoopback(ip));
 }
 
-/** Of the built-in plugins that took their directives. */
+/** The directives that built-in plugins have accepted. */
 export function builtInDirectives({ plugins }: PlannedBlock): Directive[] {
   return plugins.flatMap(({ plugin, directives }) => (plugin.isFromUser ? [] : directives));
 }
 
-/** Such a plugin may do anything, so nothing follows from what the block lacks. */
+/** Whether a directive is, or may be, a user's plugin. That may do anything, so nothing follows from what the block lacks. */
 export function hasOtherPlugin({ source, plugins }: PlannedBlock): boolean {
   const parsed = new Set(plugins.flatMap(({ plugin }) => (plugin.isFromUser ? [] : plugin.name)));
   return source.directives.some(({ name }) => !ALWAYS_BUILT_IN.has(name.text) && !parsed.has(name.text));

@@ -4,7 +4,7 @@ import { IN_ADDR_ARPA, IP6_ARPA } from "../../dns/reverse.ts";
 import { quote } from "../../text/printable.ts";
 import { type Slip, slipBetween } from "../slips.ts";
 import { zoneOfReplacement } from "./rewrite-scope.ts";
-import { stepsOf } from "./rewriting.ts";
+import { rewritesOf } from "./rewriting.ts";
 import { builtInDirectives, holds, type Survey, USUAL_CLUSTER_ZONE } from "./survey.ts";
 import { describeZone, lineage } from "./zones.ts";
 
@@ -35,7 +35,7 @@ export function* zoneTypo(survey: Survey): Iterable<Complaint> {
       for (const { token, zones } of survey.zoneWordsIn(line)) yield* judge(token, zones[0]);
     }
     // Only the new name: a rule may well be there to mend what clients misspell.
-    for (const { match } of stepsOf(block)) {
+    for (const { match } of rewritesOf(block)) {
       if (match?.replacement) yield* judge(match.replacement, zoneOfReplacement(match.replacement));
     }
   }

@@ -6,7 +6,7 @@ import type { PlannedBlock } from "../../../server/plan.ts";
 import { quote } from "../../../text/printable.ts";
 import { where } from "../block.ts";
 import { scopeOf } from "../rewrite-scope.ts";
-import { stepsOf } from "../rewriting.ts";
+import { rewritesOf } from "../rewriting.ts";
 import { hasOtherPlugin, holds, meet } from "../survey.ts";
 import { lineage } from "../zones.ts";
 import { noEffect } from "./rule.ts";
@@ -19,7 +19,7 @@ export function* idleRewrites(block: PlannedBlock): Iterable<Complaint> {
   const suffixStops = new Map<LowerName, Token>();
   let stopsAll: Token | undefined;
   let mayBeRenamed = hasOtherPlugin(block);
-  for (const { at, field, match, stops } of stepsOf(block)) {
+  for (const { at, field, match, stops } of rewritesOf(block)) {
     if (match) yield* literalPattern(match);
     if (match?.replacement) yield* notAName(match.replacement);
     const scope = match && field !== "cname" ? scopeOf(match) : undefined;
