@@ -9,14 +9,15 @@ import { BUILT_IN_PLUGINS } from "../../src/plugins/index.ts";
 export const lines = (text) => `${text.replaceAll(/; ?/g, "\n")}\n`;
 export const block = (body, keys = ".") => `${keys} {;${body};};`;
 
+export const checkManifests = (manifests, settings = {}) =>
+  checkAll({ manifests, env: {}, plugins: BUILT_IN_PLUGINS, modules: [], readFlags, dnsPort: 53, ...settings });
+
 /** Each finding gains `text`, the line that it points at, and `says`, its problem and fix. */
 export async function check(objects, settings = {}) {
   const yaml = objects
     .map((each) => (typeof each === "string" ? each : stringify(each, { lineWidth: 0 })))
     .join("---\n");
-  const manifests = parseManifests(yaml, "all.yaml");
-  const request = { manifests, env: {}, plugins: BUILT_IN_PLUGINS, modules: [], readFlags, dnsPort: 53, ...settings };
-  const { findings, skipped } = await checkAll(request);
+  const { findings, skipped } = await checkManifests(parseManifests(yaml, "all.yaml"), settings);
   const all = yaml.split("\n");
   return {
     findings: findings.map((each) => ({

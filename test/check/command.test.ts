@@ -1,32 +1,26 @@
 import { spawnSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
-
-const PORTOLAN = fileURLToPath(new URL("../../bin/portolan.js", import.meta.url));
+import { parseManifests } from "../../src/manifests/read.ts";
+import { PORTOLAN } from "../support/process.ts";
+import { scratchFolder } from "../support/scratch.ts";
+import { checkManifests } from "./checking.ts";
 
 function check(args, files = {}, input = "") {
-  const cwd = mkdtempSync(join(tmpdir(), "portolan-check-"));
-  onTestFinished(() => rmSync(cwd, { recursive: true }));
-  for (const [name, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(cwd, name)), { recursive: true });
-    writeFileSync(join(cwd, name), text);
-  }
   return spawnSync(process.execPath, [PORTOLAN, "check", ...args.split(" ").filter(Boolean)], {
-    cwd,
+    cwd: scratchFolder(files).directory,
     input,
     encoding: "utf8",
   });
 }
 
+const placeOf = ({ file, line, rule }) => `${file}:${line} ${rule}`;
+
 function report(args, files, input) {
   const { stdout, stderr } = check(`${args} -o json`, files, input);
   expect(stderr).toBe("");
   const { findings, skipped } = JSON.parse(stdout);
-  return { findings, skipped, places: findings.map(({ file, line, rule }) => `${file}:${line} ${rule}`) };
+  return { findings, skipped, places: findings.map(placeOf) };
 }
 
 const corefile = (...lines) => `.:53 {\n${lines.join("\n")}\n}\n`;
@@ -62,8 +56,18 @@ spec:
       ${pod}
 `;
 
-const inCluster = (text, parts, more = {}) =>
-  report("-f .", { "cm.yaml": configMap({ Corefile: text }), "deploy.yaml": deployment(parts), ...more });
+const filesOf = (text, parts, more = {}) => ({
+  "cm.yaml": configMap({ Corefile: text }),
+  "deploy.yaml": deployment(parts),
+  ...more,
+});
+const inCluster = (...parts) => report("-f .", filesOf(...parts));
+
+/** The places that `inCluster` gives, without the cost of a process. */
+async function placesInCluster(...parts) {
+  const manifests = Object.entries(filesOf(...parts)).flatMap(([file, text]) => parseManifests(text, file));
+  return (await checkManifests(manifests)).findings.map(placeOf);
+}
 
 describe("the command", () => {
   const WARNED = { Corefile: corefile("forward . tls://192.0.2.1") };
@@ -71,7 +75,7 @@ describe("the command", () => {
   test("lists the files of a lone Corefile, and does not read them", () => {
     expect(report("", { Corefile: corefile("file db example.org"), db: "no zone" })).toMatchObject({
       findings: [],
-      skipped: [expect.stringMatching(/portolan-check-.*\/db,/)],
+      skipped: [expect.stringMatching(/portolan-\w+\/db,/)],
     });
   });
 
@@ -162,8 +166,8 @@ describe("manifests", () => {
     ["[{name: UP, value: 127.0.0.1}]", ["cm.yaml:9 forward-loop"]],
     ["[{name: UP, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}]", []],
     ["[]", ["cm.yaml:9 syntax"]],
-  ])("takes variables from env: %s", ([env, expected]) => {
-    expect(inCluster(corefile("health", "ready", "forward . {$UP}"), { container: `env: ${env}` }).places).toEqual(
+  ])("takes variables from env: %s", async ([env, expected]) => {
+    expect(await placesInCluster(corefile("health", "ready", "forward . {$UP}"), { container: `env: ${env}` })).toEqual(
       expected,
     );
   });
@@ -171,11 +175,11 @@ describe("manifests", () => {
   test.for([
     ["dns", ["cm.yaml:9 forward-loop"]],
     ["other", []],
-  ])("knows whether a Service that selects %s leads back", ([app, expected]) => {
+  ])("knows whether a Service that selects %s leads back", async ([app, expected]) => {
     const service = `{apiVersion: v1, kind: Service, metadata: {name: dns}, spec: {clusterIP: 10.96.0.10, selector: {app: ${app}}}}`;
-    expect(inCluster(corefile("health", "ready", "forward . 10.96.0.10"), {}, { "s.yaml": service }).places).toEqual(
-      expected,
-    );
+    expect(
+      await placesInCluster(corefile("health", "ready", "forward . 10.96.0.10"), {}, { "s.yaml": service }),
+    ).toEqual(expected);
   });
 
   test.for([
@@ -184,8 +188,8 @@ describe("manifests", () => {
     { lines: ["health"], expected: ["deploy.yaml:14 probe-unserved"] },
     { lines: ["health :8081", "ready"], expected: ["deploy.yaml:13 probe-unserved"] },
     { lines: ["health localhost:8080", "ready"], expected: ["deploy.yaml:13 probe-unserved"] },
-  ])("probe-unserved: $lines", ({ lines, expected }) => {
-    expect(inCluster(corefile(...lines)).places).toEqual(expected);
+  ])("probe-unserved: $lines", async ({ lines, expected }) => {
+    expect(await placesInCluster(corefile(...lines))).toEqual(expected);
   });
 
   test.for([
@@ -193,8 +197,10 @@ describe("manifests", () => {
     { lameduck: "30s", pod: "", expected: ["cm.yaml:9 lameduck-over-grace"] },
     { lameduck: "1m", pod: "terminationGracePeriodSeconds: 61", expected: [] },
     { lameduck: "5s", pod: "terminationGracePeriodSeconds: 5", expected: ["cm.yaml:9 lameduck-over-grace"] },
-  ])("lameduck-over-grace: $lameduck with $pod", ({ lameduck, pod, expected }) => {
-    expect(inCluster(corefile("ready", "health {", `lameduck ${lameduck}`, "}"), { pod }).places).toEqual(expected);
+  ])("lameduck-over-grace: $lameduck with $pod", async ({ lameduck, pod, expected }) => {
+    expect(await placesInCluster(corefile("ready", "health {", `lameduck ${lameduck}`, "}"), { pod })).toEqual(
+      expected,
+    );
   });
 
   test("checks a Corefile on disk against the Deployment", () => {

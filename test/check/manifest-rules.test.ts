@@ -78,13 +78,13 @@ const settings = (data) => object("ConfigMap", "settings", { data }, "shop");
 const ENV_FROM = { envFrom: [{ configMapRef: { name: "settings" } }] };
 const DB = service("db", { ports: [{ port: 5432 }] });
 
-// For each rule: what raises it and nothing else, with the line that it points at and some of its words; and what is sound.
 function selecting(matchLabels) {
   const [map, workload] = server();
   return [map, { ...workload, spec: { ...workload.spec, selector: { matchLabels } } }];
 }
 const labelled = (version) => object("ConfigMap", "a", { metadata: { name: "a", labels: { version } } });
 
+// For each rule: what raises it and nothing else, with the line that it points at and some of its words; and what is sound.
 const RULES = {
   "data-file": {
     fires: {

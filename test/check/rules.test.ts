@@ -1,10 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { checkCorefile } from "../../src/check/index.ts";
 import { parseScopedIp } from "../../src/dns/ip.ts";
+import { block, lines } from "./checking.ts";
 
-/** In these tables a semicolon ends a line. */
-const corefile = (text) => text.replaceAll(/; ?/g, "\n");
-const block = (body, keys = ".") => `${keys} {;${body};};`;
 const KUBERNETES = "kubernetes cluster.local in-addr.arpa";
 const HOSTS = "hosts {;192.0.2.1 db.example.org;fallthrough;}";
 const template = (head, ...options) => `template ${head} {;${options.join(";")};}`;
@@ -209,13 +207,13 @@ const RULES = {
 
 describe.for(Object.entries(RULES))("%s", ([rule, { severity: usual = "warning", fires, quiet }]) => {
   test.for(fires)("fires on %s", async ([text, line, mention, severity = usual]) => {
-    const findings = await checkCorefile(corefile(text));
+    const findings = await checkCorefile(lines(text));
     expect(findings).toMatchObject([{ rule, severity, file: "Corefile", line }]);
     expect(`${findings[0].problem} ${findings[0].fix}`).toContain(mention);
   });
 
   test.for(quiet)("is quiet on %s", async (text) => {
-    expect(await checkCorefile(corefile(text))).toEqual([]);
+    expect(await checkCorefile(lines(text))).toEqual([]);
   });
 });
 
@@ -223,7 +221,7 @@ test.for([
   ["127.0.0.53", ["forward-loop"]],
   ["192.0.2.53", []],
 ])("a resolv.conf that names %s raises %j", async ([address, rules]) => {
-  const text = corefile(block("forward . /etc/resolv.conf"));
+  const text = lines(block("forward . /etc/resolv.conf"));
   const findings = await checkCorefile(text, { nameservers: [parseScopedIp(address)] });
   expect(findings.map(({ rule }) => rule)).toEqual(rules);
 });
@@ -232,13 +230,13 @@ test.for([
   ["fe80::53%eth0", ["forward-loop"]],
   ["fe80::53%eth1", []],
 ])("forwarding to %s from a block bound to fe80::53 on eth0 raises %j", async ([address, rules]) => {
-  const findings = await checkCorefile(corefile(block(`bind fe80::53%eth0;forward . ${address}`)));
+  const findings = await checkCorefile(lines(block(`bind fe80::53%eth0;forward . ${address}`)));
   expect(findings.map(({ rule }) => rule)).toEqual(rules);
 });
 
 test("reports all faults at once, in the order of the file", async () => {
   const text = ".:53{;lgo;forward . tls://192.0.2.1 {;polcy random;};health{;lameduck 5;};forward a. 192.0.2.2;}";
-  const findings = await checkCorefile(corefile(text));
+  const findings = await checkCorefile(lines(text));
   expect(findings.map(({ line, rule }) => `${line} ${rule}`)).toEqual([
     "1 syntax",
     "2 syntax",
@@ -252,7 +250,7 @@ test("reports all faults at once, in the order of the file", async () => {
 
 test("tells of a snippet's fault once", async () => {
   const text = `(a) {;forward . tls://192.0.2.1;};${block("import a")}${block("import a", "example.org")}`;
-  expect(await checkCorefile(corefile(text))).toMatchObject([{ rule: "tls-no-servername", line: 2 }]);
+  expect(await checkCorefile(lines(text))).toMatchObject([{ rule: "tls-no-servername", line: 2 }]);
 });
 
 test.for([
@@ -261,7 +259,7 @@ test.for([
   ["rewrite name a..b c", 2, "this rule cannot work"],
   ["view a {;expr name();}", 3, "is never true"],
 ])("reports the server's own warning about %s", async ([body, line, mention]) => {
-  expect(await checkCorefile(corefile(block(body)))).toMatchObject([
+  expect(await checkCorefile(lines(block(body)))).toMatchObject([
     { severity: "warning", rule: "syntax", line, problem: expect.stringContaining(mention) },
   ]);
 });
@@ -273,5 +271,5 @@ test.for([
   "rewrite {;name regex a b;answer name ( a;}",
   "autopath @kubernetes;kubernetes 10.in-addr.arpa {;pods verified;}",
 ])("a refused line draws no warning about what it would have said: %s", async (body) => {
-  expect(await checkCorefile(corefile(block(body)))).toMatchObject([{ severity: "error" }]);
+  expect(await checkCorefile(lines(block(body)))).toMatchObject([{ severity: "error" }]);
 });

@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import { asManifests, service } from "../support/cluster.ts";
 import { describeWithOwnNetwork, inOwnNetwork } from "../support/network.ts";
 import { PORTOLAN } from "../support/process.ts";
-import { freePort, scratchFolder } from "../support/scratch.ts";
+import { atTestEnd, freePort, scratchFolder } from "../support/scratch.ts";
 
 const POD = inOwnNetwork("ip address add 192.0.2.7/32 dev lo");
 const HOSTS = "hosts none {\n 192.0.2.1 four.test\n 2001:db8::1 six.test\n}";
@@ -74,9 +74,12 @@ test("a trial that is told to end while the server starts has not passed", async
   const waiting = "kubernetes cluster.local {\n endpoint http://127.0.0.1:1\n startup_timeout 1m\n}";
   const { directory } = scratchFolder({ Corefile: `.:${await freePort()} {\n bind 127.0.0.1\n ${waiting}\n}` });
   const child = spawn(process.execPath, [PORTOLAN, "trial"], { cwd: directory });
+  atTestEnd(() => child.kill("SIGKILL"));
+  const stderr = child.stderr.toArray();
   await once(child.stdout, "data");
   child.kill("SIGTERM");
   expect(await once(child, "exit")).toEqual([1, null]);
+  expect((await stderr).join("")).toContain("the trial was interrupted");
 });
 
 test.for([
