@@ -11,7 +11,8 @@ import {
   type Run,
 } from "../pod/docker.ts";
 import { kubeletSettings, omissions } from "../pod/kubelet.ts";
-import { type KubeletOptions, kubeletOf, readNodeFile, requireClusterDns, type SourceOptions } from "../pod/options.ts";
+import { readNodeFile } from "../pod/node-file.ts";
+import { type KubeletOptions, kubeletOf, requireClusterDns, type SourceOptions } from "../pod/options.ts";
 import { readPod } from "../pod/pod.ts";
 import {
   entries,

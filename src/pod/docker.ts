@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { manifestOf, validate } from "../manifests/manifest.ts";
 import { InputError } from "../text/input-error.ts";
 import { messageOf, printable } from "../text/printable.ts";
+import { listOf } from "./fields.ts";
 import { type Kubelet, kubeletSettings } from "./kubelet.ts";
 import { isLoopbackServer, type NodeFile, readAsDocker, readAsLegacyDocker } from "./node-file.ts";
 import { IP_ADDRESS, type Pod } from "./pod.ts";
@@ -45,9 +46,9 @@ const FALLBACK_IPV4 = ["8.8.8.8", "8.8.4.4"];
 const FALLBACK_IPV6 = ["2001:4860:4860::8888", "2001:4860:4860::8844"];
 
 const DAEMON_JSON = v.object({
-  dns: v.nullish(v.array(IP_ADDRESS), []),
-  "dns-search": v.nullish(v.array(v.string()), []),
-  "dns-opts": v.nullish(v.array(v.string()), []),
+  dns: listOf(IP_ADDRESS),
+  "dns-search": listOf(v.string()),
+  "dns-opts": listOf(v.string()),
   ipv6: v.nullish(v.boolean(), false),
 });
 

@@ -1,7 +1,9 @@
 import { listNames } from "../inspect/ask-all.ts";
+import { joinHostPort } from "../text/host-port.ts";
 import { MIB } from "../text/numbers.ts";
 import type { Pod } from "./pod.ts";
 import type { DeclaredPort, DeclaredService, ServiceName } from "./service.ts";
+import { isSameService } from "./service-names.ts";
 
 type Variable = readonly [name: string, value: string];
 
@@ -23,8 +25,8 @@ const USUAL_MAX_BYTES = 2 * MIB;
 const POINTER_BYTES = 8;
 const TYPICAL_ADDRESS = "10.96.100.100";
 
-function isApiService({ name, namespace }: ServiceName): boolean {
-  return name === API_SERVICE.name && namespace === API_SERVICE.namespace;
+function isApiService(service: ServiceName): boolean {
+  return isSameService(service, API_SERVICE);
 }
 
 /** Whether the kubelet tells this Pod of the Service, provided that it has a cluster IP. */
@@ -78,8 +80,8 @@ function sizeWarnings(variables: readonly Variable[], isForecast: boolean): stri
 
 function variablesOf({ name, clusterIp, ports }: Pick<Addressed, "name" | "clusterIp" | "ports">): Variable[] {
   const prefix = variableName(name);
-  const host = clusterIp.includes(":") ? `[${clusterIp}]` : clusterIp;
-  const url = ({ protocol, port }: DeclaredPort): string => `${protocol.toLowerCase()}://${host}:${port}`;
+  const url = ({ protocol, port }: DeclaredPort): string =>
+    `${protocol.toLowerCase()}://${joinHostPort(clusterIp, port)}`;
   const variables: Variable[] = [
     [`${prefix}_SERVICE_HOST`, clusterIp],
     [`${prefix}_SERVICE_PORT`, String(ports[0].port)],

@@ -1,5 +1,6 @@
 // Fields that several kinds of object have.
 import * as v from "valibot";
+import { NAMESPACE_NAME } from "../kube/resources.ts";
 import type { Labels } from "../kube/selector.ts";
 import { quote } from "../text/printable.ts";
 
@@ -25,7 +26,7 @@ export const DNS_LABEL = v.nullish(
   v.pipe(
     v.string(),
     v.check(
-      (text) => /^([a-z\d]([a-z\d-]{0,61}[a-z\d])?)?$/.test(text),
+      (text) => text === "" || NAMESPACE_NAME.test(text),
       ({ input }) => `${quote(input)} is not a DNS label; use up to 63 lower-case letters, digits and dashes`,
     ),
   ),

@@ -1,6 +1,8 @@
 import { formatScopedIp, isLoopback, parseScopedIp } from "../dns/ip.ts";
 import { withoutFinalDot } from "../dns/name.ts";
+import { readText } from "../files/read.ts";
 import { InputError } from "../text/input-error.ts";
+import { MIB } from "../text/numbers.ts";
 import { printable } from "../text/printable.ts";
 import { entries, type Notes, optionName, type ResolvSettings, type ResolvValue, valuesOf } from "./settings.ts";
 
@@ -17,7 +19,10 @@ interface NodeFileLine {
   readonly origin: string;
 }
 
-const LATER_LINE = "a later line replaces it";
+/** An empty name is how a kubelet is told to read no file. */
+export function readNodeFile(name: string): NodeFile | "none" {
+  return name === "" ? "none" : { name, text: readText(name, MIB) };
+}
 
 function linesOf({ name, text }: NodeFile, notes: Notes): NodeFileLine[] {
   if (/\r[^\r\n]/.test(text)) notes.warnings.push(`${name} has lines that end in CR alone, which are read as one line`);
@@ -37,7 +42,7 @@ function allValues(lines: readonly NodeFileLine[]): ResolvValue[] {
 }
 
 function lastLine(list: "searches" | "options", lines: readonly NodeFileLine[], notes: Notes): readonly ResolvValue[] {
-  notes.drop(list, allValues(lines.slice(0, -1)), LATER_LINE);
+  notes.drop(list, allValues(lines.slice(0, -1)), "a later line replaces it");
   return lines.at(-1)?.values ?? [];
 }
 

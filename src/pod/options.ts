@@ -1,10 +1,8 @@
 // What the user has said about which Pod is meant, and about its node.
 import type { Ip } from "../dns/ip.ts";
-import { readText } from "../files/read.ts";
 import { InputError } from "../text/input-error.ts";
-import { MIB } from "../text/numbers.ts";
 import { DEFAULT_CLUSTER_DOMAIN, type Kubelet } from "./kubelet.ts";
-import type { NodeFile } from "./node-file.ts";
+import { readNodeFile } from "./node-file.ts";
 import { baseOf, type Pod } from "./pod.ts";
 import { entries } from "./settings.ts";
 
@@ -40,8 +38,4 @@ export function requireClusterDns({ filename }: SourceOptions, pod: Pod, { clust
   throw new InputError(
     "cannot find the cluster DNS address, at the Pod's kubelet or in a DNS Service such as kube-dns; give it with --cluster-dns",
   );
-}
-
-export function readNodeFile(name: string): NodeFile | "none" {
-  return name === "" ? "none" : { name, text: readText(name, MIB) };
 }

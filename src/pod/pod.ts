@@ -5,6 +5,7 @@ import { NAMESPACE_NAME } from "../kube/resources.ts";
 import { fieldAt, fieldError, type Manifest, podSpecPath, validate } from "../manifests/manifest.ts";
 import type { FieldPath } from "../manifests/yaml.ts";
 import { quote } from "../text/printable.ts";
+import { listOf } from "./fields.ts";
 
 export const MAX_NAMESERVERS = 3;
 export const MAX_SEARCHES = 32;
@@ -72,7 +73,7 @@ const DNS_CONFIG = v.strictObject({
     ),
     [],
   ),
-  options: v.nullish(v.array(OPTION), []),
+  options: listOf(OPTION),
 });
 
 const SPEC = v.object({

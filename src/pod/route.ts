@@ -5,7 +5,7 @@ import type { Isolation } from "./isolation.ts";
 import type { Nameserver } from "./lookup/nameserver.ts";
 import { socketNameserver } from "./lookup/socket-nameserver.ts";
 import type { TracingServer } from "./lookup/traced-nameserver.ts";
-import { queriesOf, type Walk } from "./lookup/walk.ts";
+import { queriesOf, serversOf, type Walk } from "./lookup/walk.ts";
 import type { ServiceName } from "./service.ts";
 
 export interface Walks {
@@ -60,8 +60,7 @@ export function asTaken({ route, walk }: Lookup): Route {
     return { via: "none", text: "nowhere: the Pod's nameservers are out of reach" };
   }
   if (route.via !== "admin-port" || direct.length === 0) return route;
-  const servers = [...new Set(direct.map(({ server }) => server))].join(", ");
-  return { ...route, text: `${route.text}; but from this machine to ${servers}` };
+  return { ...route, text: `${route.text}; but from this machine to ${serversOf(direct)}` };
 }
 
 export function describeClient(client: string | undefined): string {

@@ -26,6 +26,16 @@ export function portIn(prefix: string | undefined): { readonly name: string; rea
   return name === undefined || protocol === undefined ? undefined : { name, protocol: protocol.toUpperCase() };
 }
 
+/** The endpoint that a prefix such as `db-0` names. */
+export function hostnameIn(prefix: string | undefined): string | undefined {
+  return portIn(prefix) ? undefined : prefix;
+}
+
+/** Whatever their case and final dots. */
+export function isUnderDomain(name: string, domain: string): boolean {
+  return withoutFinalDot(name.toLowerCase()).endsWith(`.${withoutFinalDot(domain.toLowerCase())}`);
+}
+
 export function isSameService(a: ServiceName, b: ServiceName): boolean {
   return a.name === b.name && a.namespace === b.namespace;
 }

@@ -36,9 +36,9 @@ export type DeclaredService = ServiceName & {
 export const SERVICE_SPEC = v.object({
   type: v.nullish(v.string()),
   clusterIP: v.nullish(v.string()),
-  clusterIPs: v.nullish(v.array(v.string()), []),
+  clusterIPs: listOf(v.string()),
   externalName: v.nullish(v.string(), ""),
-  ports: v.nullish(v.array(PORT), []),
+  ports: listOf(PORT),
   selector: LABELS,
 });
 

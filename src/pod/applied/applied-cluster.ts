@@ -2,8 +2,9 @@ import * as v from "valibot";
 import { parseIp } from "../../dns/ip.ts";
 import { listNames } from "../../inspect/ask-all.ts";
 import { SERVICE_NAME_LABEL } from "../../kube/endpoint-slices.ts";
+import { keyOf } from "../../kube/resources.ts";
 import type { Labels } from "../../kube/selector.ts";
-import { fieldAt, type Manifest, manifestOf, validate } from "../../manifests/manifest.ts";
+import { fieldAt, type Manifest, manifestOf, ofKind, validate } from "../../manifests/manifest.ts";
 import type { ManifestReader } from "../cluster/manifest-reader.ts";
 import { API_SERVICE } from "../environment.ts";
 import { listOf } from "../fields.ts";
@@ -68,21 +69,20 @@ export class AppliedCluster {
     const labels = name.toLowerCase().split(".");
     const numbers = labels.flatMap((label) => /(?<=-)\d+$/.exec(label) ?? []).map(Number);
     const backends = new Backends(manifests, this.pool, numbers);
-    const ofKind = (kind: string): Manifest[] => manifests.filter((one) => one.kind === kind);
     const sliced = new Set(
-      ofKind("EndpointSlice").map((one) => `${one.namespace}/${labelOf(one, SERVICE_NAME_LABEL)}`),
+      ofKind(manifests, "EndpointSlice").map((one) => `${one.namespace}/${labelOf(one, SERVICE_NAME_LABEL)}`),
     );
-    const older = new Map(ofKind("Endpoints").map((one) => [keyOf(one), one]));
+    const older = new Map(ofKind(manifests, "Endpoints").map((one) => [keyOf(one), one]));
     const groupsBehind = (service: Manifest): BackendGroup[] => {
       const { type, selector } = validate(service, SPEC, ["spec"]);
       const hasEndpoints = sliced.has(keyOf(service)) || older.has(keyOf(service));
       const selects = type !== "ExternalName" && !hasEndpoints && Object.keys(selector).length > 0;
       return selects ? backends.selectedBy(service.namespace ?? "", selector) : [];
     };
+    const services = ofKind(manifests, "Service");
     // The Services that the name may mean get their Pods first, so that the limit on all Pods falls on others.
-    for (const service of ofKind("Service")) if (labels.includes(service.name)) groupsBehind(service);
+    for (const service of services) if (labels.includes(service.name)) groupsBehind(service);
 
-    const services = ofKind("Service");
     const lacksApiService = !services.some((service) => keyOf(service) === keyOf(API_SERVICE));
     if (lacksApiService && labels.includes(API_SERVICE.name)) services.push(USUAL_API_SERVICE);
     // Addresses go by the order of the manifests, so that lookups of different names agree.
@@ -148,10 +148,6 @@ export class AppliedCluster {
     const spec = { ...(object.spec as object), clusterIP: clusterIPs[0], clusterIPs };
     return { ...service, object: { ...object, spec } };
   }
-}
-
-function keyOf({ namespace, name }: Pick<Manifest, "namespace" | "name">): string {
-  return `${namespace}/${name}`;
 }
 
 /** That of the cluster's DNS, or else of the addresses that the cluster has given out. */

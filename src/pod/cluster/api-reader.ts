@@ -7,17 +7,16 @@ import type { KubeClient } from "../../kube/client.ts";
 import { SERVICE_NAME_LABEL } from "../../kube/endpoint-slices.ts";
 import type { KubeconfigChoice } from "../../kube/kubeconfig.ts";
 import { ENDPOINT_SLICES, NAMESPACES, NODES, PODS, type Resource, type Scope, SERVICES } from "../../kube/resources.ts";
-import type { Labels } from "../../kube/selector.ts";
-import { formatSelector } from "../../kube/selector.ts";
+import { formatSelector, type Labels } from "../../kube/selector.ts";
 import { withClient } from "../../kube/with-client.ts";
 import { fieldAt, type Manifest, manifestOf, validate } from "../../manifests/manifest.ts";
 import { thisHost } from "../../server/host.ts";
 import { InputError } from "../../text/input-error.ts";
 import { quote } from "../../text/printable.ts";
 import { dnsServiceAddress } from "../dns-service.ts";
-import { LABELS } from "../fields.ts";
+import { LABELS, listOf } from "../fields.ts";
 import type { Kubelet } from "../kubelet.ts";
-import { readNodeFile } from "../options.ts";
+import { readNodeFile } from "../node-file.ts";
 import { readPodFacts } from "../pod-facts.ts";
 import type { ServiceName } from "../service.ts";
 import { entries } from "../settings.ts";
@@ -32,7 +31,7 @@ const KUBELET_TIMEOUT_MS = 3000;
 
 const CONFIGZ = v.object({
   kubeletconfig: v.object({
-    clusterDNS: v.nullish(v.array(v.string()), []),
+    clusterDNS: listOf(v.string()),
     clusterDomain: v.nullish(v.string(), ""),
     resolvConf: v.nullish(v.string()),
   }),

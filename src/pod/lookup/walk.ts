@@ -122,6 +122,11 @@ export function queriesOf({ steps }: Walk): LookupExchange[] {
   return steps.flatMap(({ queries }) => queries);
 }
 
+/** For a message. */
+export function serversOf(queries: readonly LookupExchange[]): string {
+  return [...new Set(queries.map(({ server }) => server))].join(", ");
+}
+
 export function countQueries(steps: readonly WalkStep[]): number {
   return steps.reduce((total, { queries }) => total + queries.length, 0);
 }

@@ -1,12 +1,11 @@
 import { listNames } from "../../inspect/ask-all.ts";
-import type { Labels } from "../../kube/selector.ts";
-import { formatSelector } from "../../kube/selector.ts";
+import { formatSelector, type Labels } from "../../kube/selector.ts";
 import { counted } from "../../text/numbers.ts";
 import { closest } from "../../text/suggest.ts";
 import { hasLabels } from "../fields.ts";
 import type { MeantService } from "../meant-service.ts";
 import type { PodFacts } from "../pod-facts.ts";
-import { fullName, portIn } from "../service-names.ts";
+import { fullName, hostnameIn } from "../service-names.ts";
 import { answeringStep, describeService, type Evidence, type Judge, type Remedy, type Verdict } from "./evidence.ts";
 
 // Verdicts on what stands behind a Service.
@@ -30,7 +29,7 @@ function backed({ walk, cluster }: Evidence): Backed | undefined {
     (service.kind === "addressed" && step?.addresses.includes(service.clusterIp));
   // An answer from elsewhere is not about this Service.
   if (step && !isOwn) return undefined;
-  const hostname = portIn(prefix) ? undefined : prefix;
+  const hostname = hostnameIn(prefix);
   const meant = endpoints?.filter((endpoint) => hostname === undefined || endpoint.hostname === hostname);
   return { ...cluster.target, hostname, endpoints: meant };
 }

@@ -1,5 +1,5 @@
-import { withoutFinalDot } from "../../dns/name.ts";
 import type { Walk, WalkStep } from "../lookup/walk.ts";
+import { isUnderDomain } from "../service-names.ts";
 import type { Judge } from "./evidence.ts";
 
 // Verdicts on the names of the Multi-Cluster Services API (KEP-1645).
@@ -8,8 +8,9 @@ const CLUSTER_SET_NAME = /([^.]+)\.([^.]+)\.svc\.clusterset\.local\.?$/i;
 
 /** Whether the name is in a zone of `kubernetes` that is not the Pod's cluster domain, as one of `multicluster` is. */
 export function isInOtherZone(walk: Walk, domain: string): boolean {
-  const isUnderDomain = withoutFinalDot(walk.name.toLowerCase()).endsWith(`.${withoutFinalDot(domain.toLowerCase())}`);
-  return !isUnderDomain && (CLUSTER_SET_NAME.test(walk.name) || isFromKubernetes(stepAsWritten(walk)));
+  return (
+    !isUnderDomain(walk.name, domain) && (CLUSTER_SET_NAME.test(walk.name) || isFromKubernetes(stepAsWritten(walk)))
+  );
 }
 
 export const notImported: Judge = ({ walk }) => {

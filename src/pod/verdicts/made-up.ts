@@ -5,7 +5,7 @@ import { ipOfReverseName } from "../../dns/reverse.ts";
 import { listNames } from "../../inspect/ask-all.ts";
 import type { MadeUpAddress } from "../applied/address-pool.ts";
 import type { MeantService } from "../meant-service.ts";
-import { portIn } from "../service-names.ts";
+import { hostnameIn } from "../service-names.ts";
 import type { Evidence, Judge } from "./evidence.ts";
 
 /** The made-up addresses that the answer holds, or that its PTR and SRV records stand for. */
@@ -17,7 +17,7 @@ export function madeUpIn({ walk, cluster }: Evidence): MadeUpAddress[] {
 }
 
 function addressesOf({ service, prefix, endpoints = [] }: MeantService): string[] {
-  const hostname = portIn(prefix) ? undefined : prefix;
+  const hostname = hostnameIn(prefix);
   if (service.kind === "addressed" && !hostname) return [service.clusterIp];
   return endpoints.filter((one) => !hostname || one.hostname === hostname).flatMap(({ addresses }) => addresses);
 }

@@ -1,3 +1,4 @@
+import { groupBy } from "../../collections/groups.ts";
 import { formatData } from "../../dns/record-text.ts";
 import { listNames } from "../../inspect/ask-all.ts";
 import { counted } from "../../text/numbers.ts";
@@ -9,14 +10,14 @@ import type { Judge } from "./evidence.ts";
 export const replicasDisagree: Judge = ({ walk, replicas }) => {
   if (!replicas || replicas.length < 2) return undefined;
   for (const [at, { name }] of walk.steps.entries()) {
-    const camps = new Map<string, { step: WalkStep | undefined; members: string[] }>();
-    for (const { replica, walk } of replicas) {
-      const step = walk.steps[at];
-      const key = JSON.stringify([step?.outcome, step?.aliases, dataOf(step)]);
-      camps.set(key, { step, members: [...(camps.get(key)?.members ?? []), replica] });
-    }
-    if (camps.size === 1) continue;
-    const sides = [...camps.values()].map(({ step, members }) => `${listNames(members)} gave ${describe(step)}`);
+    const groups = groupBy(
+      replicas.map(({ replica, walk }) => ({ replica, step: walk.steps[at] })),
+      ({ step }) => JSON.stringify([step?.outcome, step?.aliases, dataOf(step)]),
+    );
+    if (groups.size === 1) continue;
+    const sides = [...groups.values()].map(
+      (group) => `${listNames(group.map(({ replica }) => replica))} gave ${describe(group[0].step)}`,
+    );
     return {
       id: "replicas-disagree",
       text: `The replicas disagree about ${name} ${sides.join("; ")}.`,

@@ -2,17 +2,13 @@ import { append } from "../../collections/groups.ts";
 import { counted } from "../../text/numbers.ts";
 import { isReply, type QueryOutcome } from "../lookup/nameserver.ts";
 import type { LookupExchange } from "../lookup/resolver.ts";
-import { queriesOf } from "../lookup/walk.ts";
+import { queriesOf, serversOf } from "../lookup/walk.ts";
 import type { Judge } from "./evidence.ts";
 import { hasKnownCause, ownFailureIn } from "./traces.ts";
 
 // Verdicts on the servers, whatever the name.
 
 const ERRORS: readonly QueryOutcome[] = ["SERVFAIL", "REFUSED", "NOTIMP", "FORMERR", "REFERRAL"];
-
-function serversOf(queries: readonly LookupExchange[]): string {
-  return [...new Set(queries.map(({ server }) => server))].join(", ");
-}
 
 export const serverSilent: Judge = ({ walk, cluster }) => {
   const all = queriesOf(walk);

@@ -3,7 +3,7 @@ import { SERVICE_NAME_LABEL } from "../../kube/endpoint-slices.ts";
 import { closest } from "../../text/suggest.ts";
 import { clusterPolicyFor, describePolicy } from "../pod.ts";
 import type { ServiceName } from "../service.ts";
-import { fullName, type NameReading, portIn, readingsOf, shortName } from "../service-names.ts";
+import { fullName, hostnameIn, isUnderDomain, type NameReading, readingsOf, shortName } from "../service-names.ts";
 import { externalNameIsAddress } from "./aliases.ts";
 import { noReadyEndpoints } from "./endpoints.ts";
 import { type ClusterEvidence, describeService, type Evidence, type Judge, type Verdict } from "./evidence.ts";
@@ -100,11 +100,11 @@ export const misshapenName: Judge = (evidence) => {
   const { pod, domain, services } = cluster;
   if (isInOtherZone(walk, domain)) return undefined;
   const labels = withoutFinalDot(walk.name.toLowerCase()).split(".");
-  const isUnderDomain = labels.join(".").endsWith(`.${withoutFinalDot(domain.toLowerCase())}`);
+  const endsInDomain = isUnderDomain(walk.name, domain);
   const isWellFormed = readingsOf(walk.name, pod.namespace, domain).some(({ isExplicit }) => isExplicit);
-  if (isWellFormed || !(isUnderDomain || labels.includes("svc"))) return undefined;
+  if (isWellFormed || !(endsInDomain || labels.includes("svc"))) return undefined;
   const namesakes = services.filter(({ name }) => name === labels[0]);
-  const lacksNamespace = isUnderDomain
+  const lacksNamespace = endsInDomain
     ? labels[1] === "svc" || labels.length === domain.split(".").length + 1
     : labels.length === 2;
   const meant = lacksNamespace
@@ -156,7 +156,7 @@ export const serviceNotServed: Judge = (evidence) => {
       "Apply it. A cluster assigns one, and then this name resolves.",
     );
   }
-  if (!endpoints && (service.kind === "headless" || (prefix && !portIn(prefix)))) {
+  if (!endpoints && (service.kind === "headless" || hostnameIn(prefix))) {
     return verdict(
       "this name needs ready endpoints, and its EndpointSlices were not seen.",
       cluster.madeUp ? "Add its workload to the manifests, or the slices that this lists:" : "List them with:",
