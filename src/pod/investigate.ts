@@ -18,9 +18,9 @@ import { tracedNameserver } from "./lookup/traced-nameserver.ts";
 import { walk } from "./lookup/walk.ts";
 import { type KubeletOptions, kubeletOf, requireClusterDns, type SourceOptions } from "./options.ts";
 import { readPodFacts } from "./pod-facts.ts";
-import { fromPod, type Investigation, type PodErrand, podOf, type Question, warningsOf } from "./pod-lookup.ts";
+import { fromPod, type Investigation, type PendingPodLookup, podOf, type Question, warningsOf } from "./pod-lookup.ts";
 import { throughReplicas } from "./replica-route.ts";
-import { type Errand, type Lookup, serverAt } from "./route.ts";
+import { type Lookup, type PendingLookup, serverAt } from "./route.ts";
 import { entries } from "./settings.ts";
 
 export type LookupOptions = SourceOptions &
@@ -46,7 +46,7 @@ export async function investigate(question: Question, options: LookupOptions): P
   );
 }
 
-/** Whether something is asked for that only a server's admin port can give, or the server in this process. */
+/** Whether an option needs more than plain DNS can give: an admin port, or the server in this process. */
 export function wantsReplica({ trace, eachReplica, client, dnsNamespace, dnsSelector }: LookupOptions): boolean {
   return Boolean(trace || eachReplica || client || dnsNamespace || dnsSelector);
 }
@@ -54,7 +54,7 @@ export function wantsReplica({ trace, eachReplica, client, dnsNamespace, dnsSele
 async function fromResolvConf(question: Question, options: LookupOptions): Promise<Investigation> {
   const { resolvConf = SYSTEM_RESOLV_CONF, admin, server, client = "127.0.0.1" } = options;
   const config = question.resolver.read(readText(resolvConf, MIB));
-  const errand: Errand = {
+  const pending: PendingLookup = {
     client,
     serversWith: (replica, name) => [tracedNameserver(name, replica)],
     run: async (servers) => ({
@@ -65,8 +65,8 @@ async function fromResolvConf(question: Question, options: LookupOptions): Promi
   const warnings = warningsOf(question.resolver, config);
   const servers = server ? [serverAt(server)] : config.nameservers.map((address) => socketNameserver(address));
   const lookup: Lookup = admin
-    ? await throughGiven(errand, options, warnings)
-    : { ...(await errand.run(servers)), route: { via: "network", text: "from this machine" } };
+    ? await throughGivenPorts(pending, options, warnings)
+    : { ...(await pending.run(servers)), route: { via: "network", text: "from this machine" } };
   return { ...question, ...lookup, config, viewpoint: `with ${resolvConf}`, warnings };
 }
 
@@ -77,8 +77,8 @@ async function fromManifests(question: Question, options: LookupOptions, reader:
   const kubelet = given.clusterDns.length > 0 ? given : { ...given, clusterDns: USUAL_CLUSTER_DNS };
   const situation = { reader, manifest, kubelet, client: options.client, reach: absentNameserver };
   const { server, admin } = options;
-  if (server) return fromPod(question, situation, (errand) => redirected(errand, server));
-  if (admin) return fromPod(question, situation, (errand) => throughGiven(errand, options, reader.warnings));
+  if (server) return fromPod(question, situation, (pending) => redirected(pending, server));
+  if (admin) return fromPod(question, situation, (pending) => throughGivenPorts(pending, options, reader.warnings));
   return (await import("./offline-lookup.ts")).lookUpOffline(question, situation, options);
 }
 
@@ -91,54 +91,64 @@ async function fromCluster(question: Question, options: LookupOptions, reader: C
   const kubelet = given.clusterDns.length > 0 ? given : { ...given, clusterDns: standIn };
   requireClusterDns(options, podOf(manifest, reader), kubelet);
   const situation = { reader, manifest, kubelet, client, reach: (address: string) => socketNameserver(address) };
-  return fromPod(question, situation, async (errand) => {
-    if (server) return redirected(errand, server);
-    if (!errand.clusterDns || !(pod || admin || wantsReplica(options))) return overNetwork(errand, errand.ownServers);
-    if (admin) return asSomePod(errand, reader, (each) => throughGiven(each, options, reader.warnings));
+  return fromPod(question, situation, async (pending) => {
+    if (server) return redirected(pending, server);
+    if (!pending.clusterDns || !(pod || admin || wantsReplica(options)))
+      return overNetwork(pending, pending.ownServers);
+    if (admin) return asSomePod(pending, reader, (each) => throughGivenPorts(each, options, reader.warnings));
     try {
-      return await asSomePod(errand, reader, (each) => throughFound(each, options, reader, kube));
+      return await asSomePod(pending, reader, (each) => throughDnsPods(each, options, reader, kube));
     } catch (error) {
-      // There would be nothing to compare.
+      // Under --each-replica, one lookup from this machine would give nothing to compare.
       if (!(error instanceof InputError || error instanceof ApiError) || options.eachReplica) throw error;
       reader.warnings.push(`no replica could be asked, so this machine sends the queries: ${error.message}`);
-      return overNetwork(errand, errand.ownServers);
+      return overNetwork(pending, pending.ownServers);
     }
   });
 }
 
 /** `isolate` tells an unknown client less than any Pod, so one that has no address borrows a neighbour's. */
-async function asSomePod(errand: PodErrand, reader: ClusterReader, route: (errand: PodErrand) => Promise<Lookup>) {
-  const lookup = await route(errand);
-  if (errand.client || errand.isOnHostNetwork || !lookup.isolation) return lookup;
+async function asSomePod(
+  pending: PendingPodLookup,
+  reader: ClusterReader,
+  route: (pending: PendingPodLookup) => Promise<Lookup>,
+) {
+  const lookup = await route(pending);
+  if (pending.client || pending.isOnHostNetwork || !lookup.isolation) return lookup;
   const pods = (await reader.pods(reader.namespace))?.map(readPodFacts);
   const neighbour = pods?.find(({ isRunning, hostNetwork }) => isRunning && !hostNetwork);
   if (!neighbour?.addresses[0]) return lookup;
   reader.warnings.push(`isolate goes by the client's address, so that of Pod ${quote(neighbour.name)} is used`);
-  return route({ ...errand, client: formatIp(neighbour.addresses[0]) });
+  return route({ ...pending, client: formatIp(neighbour.addresses[0]) });
 }
 
-async function redirected(errand: PodErrand, server: SocketAddress): Promise<Lookup> {
-  return { ...(await overNetwork(errand, [serverAt(server)])), isRedirected: true };
+async function redirected(pending: PendingPodLookup, server: SocketAddress): Promise<Lookup> {
+  return { ...(await overNetwork(pending, [serverAt(server)])), isRedirected: true };
 }
 
-async function overNetwork(errand: Errand, servers: readonly Nameserver[]): Promise<Lookup> {
+async function overNetwork(pending: PendingLookup, servers: readonly Nameserver[]): Promise<Lookup> {
   const text = "from this machine; the Pod's own way was not tried";
-  return { ...(await errand.run(servers)), route: { via: "network", text } };
+  return { ...(await pending.run(servers)), route: { via: "network", text } };
 }
 
-function throughGiven(errand: Errand, options: LookupOptions, warnings: string[]): Promise<Lookup> {
+function throughGivenPorts(pending: PendingLookup, options: LookupOptions, warnings: string[]): Promise<Lookup> {
   const asksEach = Boolean(options.eachReplica);
-  return withReplicas(options, (replicas) => throughReplicas(errand, { replicas, asksEach }, warnings));
+  return withReplicas(options, (replicas) => throughReplicas(pending, { replicas, asksEach }, warnings));
 }
 
-async function throughFound(errand: PodErrand, options: LookupOptions, reader: ClusterReader, kube: KubeClient) {
-  const service = errand.clusterDns?.service;
+async function throughDnsPods(
+  pending: PendingPodLookup,
+  options: LookupOptions,
+  reader: ClusterReader,
+  kube: KubeClient,
+) {
+  const service = pending.clusterDns?.service;
   const isChosen = options.dnsNamespace !== undefined || options.dnsSelector !== undefined;
   const dns = service && !isChosen ? await readDnsService(service, reader) : undefined;
   const asksEach = Boolean(options.eachReplica);
   return withReplicas(
     options,
-    (replicas) => throughReplicas(errand, { replicas, asksEach, dns }, reader.warnings),
+    (replicas) => throughReplicas(pending, { replicas, asksEach, dns }, reader.warnings),
     kube,
   );
 }

@@ -21,7 +21,7 @@ const HOST_LIKE = /(?:[\w.-]|\$\(\w+\))+/g;
 const SERVICE_NAME = /^([^.]+\.){2,}svc(\.(cluster|k8s|kube|\$\().*|\..*local\.?)?$/i;
 const MAX_NAME_CHARACTERS = 254;
 /** Variables and flags whose names are compared, never looked up. Every kube-apiserver has some. */
-const NOT_LOOKED_UP = /(no.?proxy|service.?account.?(issuer|jwks.?uri)|audiences?|tls.?server.?name)$/i;
+const ONLY_COMPARED = /(no.?proxy|service.?account.?(issuer|jwks.?uri)|audiences?|tls.?server.?name)$/i;
 
 const ANY_NAME = -1;
 
@@ -61,7 +61,7 @@ export class MentionFinder {
         for (const field of isTrial(container) ? [] : (["command", "args"] as const)) {
           const words = container[field];
           for (const [at, word] of words.entries()) {
-            if (!NOT_LOOKED_UP.test(flagOf(word, words[at - 1]))) yield* this.inText(word, [...path, field, at]);
+            if (!ONLY_COMPARED.test(flagOf(word, words[at - 1]))) yield* this.inText(word, [...path, field, at]);
           }
         }
       }
@@ -75,7 +75,7 @@ export class MentionFinder {
     ndots: number,
   ): Iterable<Mention> {
     for (const [at, { name, value, valueFrom }] of env.entries()) {
-      if (NOT_LOOKED_UP.test(name)) continue;
+      if (ONLY_COMPARED.test(name)) continue;
       yield* this.inText(value, [...path, "env", at, "value"]);
       const source = valueFrom?.configMapKeyRef;
       const entry = source && this.configMaps.entry(source.name, source.key, workload);
@@ -85,7 +85,7 @@ export class MentionFinder {
     for (const [at, { prefix, configMapRef }] of envFrom.entries()) {
       for (const held of configMapRef ? this.inConfigMap(configMapRef.name, workload, ndots) : []) {
         const variable = prefix + held.entry.key;
-        if (!overridden.has(variable) && !NOT_LOOKED_UP.test(variable)) yield mentionOf(held, [...path, "envFrom", at]);
+        if (!overridden.has(variable) && !ONLY_COMPARED.test(variable)) yield mentionOf(held, [...path, "envFrom", at]);
       }
     }
   }
@@ -142,6 +142,7 @@ function flagOf(word: string, before = ""): string {
   return (word.startsWith("-") ? /^-[\w.-]+(?==)/.exec(word) : /^-[\w.-]+$/.exec(before))?.[0] ?? "";
 }
 
+/** Whether `mentionsIn` gives the name for this `ndots`. */
 function fits(name: string, ndots: number): boolean {
   return ndots === ANY_NAME || (/\.svc$/i.test(name) && countDots(name) >= ndots);
 }

@@ -8,7 +8,7 @@ import { placeNameserver, USUAL_CLUSTER_DNS } from "./dns-service.ts";
 import { chooseCorefile } from "./lookup/choose-corefile.ts";
 import { type OfflineCluster, type OfflineServer, startPlainServer, startWithConf } from "./lookup/offline-server.ts";
 import type { KubeletOptions } from "./options.ts";
-import { fromPod, type Investigation, type PodErrand, type PodSituation, type Question } from "./pod-lookup.ts";
+import { fromPod, type Investigation, type PendingPodLookup, type PodSituation, type Question } from "./pod-lookup.ts";
 import { describeClient, type Lookup, NO_CLIENT } from "./route.ts";
 import { valuesOf } from "./settings.ts";
 
@@ -30,7 +30,7 @@ export async function lookUpOffline(
   const applied = new AppliedCluster(reader, {
     name: question.name,
     clusterDns: kubelet.clusterDns === USUAL_CLUSTER_DNS ? [] : addresses,
-    mentions: [client, confText, typeof kubelet.nodeFile === "object" ? kubelet.nodeFile.text : ""],
+    otherInputs: [client, confText, typeof kubelet.nodeFile === "object" ? kubelet.nodeFile.text : ""],
   });
   const warn = (text: string): void => void reader.warnings.push(text);
   const madeUp = applied.madeUpClient(situation.manifest, situation.client);
@@ -44,8 +44,8 @@ export async function lookUpOffline(
     const served = domains.includes(kubelet.clusterDomain) ? undefined : domains.find(Boolean);
     const domain = clusterDomain ?? served ?? kubelet.clusterDomain;
     const completed = { ...situation, applied, kubelet: { ...kubelet, clusterDomain: domain } };
-    return await fromPod(question, completed, (errand) =>
-      runAt(server, errand, addresses, server.isolates ? madeUp?.address : undefined),
+    return await fromPod(question, completed, (pending) =>
+      runAt(server, pending, addresses, server.isolates ? madeUp?.address : undefined),
     );
   } finally {
     await server.close();
@@ -71,18 +71,18 @@ async function startFromManifests(
 
 async function runAt(
   server: OfflineServer,
-  errand: PodErrand,
+  pending: PendingPodLookup,
   addresses: readonly string[],
   madeUpClient: string | undefined,
 ): Promise<Lookup> {
-  const client = errand.client ?? madeUpClient;
+  const client = pending.client ?? madeUpClient;
   const { corefile } = server;
   const own = addresses.flatMap((address) => parseIp(address) ?? []);
-  const walks = await errand.run(
-    errand.serversWith((query) => server.ask({ ...query, client: client ?? NO_CLIENT }, own), ""),
+  const walks = await pending.run(
+    pending.serversWith((query) => server.ask({ ...query, client: client ?? NO_CLIENT }, own), ""),
   );
   const source = server.domains ? ` with the Corefile of ${corefile}` : "";
-  const asker = `, ${describeClient(client)}${client === errand.client ? "" : " (made up)"}`;
+  const asker = `, ${describeClient(client)}${client === pending.client ? "" : " (made up)"}`;
   const text = `to a server in this process${source}${corefile === undefined ? "" : asker}`;
   return { ...walks, route: { via: "embedded", text, client, corefile } };
 }

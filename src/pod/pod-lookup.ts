@@ -17,7 +17,7 @@ import { findMeantService } from "./meant-service.ts";
 import { type Pod, plainPod, readPod } from "./pod.ts";
 import { readPodFacts } from "./pod-facts.ts";
 import { barriersFor } from "./policy/barriers.ts";
-import { asTaken, type Errand, type Lookup, type Walks } from "./route.ts";
+import { asTaken, type Lookup, type PendingLookup, type Walks } from "./route.ts";
 import { type ServiceName, serviceNameOf } from "./service.ts";
 import { readingsOf } from "./service-names.ts";
 import { formatResolvConf, Notes, valuesOf } from "./settings.ts";
@@ -49,7 +49,7 @@ export interface PodSituation {
   readonly reach: (address: string) => Nameserver;
 }
 
-export interface PodErrand extends Errand {
+export interface PendingPodLookup extends PendingLookup {
   /** The first of its nameservers that is the cluster's. */
   readonly clusterDns: PodNameserver | undefined;
   readonly ownServers: readonly Nameserver[];
@@ -59,7 +59,7 @@ export interface PodErrand extends Errand {
 export async function fromPod(
   question: Question,
   situation: PodSituation,
-  route: (errand: PodErrand) => Promise<Lookup>,
+  route: (pending: PendingPodLookup) => Promise<Lookup>,
 ): Promise<Investigation> {
   const { name, resolver } = question;
   const { reader, manifest, kubelet } = situation;
@@ -68,16 +68,17 @@ export async function fromPod(
   const settings = kubeletSettings(pod, kubelet, notes);
   const config = resolver.read(`${formatResolvConf(settings).join("\n")}\n`);
   const domain = kubelet.clusterDomain;
-  const { system, ...known } = await servicesFor(name, pod, domain, situation);
+  const { dnsCandidates, ...known } = await servicesFor(name, pod, domain, situation);
 
-  const place = (address: string): PodNameserver => placeNameserver(address, valuesOf(kubelet.clusterDns), system);
+  const place = (address: string): PodNameserver =>
+    placeNameserver(address, valuesOf(kubelet.clusterDns), dnsCandidates);
   const isNodeUnknown = effectiveBase(pod, kubelet) === "node" && kubelet.nodeFile === "unknown";
   const nameservers = isNodeUnknown ? [] : config.nameservers.map(place);
-  const errand = errandOf({ ...question, config }, nameservers, situation);
+  const pending = pendingLookupOf({ ...question, config }, nameservers, situation);
   const aliased = manifest ? hostAliasesFor(name, manifest, question) : [];
   const isHostAlias = aliased.length > 0;
   const barriers = isHostAlias ? [] : await barriersFor(manifest, pod.namespace, nameservers, reader);
-  const lookup = isHostAlias ? fromHostsFile(name, aliased, errand) : await route(errand);
+  const lookup = isHostAlias ? fromHostsFile(name, aliased, pending) : await route(pending);
 
   const { isRedirected, idleDnsService, probe } = lookup;
   const isDenied = probe?.steps.every(({ outcome }) => outcome === "NXDOMAIN" || outcome === "NODATA");
@@ -97,7 +98,7 @@ export async function fromPod(
       podName: manifest?.name,
       domain,
       nameservers: nameservers.map(({ address }) => address),
-      asksClusterDns: errand.clusterDns !== undefined,
+      asksClusterDns: pending.clusterDns !== undefined,
       otherNameservers: valuesOf(settings.nameservers).filter((address) => !place(address).isClusterDns),
       isRedirected,
       idleDnsService,
@@ -107,13 +108,13 @@ export async function fromPod(
   };
 }
 
-/** `system` are those among which the DNS's own would be. */
+/** What the verdicts need to know of Services. `dnsCandidates` are those that may stand behind a nameserver. */
 async function servicesFor(name: string, { namespace }: Pod, domain: string, { reader, applied }: PodSituation) {
   const all = await reader.services();
   const visible = all ?? (await reader.services(namespace)) ?? [];
   const nameOf = (service: Manifest): ServiceName => serviceNameOf(service, reader.namespace);
   return {
-    system: all ?? (await systemServices(reader)),
+    dnsCandidates: all ?? (await systemServices(reader)),
     services: all?.map(nameOf),
     visibleServices: visible.map(nameOf),
     target: await findMeantService(
@@ -132,11 +133,11 @@ async function systemServices(reader: ClusterReader): Promise<Manifest[] | undef
 }
 
 /** No `nameservers` means that they are the node's, and not known. */
-function errandOf(
+function pendingLookupOf(
   question: Question & Pick<Client, "config">,
   nameservers: readonly PodNameserver[],
   { manifest, client, reach }: PodSituation,
-): PodErrand {
+): PendingPodLookup {
   const known = nameservers.map(({ address }) => reach(address));
   const ownServers = known.length > 0 ? known : [absentNameserver("the node's nameservers")];
   const clusterDns = nameservers.find(({ isClusterDns }) => isClusterDns);
@@ -153,7 +154,7 @@ function errandOf(
   };
 }
 
-function fromHostsFile(name: string, addresses: readonly string[], { ownServers }: PodErrand): Lookup {
+function fromHostsFile(name: string, addresses: readonly string[], { ownServers }: PendingPodLookup): Lookup {
   return {
     nameservers: ownServers.map(({ label }) => label),
     walk: withoutQueries(name, addresses),

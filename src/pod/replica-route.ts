@@ -4,7 +4,7 @@ import { InputError } from "../text/input-error.ts";
 import { counted } from "../text/numbers.ts";
 import type { DnsService } from "./dns-service.ts";
 import type { TracingServer } from "./lookup/traced-nameserver.ts";
-import { describeClient, type Errand, type Lookup, NO_CLIENT, type Walks } from "./route.ts";
+import { describeClient, type Lookup, NO_CLIENT, type PendingLookup, type Walks } from "./route.ts";
 
 /** Replicas mostly fail alike, as when all lack the port, so more tries would only cost time. */
 const MAX_TRIES = 5;
@@ -18,19 +18,19 @@ export interface ReplicaChoice {
 
 /** Asks through admin ports, and warns of those that fail. Throws an InputError if all do. */
 export async function throughReplicas(
-  errand: Errand,
+  pending: PendingLookup,
   { replicas: known, asksEach, dns }: ReplicaChoice,
   warnings: string[],
 ): Promise<Lookup> {
   const replicas = replicasBehind(dns, known);
-  const ask = (replica: Replica): Promise<Walks> => runAt(replica, errand, portOf(replica, dns));
+  const ask = (replica: Replica): Promise<Walks> => runAt(replica, pending, portOf(replica, dns));
   const { answers, failures } = asksEach ? await askAll(replicas, ask) : await askInTurn(replicas, ask);
   const problems = describeFailures(failures);
   // Where they differ, it is the failure that needs explaining.
   const shown = answers.find(({ value }) => value.walk.result !== "found") ?? answers[0];
   if (!shown) throw new InputError(problems.join("; ") || "none of the DNS Pods found is behind the Pod's nameserver");
   warnings.push(...problems);
-  const { client } = errand;
+  const { client } = pending;
   const { name } = shown.replica;
   const whose = asksEach ? `${counted(answers.length, "replica")} (${name} is shown)` : name;
   const text = `through the admin port of ${whose}, ${describeClient(client)}; the network path was not tried`;
@@ -68,14 +68,14 @@ async function askInTurn(replicas: readonly Replica[], ask: (replica: Replica) =
 }
 
 /** Rejects if the admin port fails, which the resolver must not take for a failure of DNS. */
-async function runAt(replica: Replica, errand: Errand, port: number | undefined): Promise<Walks> {
+async function runAt(replica: Replica, pending: PendingLookup, port: number | undefined): Promise<Walks> {
   const failures: unknown[] = [];
   const server: TracingServer = async (query) => {
     if (failures.length > 0) return undefined;
-    const request = { ...query, client: errand.client ?? NO_CLIENT, port };
+    const request = { ...query, client: pending.client ?? NO_CLIENT, port };
     return replica.call("ask", request).catch((error) => void failures.push(error));
   };
-  const walks = await errand.run(errand.serversWith(server, replica.name));
+  const walks = await pending.run(pending.serversWith(server, replica.name));
   if (failures.length > 0) throw failures[0];
   return walks;
 }

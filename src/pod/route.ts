@@ -16,8 +16,8 @@ export interface Walks {
   readonly isolation?: Isolation | undefined;
 }
 
-/** A lookup that is ready but for its route. */
-export interface Errand {
+/** A lookup whose route has yet to be chosen. It may be run more than once, as on each replica. */
+export interface PendingLookup {
   /** The address that a server is to answer for. Undefined if the Pod has none. */
   readonly client: string | undefined;
   /** The nameservers, with `server` in place of the cluster's DNS. */
@@ -49,10 +49,10 @@ export interface Lookup extends Walks {
   readonly idleDnsService?: ServiceName | undefined;
 }
 
-/** No Pod has it, so nothing is answered as for another. */
+/** Stands for a client whose address is not known. No Pod has it, so no Pod's rules apply by mistake. */
 export const NO_CLIENT = "0.0.0.0";
 
-/** A route is for the cluster's DNS. A Pod's other nameservers are asked from this machine, or not at all. */
+/** Corrects the route by what was sent: nameservers that are not the cluster's are asked from this machine, or not at all. */
 export function asTaken({ route, walk }: Lookup): Route {
   const queries = queriesOf(walk);
   const direct = queries.filter(({ trace, outcome }) => !trace && outcome !== "NOT_SENT");

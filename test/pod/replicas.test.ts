@@ -89,7 +89,7 @@ test.concurrent("a replica that is not there is named, and the next is asked", a
 
 test("the replica is one that the DNS Service would send the Pod to", async () => {
   const client = { resolver: glibc, config: glibc.read(""), types: ["A"] };
-  const errand = {
+  const pending = {
     serversWith: (server, name) => [tracedNameserver(name, server)],
     run: async (servers) => ({ walk: await walk("any.example.", { ...client, servers }) }),
   };
@@ -97,7 +97,7 @@ test("the replica is one that the DNS Service would send the Pod to", async () =
   const behind = (readiness) => {
     const endpoints = Object.entries(readiness).map(([pod, isReady]) => ({ pod, isReady, ports: new Map() }));
     const dns = { name: "kube-dns", ports: [], endpoints };
-    return withReplicas({ admin }, (found) => throughReplicas(errand, { replicas: found, dns }, []));
+    return withReplicas({ admin }, (found) => throughReplicas(pending, { replicas: found, dns }, []));
   };
   expect(await behind({ "dns-0": false, "dns-1": true })).toMatchObject({
     route: { replica: "dns-1" },

@@ -34,13 +34,13 @@ export interface MadeUpClient {
   readonly pod: Manifest;
 }
 
-export interface Circumstances {
+export interface LookupContext {
   /** The name that is looked up. */
   readonly name: string;
   /** The kubelet's addresses for the cluster's DNS, if they are known. */
   readonly clusterDns: readonly string[];
   /** Whatever else was supplied that may hold an address. */
-  readonly mentions: readonly string[];
+  readonly otherInputs: readonly string[];
 }
 
 /**
@@ -58,12 +58,12 @@ export class AppliedCluster {
   /** Throws an InputError for a field that Kubernetes would refuse. */
   constructor(
     private readonly supplied: ManifestReader,
-    { name, clusterDns, mentions }: Circumstances,
+    { name, clusterDns, otherInputs }: LookupContext,
   ) {
     const { manifests, warnings } = supplied;
     this.namespace = supplied.namespace;
     this.usualFamily = usualFamilyOf(clusterDns, manifests);
-    for (const text of [...clusterDns, ...mentions]) this.pool.avoid(text);
+    for (const text of [...clusterDns, ...otherInputs]) this.pool.avoid(text);
     for (const { object } of manifests) this.pool.avoid(JSON.stringify(object));
 
     const labels = name.toLowerCase().split(".");
@@ -72,10 +72,10 @@ export class AppliedCluster {
     const sliced = new Set(
       ofKind(manifests, "EndpointSlice").map((one) => `${one.namespace}/${labelOf(one, SERVICE_NAME_LABEL)}`),
     );
-    const older = new Map(ofKind(manifests, "Endpoints").map((one) => [keyOf(one), one]));
+    const legacyEndpoints = new Map(ofKind(manifests, "Endpoints").map((one) => [keyOf(one), one]));
     const groupsBehind = (service: Manifest): BackendGroup[] => {
       const { type, selector } = validate(service, SPEC, ["spec"]);
-      const hasEndpoints = sliced.has(keyOf(service)) || older.has(keyOf(service));
+      const hasEndpoints = sliced.has(keyOf(service)) || legacyEndpoints.has(keyOf(service));
       const selects = type !== "ExternalName" && !hasEndpoints && Object.keys(selector).length > 0;
       return selects ? backends.selectedBy(service.namespace ?? "", selector) : [];
     };
@@ -90,7 +90,7 @@ export class AppliedCluster {
       this.completed(
         service,
         groupsBehind(service),
-        sliced.has(keyOf(service)) ? undefined : older.get(keyOf(service)),
+        sliced.has(keyOf(service)) ? undefined : legacyEndpoints.get(keyOf(service)),
       ),
     );
     const others = manifests.filter(({ kind }) => kind !== "Service" && kind !== "Endpoints");

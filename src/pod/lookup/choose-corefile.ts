@@ -3,7 +3,7 @@ import { describe, findInstallations, type Installation, whyNoChoice } from "../
 import { fieldAt, type Manifest } from "../../manifests/manifest.ts";
 import { InputError } from "../../text/input-error.ts";
 
-/** `dns` is the Service behind the Pods' nameserver. Undefined if there is no trace of a Corefile, and text if none fits. */
+/** `dns` is the Service behind the Pods' nameserver. Gives the reason if no Corefile fits, or undefined if there is none. */
 export function chooseCorefile(
   manifests: readonly Manifest[],
   dns: Manifest | undefined,

@@ -25,11 +25,11 @@ import {
   type OfflineServer,
   replaced,
   servesPlainDns,
-  startOver,
+  startWithManifests,
   warningsTo,
 } from "./offline-server.ts";
 
-/** It could hold only the empty replies that stand for unsent queries, and would pass them off as answers. */
+/** Replaces `cache`, which could hold only the empty replies that stand for unsent queries, and would pass them off as answers. */
 const IDLE_CACHE: PluginEntry = { name: cache.name, load: async () => ({ ...cache, create: () => undefined }) };
 
 const UNKNOWN_CLIENT =
@@ -46,7 +46,7 @@ export async function startInstalledServer(
   // What it logs at the start matters only if it is used.
   const early: string[] = [];
   let tell = (text: string): void => void early.push(text);
-  const server = await startOver(cluster, (kubernetes) =>
+  const server = await startWithManifests(cluster, (kubernetes) =>
     startOutsidePod(installation, {
       plugins: replaced(plugins, kubernetes, IDLE_CACHE),
       asksUpstreams: false,
@@ -72,7 +72,7 @@ export async function startInstalledServer(
   const names = server.plan.blocks.flatMap((block) => block.plugins.map(({ plugin }) => plugin.name));
   const goesByClient = names.includes("acl") || names.includes("view");
   const madeUpAddresses = cluster.madeUpClient ? readPodFacts(cluster.madeUpClient).addresses.map(formatIp) : [];
-  const pretenders = ["forward", ...remotePluginsIn(server.plan)];
+  const offlinePlugins = ["forward", ...remotePluginsIn(server.plan)];
   const target = installation.services[0]?.dnsTarget;
   const port = server.listenAddresses.find((one) => one.scheme === "dns" && one.port === target)?.port;
   return {
@@ -83,7 +83,10 @@ export async function startInstalledServer(
     async ask(request, ownAddresses) {
       if (goesByClient && [NO_CLIENT, ...madeUpAddresses].includes(request.client)) warn(UNKNOWN_CLIENT);
       const { reply, steps } = await server.ask({ ...request, port }, ownAddresses);
-      return { reply, steps: markUnsent(steps, pretenders).map((step) => asTold(step, installation, nodeResolvConf)) };
+      return {
+        reply,
+        steps: markUnsent(steps, offlinePlugins).map((step) => inUsersTerms(step, installation, nodeResolvConf)),
+      };
     },
   };
 }
@@ -97,8 +100,8 @@ function warnOfStart(server: OutsidePodServer, logged: readonly string[], warn: 
   for (const text of logged) if (!absent.some((path) => text.includes(path))) warn(text);
 }
 
-/** With the places that the user wrote. */
-function asTold(step: TraceStep, { mounted }: Installation, nodeResolvConf: string | undefined): TraceStep {
+/** Names the manifest's line in place of the mounted file's, and the node's nameservers in place of resolv.conf. */
+function inUsersTerms(step: TraceStep, { mounted }: Installation, nodeResolvConf: string | undefined): TraceStep {
   if (step.kind === "upstream" && nodeResolvConf) {
     const servers = readResolvConf(nodeResolvConf).nameservers.map(formatScopedIp).join(" ");
     return { ...step, upstream: step.upstream.replace(SYSTEM_RESOLV_CONF, servers || SYSTEM_RESOLV_CONF) };

@@ -44,7 +44,7 @@ const REVERSE_ZONES = "in-addr.arpa ip6.arpa";
 /** With a Corefile of our own, which has no plugin that could open a socket. */
 export async function startPlainServer(cluster: OfflineCluster, domain: string): Promise<OfflineServer> {
   const text = `. {\nkubernetes ${domain || "."} ${REVERSE_ZONES} {\npods insecure\nfallthrough ${REVERSE_ZONES}\n}\nupstream\n}`;
-  const server = await startOver(cluster, (kubernetes) =>
+  const server = await startWithManifests(cluster, (kubernetes) =>
     startEmbedded(parseCorefile(text, "", { env: {} }), {
       plugins: [kubernetes, { name: STAND_IN.name, load: async () => STAND_IN }],
       host: thisHost(),
@@ -65,7 +65,7 @@ export async function startWithConf(cluster: OfflineCluster, conf: string, text:
   const { load, nodeResolvConf, warn } = cluster;
   const plugins = await withUserPlugins(load, process.cwd());
   const corefile = parseCorefile(text, conf, { env: process.env });
-  const server = await startOver(cluster, (kubernetes) =>
+  const server = await startWithManifests(cluster, (kubernetes) =>
     startEmbedded(corefile, {
       plugins: withoutRemoteZones(replaced(plugins, kubernetes), asUnsent),
       host: { ...thisHost(), ...(nodeResolvConf && { resolvConf: nodeResolvConf }) },
@@ -97,11 +97,11 @@ export function asUnsent(query: Query): Reply {
   return query.deny(Rcode.NOERROR, []);
 }
 
-/** With no answer where one of `plugins` only pretended to have one. */
+/** Turns the empty replies that `plugins` got from `asUnsent` into NOT_SENT. */
 export function markUnsent(steps: readonly TraceStep[], plugins: readonly string[]): TraceStep[] {
   return steps.map((step) => {
-    const isPretence = step.kind === "answer" && step.rcode === "NOERROR" && plugins.includes(step.plugin);
-    return isPretence ? { ...step, rcode: "NOT_SENT" } : step;
+    const isUnsent = step.kind === "answer" && step.rcode === "NOERROR" && plugins.includes(step.plugin);
+    return isUnsent ? { ...step, rcode: "NOT_SENT" } : step;
   });
 }
 
@@ -115,7 +115,7 @@ export function warningsTo(warn: (text: string) => void): (line: string) => void
 }
 
 /** Gives `start` a `kubernetes` that reads the manifests. The server would blame their faults on its directive. */
-export async function startOver<Server>(
+export async function startWithManifests<Server>(
   { manifests, madeUpClient }: OfflineCluster,
   start: (kubernetes: PluginEntry) => Promise<Server>,
 ): Promise<Server> {
@@ -146,7 +146,7 @@ const STAND_IN: Plugin = {
   create: () => () => asUnsent,
 };
 
-/** The user has no such file to look into, and the stand-in's reply is none. */
+/** Hides our Corefile's lines, which the user cannot look into, and marks the stand-in's reply as not sent. */
 function withoutOurCorefile(step: TraceStep): TraceStep {
   if (step.kind === "block") return { ...step, at: "" };
   return step.kind === "answer" && step.plugin === STAND_IN.name ? { ...step, plugin: "", rcode: "NOT_SENT" } : step;

@@ -49,12 +49,14 @@ export async function walk(name: string, client: Client): Promise<Walk> {
   const steps: WalkStep[] = [];
   for (const suffix of resolver.order(name, config, types)) {
     const isAsItIs = suffix === undefined;
-    if (steps.some((step) => (isAsItIs ? step.suffix === "" : step.action === "abandon-search"))) continue;
+    // The root as a search domain has tried the name as it is already.
+    if (isAsItIs && steps.some((step) => step.suffix === "")) continue;
+    if (!isAsItIs && steps.some((step) => step.action === "abandon-search")) continue;
     const text = suffix ? `${name}.${suffix}` : name;
     const wireName = tryParseName(text);
     const sent: Promise<LookupExchange>[] = [];
     const startedAt = performance.now();
-    const decision = wireName ? assuming(await tryName(asker(wireName, client, sent), !isAsItIs)) : tooLong(resolver);
+    const decision = wireName ? pastUnsent(await tryName(asker(wireName, client, sent), !isAsItIs)) : tooLong(resolver);
     const { responses, outcome, action, reason } = decision;
     const used = action === "found" ? responses : [];
     steps.push({
@@ -72,8 +74,8 @@ export async function walk(name: string, client: Client): Promise<Walk> {
     if (action === "found" || action === "stop") break;
   }
   const { addresses = [], records = [] } = steps.at(-1) ?? {};
-  const isOpen = steps.some(({ outcome }) => outcome === "NOT_SENT");
-  return { name, result: records.length > 0 ? "found" : isOpen ? "unknown" : "failed", addresses, records, steps };
+  const hasUnsent = steps.some(({ outcome }) => outcome === "NOT_SENT");
+  return { name, result: records.length > 0 ? "found" : hasUnsent ? "unknown" : "failed", addresses, records, steps };
 }
 
 export function withoutQueries(name: string, addresses: readonly string[]): Walk {
@@ -86,7 +88,7 @@ function tooLong({ onTooLong: action }: Resolver): Decision {
 }
 
 /** A name that could not be asked is taken not to exist, unless the cluster made it an alias. */
-function assuming(decision: Decision): Decision {
+function pastUnsent(decision: Decision): Decision {
   if (decision.outcome !== "NOT_SENT") return decision;
   return decision.responses.some(({ aliases }) => aliases.length > 0)
     ? { ...decision, action: "stop", reason: "its target would go upstream" }

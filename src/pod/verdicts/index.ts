@@ -52,8 +52,8 @@ const JUDGES: readonly Judge[] = [
   madeUpAddress,
 ];
 
-/** These take a denial for a fault of the Service or the server, which a hidden name's is not. */
-const OF_DENIALS = [notImported, danglingAlias, noReadyEndpoints, serviceNotServed];
+/** These blame a denial on the Service or the server, which is wrong if `isolate` hid the name. */
+const JUDGES_OF_DENIALS = [notImported, danglingAlias, noReadyEndpoints, serviceNotServed];
 
 export type Verdicts = readonly [Ending, ...Verdict[]];
 
@@ -63,7 +63,7 @@ export function verdictsOn(evidence: Evidence): Verdicts {
   const result = ending(evidence);
   // A Pod that cannot reach DNS pays for no search list, and the last word should be on what stops it.
   const isCutOff = result.id === "failed" && evidence.walk.result === "found";
-  const moot = [...(isCutOff ? [wastedQueries] : []), ...(hiddenByIsolate(evidence) ? OF_DENIALS : [])];
+  const moot = [...(isCutOff ? [wastedQueries] : []), ...(hiddenByIsolate(evidence) ? JUDGES_OF_DENIALS : [])];
   const judges = JUDGES.filter((judge) => !moot.includes(judge));
   return [result, ...judges.flatMap((judge) => judge(evidence) ?? [])];
 }

@@ -41,7 +41,7 @@ function whatIsHidden({ walk, types, isolation, cluster }: Evidence): Hidden | u
   // What cannot be looked for among the Services: an address, a ServiceImport, or any name without the right to list them.
   const labels = withoutFinalDot(walk.name.toLowerCase()).split(".");
   const written = labels.includes("svc") ? labels[labels.lastIndexOf("svc") - 1] : labels.at(-1);
-  const isOpen = !cluster?.services || isInOtherZone(walk, cluster.domain);
-  const namespace = types.includes("PTR") ? namespaces[0] : namespaces.find((one) => isOpen && one === written);
+  const isUnlisted = !cluster?.services || isInOtherZone(walk, cluster.domain);
+  const namespace = types.includes("PTR") ? namespaces[0] : namespaces.find((one) => isUnlisted && one === written);
   return namespace === undefined ? undefined : { namespace, opening: "Whether or not the name exists," };
 }
