@@ -48,6 +48,12 @@ test.for([
   expect((await explained(name, [WEB])).verdicts[1]).toMatchObject({ id, fix });
 });
 
+test("a final dot on the cluster domain or on localhost changes no verdict", async () => {
+  const { ids } = await explained("web.cluster.local", [WEB], { clusterDomain: "cluster.local." });
+  expect(ids).toEqual(["failed", "misshapen-name"]);
+  expect((await explained("localhost.", [WEB])).ids).toEqual(["unknown", "not-sent"]);
+});
+
 test("a Pod that cannot reach DNS is not told of ndots", async () => {
   const closed = networkPolicy("closed", "default", { policyTypes: ["Egress"] });
   expect((await explained("web.shop", [WEB])).ids).toContain("wasted-queries");

@@ -71,7 +71,7 @@ export const noSuchService: Judge = (evidence) => {
   if ([otherNamespace, misspeltNamespace, misshapenName].some((judge) => judge(evidence))) return undefined;
   const reading = likelyReadings(walk.name, cluster).at(-1);
   // A real lookup of localhost ends in /etc/hosts.
-  if (!reading || walk.name.toLowerCase() === "localhost") return undefined;
+  if (!reading || withoutFinalDot(walk.name.toLowerCase()) === "localhost") return undefined;
   const { services, visibleServices } = cluster;
   const nearest = (some: readonly ServiceName[]): ServiceName | undefined => {
     const names = some.map(({ name }) => name);
@@ -105,7 +105,7 @@ export const misshapenName: Judge = (evidence) => {
   if (isWellFormed || !(endsInDomain || labels.includes("svc"))) return undefined;
   const namesakes = services.filter(({ name }) => name === labels[0]);
   const lacksNamespace = endsInDomain
-    ? labels[1] === "svc" || labels.length === domain.split(".").length + 1
+    ? labels[1] === "svc" || labels.length === withoutFinalDot(domain).split(".").length + 1
     : labels.length === 2;
   const meant = lacksNamespace
     ? (namesakes.find(({ namespace }) => namespace === pod.namespace) ?? namesakes[0])
