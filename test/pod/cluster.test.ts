@@ -113,7 +113,7 @@ describeWithApiServer("the Pod commands on a live cluster", () => {
     const status = { phase: "Running", podIP: "10.244.8.2", podIPs: [{ ip: "10.244.8.2" }] };
     await api.apply({ ...pod({}, { name: "report", namespace: "analytics" }), status });
     const admin = `127.0.0.1:${await freePort()}`;
-    const corefile = `. {\ncache\nkubernetes cluster.local {\nkubeconfig ${api.kubeconfig}\npods verified\nisolate\n}\n}`;
+    const corefile = `. {\ncache\nkubernetes cluster.local {\nkubeconfig ${api.kubeconfig}\nstartup_timeout 20s\npods verified\nisolate\n}\n}`;
     await startPortolan(corefile, { args: ["-admin", admin] });
     const result = await run(`explain web.shop.svc.cluster.local. -n analytics --admin ${admin}`);
     expect([result.json().route.client, idsOf(result)]).toEqual(["10.244.8.2", ["failed", "hidden-by-isolate"]]);

@@ -22,7 +22,8 @@ async function explain(args, files) {
   return { ...report, status, ids: report.verdicts.map(({ id }) => id), words };
 }
 
-function byFile(args, { address }, options = "ndots:5") {
+/** The timeout is long, so that a slow machine causes no query to be sent again. */
+function byFile(args, { address }, options = "ndots:5 timeout:20") {
   const files = { "resolv.conf": `${SEARCH}options ${options}\n` };
   return explain([...args.split(" "), "--resolv-conf", "resolv.conf", "--server", address], files);
 }
@@ -52,9 +53,11 @@ describe.for(["glibc", "musl", "go"])("by a resolv.conf, as %s", (resolver) => {
       "www.google.com.": "192.0.2.1",
     });
     const report = await byFile(`${name} --resolver ${resolver}`, server);
-    expect(server.queries.map(({ name, type }) => `${name} ${type}`)).toEqual(
-      tried.flatMap((one) => [`${one} A`, `${one} AAAA`]),
-    );
+    // A name's two queries have a socket each, so either may arrive first.
+    expect(server.queries.map(({ name }) => name)).toEqual(tried.flatMap((one) => [one, one]));
+    for (const type of ["A", "AAAA"]) {
+      expect(server.queries.filter((query) => query.type === type).map(({ name }) => name)).toEqual(tried);
+    }
     expect(report).toMatchObject({ addresses, ids, queries: 2 * tried.length, status: addresses.length > 0 ? 0 : 1 });
   });
 

@@ -18,7 +18,8 @@ async function startReplica(number) {
     return { answer: type === "A" ? ends.map((end) => `${name} ${60 * number} IN A 192.0.2.${end}`) : [] };
   });
   const admin = `127.0.0.1:${await freePort()}`;
-  const corefile = `. {\nacl {\nblock net 10.244.9.0/24\n}\ncache\nforward . ${upstream.address}\n}`;
+  // By default a SERVFAIL is kept for 5 s, and on a busy machine the command can take longer to start.
+  const corefile = `. {\nacl {\nblock net 10.244.9.0/24\n}\ncache {\nservfail 5m\n}\nforward . ${upstream.address}\n}`;
   return { upstream, admin, server: await startPortolan(corefile, { args: ["-admin", admin] }) };
 }
 
@@ -28,7 +29,7 @@ afterAll(() => Promise.all(replicas.flatMap(({ server, upstream }) => [server.cl
 function explain(args, admins = [replicas[0].admin], files = {}) {
   const source = args.includes("-f ") ? "" : " --resolv-conf resolv.conf";
   const line = `explain ${args}${source} ${admins.map((admin) => `--admin ${admin}`).join(" ")}`;
-  return portolan(line, { "resolv.conf": "", ...files });
+  return portolan(line, { "resolv.conf": "options timeout:20\n", ...files });
 }
 
 const idsOf = ({ json }) => json().verdicts.map(({ id }) => id);
@@ -44,7 +45,7 @@ test.concurrent("--trace has each step, and the route is told", async () => {
   expect(steps[0].queries[0].trace).toMatchObject([
     { kind: "block", zone: "." },
     { kind: "cache", result: "miss" },
-    { kind: "rule", plugin: "forward", at: "Corefile:6" },
+    { kind: "rule", plugin: "forward", at: "Corefile:8" },
     { kind: "upstream", upstream: replicas[0].upstream.address, rcode: "NOERROR" },
     { kind: "answer", plugin: "forward" },
   ]);

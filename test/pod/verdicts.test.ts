@@ -137,16 +137,15 @@ test.for([
 });
 
 describe("from what the server did", () => {
-  const hasty = {
-    dnsConfig: {
-      options: [
-        { name: "timeout", value: "1" },
-        { name: "attempts", value: "1" },
-      ],
-    },
-  };
-  const client = { ...pod(hasty), status: { podIP: "10.244.1.5" } };
-  const lookUp = (lines) => explained("example.com.", [client], { conf: `. {\n${lines.join("\n")}\n}` });
+  /** Only a test that waits for the timeout should shorten it. */
+  function lookUp(lines, timeout = "20") {
+    const options = [
+      { name: "timeout", value: timeout },
+      { name: "attempts", value: "1" },
+    ];
+    const client = { ...pod({ dnsConfig: { options } }), status: { podIP: "10.244.1.5" } };
+    return explained("example.com.", [client], { conf: `. {\n${lines.join("\n")}\n}` });
+  }
 
   test("a failing upstream is named, though the next one answers", async () => {
     const [bad, good] = [await startUpstream(() => ({ rcode: "REFUSED" })), await startUpstream()];
@@ -162,22 +161,17 @@ describe("from what the server did", () => {
 
   test("so is one that fails only after the resolver has given up", async () => {
     const slow = await startUpstream(() => new Promise((resolve) => setTimeout(resolve, 1200, { rcode: "SERVFAIL" })));
-    const { ids, words } = await lookUp([`forward . ${slow.address}`]);
+    const { ids, words } = await lookUp([`forward . ${slow.address}`], "1");
     expect(ids).toEqual(["failed", "upstream-failed", "server-silent"]);
     expect(words).toContain(slow.address);
   });
 
   test.for([
-    ["block", "server-failed"],
-    ["drop", "server-silent"],
-  ])("an acl rule that says %s is named with its line", async ([action, symptom]) => {
-    const { ids, words } = await lookUp([
-      "acl {",
-      "allow net 10.244.2.0/24",
-      `${action} net 10.244.1.0/24`,
-      "}",
-      "whoami",
-    ]);
+    ["block", "server-failed", "20"],
+    ["drop", "server-silent", "1"],
+  ])("an acl rule that says %s is named with its line", async ([action, symptom, timeout]) => {
+    const lines = ["acl {", "allow net 10.244.2.0/24", `${action} net 10.244.1.0/24`, "}", "whoami"];
+    const { ids, words } = await lookUp(lines, timeout);
     expect(ids).toEqual(["failed", "acl-denied", symptom]);
     expect(words).toContain(`Corefile:4 ${action}s the query`);
   });
