@@ -3,7 +3,7 @@ import { describeWithApiServer, startApiServer } from "../support/api-server.ts"
 import { startPortolan } from "../support/process.ts";
 import { freePort } from "../support/scratch.ts";
 import { startUpstream } from "../support/upstream.ts";
-import { networkPolicy, pod, portolan, service, slice } from "./support.ts";
+import { idsOf, networkPolicy, pod, portolan, service, slice } from "./support.ts";
 
 describeWithApiServer("the Pod commands on a live cluster", () => {
   let api: Awaited<ReturnType<typeof startApiServer>>;
@@ -34,7 +34,6 @@ describeWithApiServer("the Pod commands on a live cluster", () => {
       if (name !== "web.shop.svc.cluster.local.") return { rcode: "NXDOMAIN" };
       return { answer: type === "A" ? [`${name} 5 IN A ${addresses.web}`] : [] };
     });
-  const idsOf = ({ json }) => json().verdicts.map(({ id }) => id);
 
   test("resolv-conf finds the cluster DNS address", async () => {
     expect((await run("resolv-conf --pod app -n shop")).json()).toMatchObject({

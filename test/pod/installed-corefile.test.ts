@@ -2,19 +2,10 @@
 import { expect, test } from "vitest";
 import { scratchFolder } from "../support/scratch.ts";
 import { startUpstream } from "../support/upstream.ts";
-import { explained, service } from "./support.ts";
+import { configMap, explained, service } from "./support.ts";
 
 const WEB = service("web", "default", "10.96.0.80");
 const block = (...lines) => `.:53 {\n${lines.join("\n")}\nkubernetes cluster.local\n}\n`;
-
-function configMap(Corefile, { name = "coredns", ...files } = {}) {
-  return {
-    apiVersion: "v1",
-    kind: "ConfigMap",
-    metadata: { name, namespace: "kube-system" },
-    data: { Corefile, ...files },
-  };
-}
 
 /** A Deployment that mounts the ConfigMap of its name, and a Service in front of it. */
 function serverOf(name, serviceName, address) {

@@ -1,16 +1,10 @@
 // `explain` under isolate, and for names that the cluster's Services do not hold.
 import { expect, test } from "vitest";
 import { startUpstream } from "../support/upstream.ts";
-import { explained, pod, service } from "./support.ts";
+import { configMap, explained, pod, service } from "./support.ts";
 
 const block = (body) => `.:53 {\n${body.replaceAll(";", "\n")}\n}\n`;
 const ISOLATED = block("kubernetes cluster.local in-addr.arpa {;pods verified;isolate tenant;};cache");
-const configMap = (Corefile) => ({
-  apiVersion: "v1",
-  kind: "ConfigMap",
-  metadata: { name: "coredns", namespace: "kube-system" },
-  data: { Corefile },
-});
 const namespace = (name, tenant) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name, labels: { tenant } } });
 const alias = (externalName) => service("out", "shop", undefined, { type: "ExternalName", externalName });
 const CLUSTER = [

@@ -7,7 +7,7 @@ import { throughReplicas } from "../../src/pod/replica-route.ts";
 import { startPortolan } from "../support/process.ts";
 import { freePort } from "../support/scratch.ts";
 import { startUpstream } from "../support/upstream.ts";
-import { EXAMPLE_CLUSTER, pod, portolan } from "./support.ts";
+import { EXAMPLE_CLUSTER, idsOf, pod, portolan } from "./support.ts";
 
 const replicas = [];
 
@@ -32,7 +32,6 @@ function explain(args, admins = [replicas[0].admin], files = {}) {
   return portolan(line, { "resolv.conf": "options timeout:20\n", ...files });
 }
 
-const idsOf = ({ json }) => json().verdicts.map(({ id }) => id);
 const ofBoth = (name) =>
   explain(
     `${name} --each-replica -o json`,

@@ -29,6 +29,9 @@ export async function portolan(args, files = {}, { input = "", env = {}, program
   return { ...result, json: () => JSON.parse(result.stdout || result.stderr) };
 }
 
+/** The verdicts of `portolan explain -o json`. */
+export const idsOf = ({ json }) => json().verdicts.map(({ id }) => id);
+
 /** `explain -f` in this process, which is quick enough for long tables. `conf` is a Corefile's text. */
 export async function explained(name, objects, { resolver = glibc, type, conf, ...options } = {}) {
   const { write } = scratchFolder();
@@ -58,6 +61,15 @@ export function pod(spec = {}, metadata = {}) {
 export function service(name, namespace, clusterIP, spec = {}) {
   const metadata = { name, namespace };
   return { apiVersion: "v1", kind: "Service", metadata, spec: { clusterIP, ports: [{ port: 80 }], ...spec } };
+}
+
+export function configMap(Corefile, { name = "coredns", ...files } = {}) {
+  return {
+    apiVersion: "v1",
+    kind: "ConfigMap",
+    metadata: { name, namespace: "kube-system" },
+    data: { Corefile, ...files },
+  };
 }
 
 export function slice(name, namespace, endpoints) {
