@@ -52,7 +52,7 @@ export interface Lookup extends Walks {
 /** Stands for a client whose address is not known. No Pod has it, so no Pod's rules apply by mistake. */
 export const NO_CLIENT = "0.0.0.0";
 
-/** Corrects the route by what was sent: nameservers that are not the cluster's are asked from this machine, or not at all. */
+/** Corrects the route by what was sent. Nameservers outside the cluster are asked from this machine, or not at all. */
 export function asTaken({ route, walk }: Lookup): Route {
   const queries = queriesOf(walk);
   const direct = queries.filter(({ trace, outcome }) => !trace && outcome !== "NOT_SENT");

@@ -3,7 +3,7 @@ import { describe, findInstallations, type Installation, whyNoChoice } from "../
 import { fieldAt, type Manifest } from "../../manifests/manifest.ts";
 import { InputError } from "../../text/input-error.ts";
 
-/** `dns` is the Service behind the Pods' nameserver. Gives the reason if no Corefile fits, or undefined if there is none. */
+/** `dns` is the Service behind the Pods' nameserver. Gives the reason if none fits, or undefined if there are none. */
 export function chooseCorefile(
   manifests: readonly Manifest[],
   dns: Manifest | undefined,

@@ -29,7 +29,7 @@ import {
   warningsTo,
 } from "./offline-server.ts";
 
-/** Replaces `cache`, which could hold only the empty replies that stand for unsent queries, and would pass them off as answers. */
+/** A real cache could hold only the empty replies to unsent queries, and would pass them off as answers. */
 const IDLE_CACHE: PluginEntry = { name: cache.name, load: async () => ({ ...cache, create: () => undefined }) };
 
 const UNKNOWN_CLIENT =
