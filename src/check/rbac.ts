@@ -6,18 +6,18 @@ import { NamespacedObjects } from "../installation/namespaced.ts";
 import type { ServerContainer } from "../installation/servers.ts";
 import type { Resource } from "../kube/resources.ts";
 import { groupOf } from "../manifests/kinds.ts";
-import { fieldAt, type Manifest, ofKind, validate } from "../manifests/manifest.ts";
+import { fieldAt, listOf, type Manifest, ofKind, validate } from "../manifests/manifest.ts";
 
-const STRINGS = v.nullish(v.array(v.string()), []);
+const STRINGS = listOf(v.string());
 const RULE = v.object({ apiGroups: STRINGS, resources: STRINGS, verbs: STRINGS, resourceNames: STRINGS });
-const RULES = v.nullish(v.array(RULE), []);
+const RULES = listOf(RULE);
 const AGGREGATION = v.nullish(
   v.object({
     clusterRoleSelectors: v.nullish(
       v.array(
         v.object({
           matchLabels: v.nullish(v.record(v.string(), v.string()), {}),
-          matchExpressions: v.nullish(v.array(v.unknown()), []),
+          matchExpressions: listOf(v.unknown()),
         }),
       ),
       [],
@@ -26,7 +26,7 @@ const AGGREGATION = v.nullish(
 );
 const BINDING = v.object({
   roleRef: v.object({ kind: v.string(), name: v.string() }),
-  subjects: v.nullish(v.array(v.object({ kind: v.string(), name: v.string(), namespace: v.nullish(v.string()) })), []),
+  subjects: listOf(v.object({ kind: v.string(), name: v.string(), namespace: v.nullish(v.string()) })),
 });
 
 type PolicyRule = v.InferOutput<typeof RULE>;

@@ -1,7 +1,8 @@
 import type { AdminCalls, CachedEntry, Flushed, FlushRequest } from "../admin/protocol.ts";
-import { type Answers, listNames } from "../inspect/ask-all.ts";
+import type { Answers } from "../inspect/ask-all.ts";
 import { describeAnswer, findDisagreements, type ReplicaEntries } from "../inspect/cache-comparison.ts";
 import { formatDuration } from "../text/duration.ts";
+import { listNames } from "../text/list-names.ts";
 import { counted } from "../text/numbers.ts";
 import { printable } from "../text/printable.ts";
 import { shellWord } from "../text/shell-word.ts";

@@ -1,4 +1,5 @@
 import { Limiter } from "../kube/limiter.ts";
+import { listNames } from "../text/list-names.ts";
 import { type Replica, ReplicaError } from "./replica.ts";
 
 export interface Answer<Value> {
@@ -14,7 +15,6 @@ export interface Answers<Value> {
 
 /** Each is a stream through the API server and a kubelet, which have other work. */
 const MAX_AT_ONCE = 12;
-const MAX_NAMED = 3;
 
 /** Asks a few at a time. If that takes several rounds, a terminal is shown how far it has come. */
 export async function askAll<Value>(
@@ -52,9 +52,4 @@ export function describeFailures(failures: readonly ReplicaError[]): string[] {
     const names = failures.filter((failure) => failure.problem === problem).map(({ replica }) => replica);
     return new ReplicaError(listNames(names), problem).message;
   });
-}
-
-export function listNames(names: readonly string[]): string {
-  if (names.length <= MAX_NAMED + 1) return names.join(", ");
-  return `${names.slice(0, MAX_NAMED).join(", ")} and ${names.length - MAX_NAMED} more`;
 }

@@ -3,7 +3,7 @@
 import * as v from "valibot";
 import { append } from "../collections/groups.ts";
 import { type Ip, parseIp } from "../dns/ip.ts";
-import { fieldAt, type Manifest, validate } from "../manifests/manifest.ts";
+import { fieldAt, listOf, type Manifest, validate } from "../manifests/manifest.ts";
 import type { FieldPath } from "../manifests/yaml.ts";
 import { mayShareNamespace } from "./namespaced.ts";
 import type { Container, PodSpec } from "./pod-spec.ts";
@@ -31,8 +31,8 @@ const PORT = v.object({
 });
 const SPEC = v.object({
   clusterIP: v.nullish(v.string(), ""),
-  clusterIPs: v.nullish(v.array(v.string()), []),
-  ports: v.nullish(v.array(PORT), []),
+  clusterIPs: listOf(v.string()),
+  ports: listOf(PORT),
 });
 
 export class Fronts {

@@ -1,10 +1,11 @@
 // The fields of a workload that decide which Corefile a server reads, and how Kubernetes treats the server.
 // To Kubernetes a null is an absent field, and templates often leave one.
+
 import * as v from "valibot";
+import { listOf } from "../manifests/manifest.ts";
 
 const text = v.nullish(v.string(), "");
 const flag = v.nullish(v.boolean(), false);
-const listOf = <Item extends v.GenericSchema>(item: Item) => v.nullish(v.array(item), []);
 const strings = listOf(v.string());
 
 const items = listOf(v.object({ key: v.string(), path: v.string() }));

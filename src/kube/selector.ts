@@ -75,3 +75,7 @@ export function formatSelector(labels: Labels): string {
     .map((pair) => pair.join("="))
     .join();
 }
+
+export function hasLabels(labels: Labels, wanted: Labels): boolean {
+  return Object.entries(wanted).every(([key, value]) => labels[key] === value);
+}

@@ -68,6 +68,11 @@ export function fieldError(manifest: Manifest, path: FieldPath, problem: string)
   return new FieldError(manifest, [{ path, problem }]);
 }
 
+/** The schema of a list that may be left out. */
+export function listOf<Item extends v.GenericSchema>(item: Item) {
+  return v.nullish(v.array(item), []);
+}
+
 /**
  * Checks the object, or its field `at`, and throws a FieldError if it has faults.
  * A message given in the schema is used as the problem; other faults are put into words here.

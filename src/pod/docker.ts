@@ -1,8 +1,7 @@
 import * as v from "valibot";
-import { manifestOf, validate } from "../manifests/manifest.ts";
+import { listOf, manifestOf, validate } from "../manifests/manifest.ts";
 import { InputError } from "../text/input-error.ts";
 import { messageOf, printable } from "../text/printable.ts";
-import { listOf } from "./fields.ts";
 import { type Kubelet, kubeletSettings } from "./kubelet.ts";
 import { isLoopbackServer, type NodeFile, readAsDocker, readAsLegacyDocker } from "./node-file.ts";
 import { IP_ADDRESS, type Pod } from "./pod.ts";

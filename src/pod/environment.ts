@@ -1,5 +1,5 @@
-import { listNames } from "../inspect/ask-all.ts";
 import { joinHostPort } from "../text/host-port.ts";
+import { listNames } from "../text/list-names.ts";
 import { MIB } from "../text/numbers.ts";
 import type { Pod } from "./pod.ts";
 import type { DeclaredPort, DeclaredService, ServiceName } from "./service.ts";

@@ -1,7 +1,6 @@
 // Fields that several kinds of object have.
 import * as v from "valibot";
 import { NAMESPACE_NAME } from "../kube/resources.ts";
-import type { Labels } from "../kube/selector.ts";
 import { quote } from "../text/printable.ts";
 
 const PORT_RANGE = "must be a whole number from 1 to 65535";
@@ -40,12 +39,3 @@ export const LABEL_VALUE = v.pipe(
 );
 
 export const LABELS = v.nullish(v.record(v.string(), LABEL_VALUE), {});
-
-/** A list that may be left out. */
-export function listOf<Item extends v.GenericSchema>(item: Item) {
-  return v.nullish(v.array(item), []);
-}
-
-export function hasLabels(labels: Labels, wanted: Labels): boolean {
-  return Object.entries(wanted).every(([key, value]) => labels[key] === value);
-}

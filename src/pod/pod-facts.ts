@@ -1,8 +1,8 @@
 import * as v from "valibot";
 import { type Ip, parseIp } from "../dns/ip.ts";
 import type { Labels } from "../kube/selector.ts";
-import { type Manifest, podSpecPath, validate } from "../manifests/manifest.ts";
-import { LABELS, listOf, PROTOCOL } from "./fields.ts";
+import { listOf, type Manifest, podSpecPath, validate } from "../manifests/manifest.ts";
+import { LABELS, PROTOCOL } from "./fields.ts";
 
 const TEXT = v.nullish(v.string(), "");
 const CONTAINER_PORT = v.object({ name: TEXT, containerPort: v.number(), protocol: PROTOCOL });

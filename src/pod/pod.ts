@@ -2,10 +2,9 @@ import * as v from "valibot";
 import { type Ip, parseIp } from "../dns/ip.ts";
 import { withoutFinalDot } from "../dns/name.ts";
 import { NAMESPACE_NAME } from "../kube/resources.ts";
-import { fieldAt, fieldError, type Manifest, podSpecPath, validate } from "../manifests/manifest.ts";
+import { fieldAt, fieldError, listOf, type Manifest, podSpecPath, validate } from "../manifests/manifest.ts";
 import type { FieldPath } from "../manifests/yaml.ts";
 import { quote } from "../text/printable.ts";
-import { listOf } from "./fields.ts";
 
 export const MAX_NAMESERVERS = 3;
 export const MAX_SEARCHES = 32;

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import type { Labels } from "../kube/selector.ts";
-import { fieldAt, fieldError, type Manifest, validate } from "../manifests/manifest.ts";
-import { LABELS, listOf, PORT_NUMBER, PROTOCOL } from "./fields.ts";
+import { fieldAt, fieldError, listOf, type Manifest, validate } from "../manifests/manifest.ts";
+import { LABELS, PORT_NUMBER, PROTOCOL } from "./fields.ts";
 import { IP_ADDRESS } from "./pod.ts";
 
 export interface ServiceName {

@@ -1,10 +1,11 @@
 // Puts the entries that `hosts` read from a file into its braces.
+
 import * as v from "valibot";
 import type { Directive, Line } from "../../corefile/syntax.ts";
 import { parseScopedIp } from "../../dns/ip.ts";
 import { podPathOf } from "../../installation/installation.ts";
 import type { OptionsOf } from "../../installation/parsed-plugins.ts";
-import { validate } from "../../manifests/manifest.ts";
+import { listOf, validate } from "../../manifests/manifest.ts";
 import { readPod } from "../../pod/pod.ts";
 import type { PlannedBlock } from "../../server/plan.ts";
 import { quote } from "../../text/printable.ts";
@@ -15,10 +16,7 @@ import { lineAt, withoutOptions, wordAt } from "./syntax.ts";
 export const POD_HOSTS = "/etc/hosts";
 export const NO_FILE = "/dev/null";
 
-const HOST_ALIASES = v.nullish(
-  v.array(v.object({ ip: v.string(), hostnames: v.nullish(v.array(v.string()), []) })),
-  [],
-);
+const HOST_ALIASES = v.nullish(v.array(v.object({ ip: v.string(), hostnames: listOf(v.string()) })), []);
 
 export function isEntry({ name }: Line): boolean {
   return parseScopedIp(name.text) !== undefined;

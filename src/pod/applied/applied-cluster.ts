@@ -1,13 +1,12 @@
 import * as v from "valibot";
 import { parseIp } from "../../dns/ip.ts";
-import { listNames } from "../../inspect/ask-all.ts";
 import { SERVICE_NAME_LABEL } from "../../kube/endpoint-slices.ts";
 import { keyOf } from "../../kube/resources.ts";
 import type { Labels } from "../../kube/selector.ts";
-import { fieldAt, type Manifest, manifestOf, ofKind, validate } from "../../manifests/manifest.ts";
+import { fieldAt, listOf, type Manifest, manifestOf, ofKind, validate } from "../../manifests/manifest.ts";
+import { listNames } from "../../text/list-names.ts";
 import type { ManifestReader } from "../cluster/manifest-reader.ts";
 import { API_SERVICE } from "../environment.ts";
-import { listOf } from "../fields.ts";
 import { type PodFacts, readPodFacts } from "../pod-facts.ts";
 import { labelOf, SERVICE_SPEC, type ServiceName } from "../service.ts";
 import { AddressPool, FAMILIES, type Family, familyOf, type MadeUpAddress } from "./address-pool.ts";

@@ -2,9 +2,9 @@
 import { append } from "../../collections/groups.ts";
 import { formatIp } from "../../dns/ip.ts";
 import type { Labels } from "../../kube/selector.ts";
+import { hasLabels } from "../../kube/selector.ts";
 import { fieldAt, type Manifest, podSpecPath } from "../../manifests/manifest.ts";
 import { quote } from "../../text/printable.ts";
-import { hasLabels } from "../fields.ts";
 import { type PodFacts, readPodFacts } from "../pod-facts.ts";
 import { type AddressPool, type Family, familyOf } from "./address-pool.ts";
 import { addedLabelsOf, PER_POD_LABELS, type PodIdentity, podsOf } from "./workload-pods.ts";

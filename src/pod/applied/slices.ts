@@ -2,8 +2,8 @@
 import * as v from "valibot";
 import { formatIp, type Ip } from "../../dns/ip.ts";
 import { SERVICE_NAME_LABEL } from "../../kube/endpoint-slices.ts";
-import { type Manifest, manifestOf, validate } from "../../manifests/manifest.ts";
-import { DNS_LABEL, listOf, PORT_NUMBER, PROTOCOL } from "../fields.ts";
+import { listOf, type Manifest, manifestOf, validate } from "../../manifests/manifest.ts";
+import { DNS_LABEL, PORT_NUMBER, PROTOCOL } from "../fields.ts";
 import { IP_ADDRESS, parseLegacyIp } from "../pod.ts";
 import type { ContainerPort } from "../pod-facts.ts";
 import type { DeclaredPort } from "../service.ts";

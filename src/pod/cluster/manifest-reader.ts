@@ -1,11 +1,12 @@
 import { isImport } from "../../cluster/manifest-entries.ts";
 import { SERVICE_NAME_LABEL } from "../../kube/endpoint-slices.ts";
 import type { Labels } from "../../kube/selector.ts";
+import { hasLabels } from "../../kube/selector.ts";
 import { fieldAt, isBuiltIn, type Manifest, podSpecPath, validate } from "../../manifests/manifest.ts";
 import { InputError } from "../../text/input-error.ts";
 import { printable, quote } from "../../text/printable.ts";
 import { closest } from "../../text/suggest.ts";
-import { hasLabels, LABELS } from "../fields.ts";
+import { LABELS } from "../fields.ts";
 import type { Kubelet } from "../kubelet.ts";
 import { readPodFacts } from "../pod-facts.ts";
 import { labelOf, type ServiceName } from "../service.ts";

@@ -1,8 +1,7 @@
 import * as v from "valibot";
 import { TYPES } from "../../dns/codes.ts";
 import { addressType } from "../../dns/record.ts";
-import { type Manifest, podSpecPath, validate } from "../../manifests/manifest.ts";
-import { listOf } from "../fields.ts";
+import { listOf, type Manifest, podSpecPath, validate } from "../../manifests/manifest.ts";
 import { IP_ADDRESS, parseLegacyIp } from "../pod.ts";
 import type { Client } from "./walk.ts";
 

@@ -1,9 +1,9 @@
 import * as v from "valibot";
 import { parseSubnet, type Subnet } from "../../dns/ip.ts";
 import { OPERATORS, type Selector, selectorOf } from "../../kube/selector.ts";
-import { type Manifest, validate } from "../../manifests/manifest.ts";
+import { listOf, type Manifest, validate } from "../../manifests/manifest.ts";
 import { quote } from "../../text/printable.ts";
-import { LABEL_VALUE, LABELS, listOf, PORT_NUMBER, PROTOCOL } from "../fields.ts";
+import { LABEL_VALUE, LABELS, PORT_NUMBER, PROTOCOL } from "../fields.ts";
 
 const EXPRESSION = v.object({
   key: v.string(),

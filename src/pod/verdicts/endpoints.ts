@@ -1,8 +1,7 @@
-import { listNames } from "../../inspect/ask-all.ts";
-import { formatSelector, type Labels } from "../../kube/selector.ts";
+import { formatSelector, hasLabels, type Labels } from "../../kube/selector.ts";
+import { listNames } from "../../text/list-names.ts";
 import { counted } from "../../text/numbers.ts";
 import { closest } from "../../text/suggest.ts";
-import { hasLabels } from "../fields.ts";
 import type { MeantService } from "../meant-service.ts";
 import type { PodFacts } from "../pod-facts.ts";
 import { fullName, hostnameIn } from "../service-names.ts";

@@ -2,7 +2,7 @@ import { RecordType } from "../../dns/codes.ts";
 import { formatIp } from "../../dns/ip.ts";
 import { lowerName } from "../../dns/name.ts";
 import { ipOfReverseName } from "../../dns/reverse.ts";
-import { listNames } from "../../inspect/ask-all.ts";
+import { listNames } from "../../text/list-names.ts";
 import type { MadeUpAddress } from "../applied/address-pool.ts";
 import type { MeantService } from "../meant-service.ts";
 import { hostnameIn } from "../service-names.ts";

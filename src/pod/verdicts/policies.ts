@@ -1,6 +1,6 @@
 import { stringify } from "yaml";
 import { formatIp } from "../../dns/ip.ts";
-import { listNames } from "../../inspect/ask-all.ts";
+import { listNames } from "../../text/list-names.ts";
 import { type Barrier, protocolsOf } from "../policy/barriers.ts";
 import type { Party } from "../policy/evaluate.ts";
 import { NAMESPACE_NAME_LABEL } from "../policy/parties.ts";

@@ -1,6 +1,6 @@
 import { groupBy } from "../../collections/groups.ts";
 import { formatData } from "../../dns/record-text.ts";
-import { listNames } from "../../inspect/ask-all.ts";
+import { listNames } from "../../text/list-names.ts";
 import { counted } from "../../text/numbers.ts";
 import { isAnswer } from "../lookup/nameserver.ts";
 import type { WalkStep } from "../lookup/walk.ts";

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { keyOf, type ObjectReference } from "../../kube/resources.ts";
-import { listOf } from "../../pod/fields.ts";
+import { listOf } from "../../manifests/manifest.ts";
 import { printable } from "../../text/printable.ts";
 import { canonicalName } from "../names.ts";
 import type { SourceName, SourceSettings } from "../settings.ts";

@@ -3,7 +3,7 @@
 import * as v from "valibot";
 import { keyOf, NAMESPACES, type ObjectReference, type Resource } from "../../kube/resources.ts";
 import { type Labels, matchesSelector, OPERATORS, selectorOf } from "../../kube/selector.ts";
-import { listOf } from "../../pod/fields.ts";
+import { listOf } from "../../manifests/manifest.ts";
 import { canonicalName } from "../names.ts";
 import { NONE } from "../record-set.ts";
 import { TEXTS_BY_KEY } from "../schemas.ts";

@@ -1,4 +1,4 @@
-import { listOf } from "../../pod/fields.ts";
+import { listOf } from "../../manifests/manifest.ts";
 import { quote } from "../../text/printable.ts";
 import { Draft } from "./claims.ts";
 import { GO_OPENSHIFT_ROUTE } from "./go-types.ts";

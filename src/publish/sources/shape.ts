@@ -1,9 +1,8 @@
 // A custom resource may hold any JSON at all. What is absent or null reads as its empty value, as it does in Go.
 
 import * as v from "valibot";
-import { FieldError, formatFieldPath, manifestOf, validate } from "../../manifests/manifest.ts";
+import { FieldError, formatFieldPath, listOf, manifestOf, validate } from "../../manifests/manifest.ts";
 import type { FieldPath } from "../../manifests/yaml.ts";
-import { listOf } from "../../pod/fields.ts";
 import { printable } from "../../text/printable.ts";
 import { NOT_A_LIST } from "../schemas.ts";
 
