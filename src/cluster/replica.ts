@@ -1,5 +1,6 @@
 // Under `multisocket` the main thread alone follows the cluster, and each further thread keeps a copy of its index.
-import { BroadcastChannel, threadId } from "node:worker_threads";
+import { threadId } from "node:worker_threads";
+import { ThreadChannel } from "../scheduling/thread-channel.ts";
 import { eachInTurns } from "../scheduling/turns.ts";
 import { type Change, ClusterIndex } from "./cluster-index.ts";
 import { type ClusterSource, untilState } from "./source.ts";
@@ -10,22 +11,13 @@ type ReplicaMessage =
   /** These replicas have now been sent every entry. The change is the state of the index. */
   | { readonly type: "joined"; readonly change: Change; readonly replicas: number[] };
 
-function openChannel(name: string, receive: (message: ReplicaMessage) => void): BroadcastChannel {
-  const channel = new BroadcastChannel(`portolan cluster ${name}`);
-  channel.onmessage = (event) => receive((event as { data: ReplicaMessage }).data);
-  channel.unref();
-  return channel;
-}
-
 /** Serves the replicas of this name, until the returned function is called. Without any, it costs nothing. */
 export function publish(index: ClusterIndex, name: string): () => void {
   let unsubscribe: (() => void) | undefined;
-  let isOpen = true;
   const waiting: number[] = [];
 
-  const post = (message: ReplicaMessage): unknown => isOpen && channel.postMessage(message);
-  const send = (change: Change): unknown => post({ type: "change", change });
-  const channel = openChannel(name, (message) => {
+  const send = (change: Change): void => channel.send({ type: "change", change });
+  const channel = new ThreadChannel<ReplicaMessage>(`cluster ${name}`, (message) => {
     if (message.type !== "join") return;
     unsubscribe ??= index.onChange(send);
     if (waiting.push(message.replica) === 1) void sendEverything();
@@ -38,12 +30,11 @@ export function publish(index: ClusterIndex, name: string): () => void {
       await eachInTurns(index.entries(), (entry) => send({ type: "put", entry }));
       const change: Change = { type: "state", state: index.state };
       for (const serial of index.serials()) send(serial);
-      post({ type: "joined", change, replicas: waiting.splice(0, length) });
+      channel.send({ type: "joined", change, replicas: waiting.splice(0, length) });
     }
   }
 
   return () => {
-    isOpen = false;
     unsubscribe?.();
     channel.close();
   };
@@ -53,13 +44,13 @@ export function publish(index: ClusterIndex, name: string): () => void {
 export function replicaSource(name: string): ClusterSource & { untilJoined(signal: AbortSignal): Promise<void> } {
   const index = new ClusterIndex(true);
   let hasJoined = false;
-  const channel = openChannel(name, (message) => {
+  const channel = new ThreadChannel<ReplicaMessage>(`cluster ${name}`, (message) => {
     if (message.type === "join") return;
     hasJoined ||= message.type === "joined" && message.replicas.includes(threadId);
     // A copy that still lacks entries must not call itself complete.
     if (hasJoined || message.change.type !== "state") index.apply(message.change);
   });
-  channel.postMessage({ type: "join", replica: threadId } satisfies ReplicaMessage);
+  channel.send({ type: "join", replica: threadId });
   return {
     index,
     confirmedAtMs: () => performance.now(),

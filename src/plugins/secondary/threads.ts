@@ -1,9 +1,9 @@
 // Under `multisocket` the main thread alone transfers. The others get its copies, and pass their NOTIFYs on to it.
-import { BroadcastChannel } from "node:worker_threads";
 import type { LowerName } from "../../dns/name.ts";
 import { isShared } from "../../memory/arena.ts";
 import { expectLargeGarbage } from "../../memory/collector.ts";
 import { Coalescer } from "../../scheduling/coalescer.ts";
+import { ThreadChannel } from "../../scheduling/thread-channel.ts";
 import { eachInTurns } from "../../scheduling/turns.ts";
 import { type ServedZone, ServedZones } from "./served-zones.ts";
 
@@ -22,34 +22,16 @@ type ThreadMessage =
   | { readonly kind: "notified"; readonly origins: ReadonlySet<LowerName> }
   | { readonly kind: "zone"; readonly origin: LowerName; readonly servedZone: ServedZone | undefined };
 
-class Channel {
-  private channel: BroadcastChannel | undefined;
-
-  constructor(zonesId: number, receive: (message: ThreadMessage) => void) {
-    this.channel = new BroadcastChannel(`portolan secondary ${zonesId}`).unref();
-    this.channel.onmessage = (event) => receive((event as MessageEvent).data);
-  }
-
-  send(message: ThreadMessage): void {
-    this.channel?.postMessage(message);
-  }
-
-  close(): void {
-    this.channel?.close();
-    this.channel = undefined;
-  }
-}
-
 /** The main thread's end. */
 export class Relay {
-  private readonly channel: Channel;
+  private readonly channel: ThreadChannel<ThreadMessage>;
   private readonly sendingAll = new Coalescer(() => this.sendAll());
 
   constructor(
     zonesId: number,
     private readonly copies: Copies,
   ) {
-    this.channel = new Channel(zonesId, (message) => {
+    this.channel = new ThreadChannel(`secondary ${zonesId}`, (message) => {
       if (message.kind === "joined") this.welcome();
       if (message.kind === "notified") for (const origin of message.origins) copies.checkSoon(origin);
     });
@@ -82,7 +64,7 @@ export class Replica implements Copies {
   readonly served = new ServedZones();
   /** Resolves when it has all that the main thread has. */
   readonly complete: Promise<void>;
-  private readonly channel: Channel;
+  private readonly channel: ThreadChannel<ThreadMessage>;
   private readonly notified = new Set<LowerName>();
   /** It may join while the zones are being sent for another thread, and miss the first. */
   private hasSeenBeginning = false;
@@ -90,7 +72,7 @@ export class Replica implements Copies {
 
   constructor(zonesId: number) {
     this.complete = new Promise((resolve) => (this.onComplete = resolve));
-    this.channel = new Channel(zonesId, (message) => this.receive(message));
+    this.channel = new ThreadChannel(`secondary ${zonesId}`, (message) => this.receive(message));
     this.channel.send({ kind: "joined" });
   }
 
