@@ -1,20 +1,17 @@
 // Answers a query as it would be answered for some client, and tells how. Nothing is remembered, tapped or sampled.
 
 import { Flag, Opcode, RCODES } from "../dns/codes.ts";
-import { encodeMessage } from "../dns/encode.ts";
 import { ANY_IPV4, ANY_IPV6, type Ip, isIpv4, parseIp, parseScopedIp, unmapIp } from "../dns/ip.ts";
-import type { Message } from "../dns/message.ts";
-import { DNS_PORT } from "../dns/message.ts";
+import { DNS_PORT, type Message } from "../dns/message.ts";
 import { isTransferType } from "../dns/record.ts";
 import { packetOf } from "../net/packet.ts";
 import type { Peer } from "../net/peer.ts";
 import { InputError } from "../text/input-error.ts";
 import { quote } from "../text/printable.ts";
 import type { ListenerConfig } from "./listeners/listener.ts";
-import { andThen, type Outcome, type Result } from "./outcome.ts";
-import type { Query } from "./query.ts";
+import { andThen, type Result } from "./outcome.ts";
 import { deservesReply, readRequest } from "./request.ts";
-import { maxResponseBytes, responseTo } from "./response.ts";
+import { encodeResponse } from "./response.ts";
 import { NO_REPLY, type Recorder, type TraceEvent, type TraceStep } from "./trace-steps.ts";
 import { endTransfer } from "./transfer.ts";
 
@@ -53,7 +50,9 @@ export async function askAs(
   query.trace.recorder = recorder;
   const settled = await Promise.resolve(router.answer(query, undefined)).catch((error) => router.recover(error, query));
   const outcome = await recorder.noteAnswer(settled, query.trace);
-  return { reply: replyBytes(request, query, outcome)?.toString("base64"), steps };
+  if (outcome.kind === "transfer") endTransfer(outcome);
+  const reply = "rcode" in outcome ? encodeResponse(request, query, outcome) : undefined;
+  return { reply: reply?.toString("base64"), steps };
 }
 
 function listenerAt(port: number | undefined, configs: readonly ListenerConfig[]): ListenerConfig {
@@ -81,13 +80,6 @@ function peerOf(
 /** A transfer or a NOTIFY is allowed by the sender's address, which is made up here. */
 function isLookup({ flags, opcode, question }: Message): boolean {
   return !(flags & Flag.QR) && opcode === Opcode.QUERY && !isTransferType(question?.type);
-}
-
-function replyBytes(request: Message, query: Query, outcome: Outcome): Buffer | undefined {
-  if (outcome.kind === "transfer") endTransfer(outcome);
-  if (outcome.kind !== "reply" && outcome.kind !== "failure") return undefined;
-  const reply = outcome.kind === "reply" ? outcome : query.reply({ rcode: outcome.rcode });
-  return encodeMessage(responseTo(request, reply, query.trace.route), maxResponseBytes(query));
 }
 
 class StepList implements Recorder {

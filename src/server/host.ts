@@ -1,5 +1,5 @@
 import { hostname, networkInterfaces } from "node:os";
-import { formatIp, type Ip, inSubnet, parseIp, parseSubnet, type Subnet } from "../dns/ip.ts";
+import { formatIp, type Ip, isLinkLocal, parseIp } from "../dns/ip.ts";
 import { loadAddon } from "../native/addon.ts";
 import type { Environment } from "../text/environment.ts";
 
@@ -20,8 +20,6 @@ export interface Host {
 
 export const SYSTEM_RESOLV_CONF = "/etc/resolv.conf";
 
-const LINK_LOCAL = parseSubnet("fe80::/10") as Subnet;
-
 export function thisHost(): Host {
   return {
     env: process.env,
@@ -33,7 +31,7 @@ export function thisHost(): Host {
       // An address with a label, as in eth0:1, is the interface's too.
       const own = interfaceAddresses().filter(([name]) => [name, name.split(":")[0]].includes(interfaceName));
       if (own.length === 0) return undefined;
-      return own.map(([, address]) => formatIp(address) + (inSubnet(address, LINK_LOCAL) ? `%${interfaceName}` : ""));
+      return own.map(([, address]) => formatIp(address) + (isLinkLocal(address) ? `%${interfaceName}` : ""));
     },
   };
 }

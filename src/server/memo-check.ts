@@ -1,7 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { Rcode } from "../dns/codes.ts";
 import { decodeMessage, Malformed } from "../dns/decode.ts";
-import { encodeMessage } from "../dns/encode.ts";
 import { formatName } from "../dns/name.ts";
 import type { Logger } from "../log/logger.ts";
 import { Footprint } from "../memo/footprint.ts";
@@ -10,8 +8,9 @@ import { tallies, talliesInUse } from "../memo/tallies.ts";
 import type { Metric, Registry } from "../metrics/registry.ts";
 import type { Counter } from "../metrics/series.ts";
 import type { Packet, Sighting } from "../net/packet.ts";
+import { SERVER_FAILURE } from "./outcome.ts";
 import { readRequest } from "./request.ts";
-import { maxResponseBytes, responseTo } from "./response.ts";
+import { encodeResponse } from "./response.ts";
 import type { Router } from "./router.ts";
 import { tap } from "./tap.ts";
 
@@ -42,15 +41,13 @@ export class MemoCheck {
     const query = this.router.queryFor(request, packet);
     const footprint = new Footprint(true);
     const result = this.router.answer(query, footprint);
-    const encode = (reply: Parameters<typeof responseTo>[1]): Buffer =>
-      encodeMessage(responseTo(request, reply, query.trace.route), maxResponseBytes(query));
     let difference: string | undefined = "the chain's reply cannot be repeated";
     if (footprint.isRepeatable && "rcode" in result) {
-      const expected = encode(result.kind === "reply" ? result : query.reply({ rcode: result.rcode }));
+      const expected = encodeResponse(request, query, result);
       difference = differenceOf(found, buffer.subarray(at, at + found.length), expected, footprint, before);
     }
     if (this.report(packet, difference)) return found;
-    return { ...found, length: encode(query.reply({ rcode: Rcode.SERVFAIL })).copy(buffer, at) };
+    return { ...found, length: encodeResponse(request, query, SERVER_FAILURE).copy(buffer, at) };
   }
 
   /** Many suites ask each question once, so a reply is also checked as soon as it has been remembered. */

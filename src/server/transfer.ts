@@ -2,9 +2,10 @@ import { Flag, Rcode } from "../dns/codes.ts";
 import { HEADER_BYTES, questionBytes } from "../dns/message.ts";
 import type { Name } from "../dns/name.ts";
 import { RECORD_HEADER_BYTES, type ResourceRecord, uncompressedBytes } from "../dns/record.ts";
-import { mapReply, type Outcome, type Reply, type Result, type Transfer } from "./outcome.ts";
+import { mapReply, type Outcome, type Records, type Reply, type Result, type Transfer } from "./outcome.ts";
 import type { Query } from "./query.ts";
-import { inParts } from "./response.ts";
+
+const TRANSFER_MESSAGE_BYTES = 63_000;
 
 /** The records of a transfer that come into being as they are sent. So its size is known only when it has ended. */
 export abstract class TransferStream implements Iterable<ResourceRecord> {
@@ -106,7 +107,24 @@ export function* repliesOf({ records }: Transfer, query: Query): Generator<Reply
   else for (const part of inParts(records)) yield query.answer(part);
 }
 
-/** For a transport that carries only one. */
+/** Cuts a zone transfer into the answers of its messages. */
+function* inParts(records: Iterable<ResourceRecord>): Generator<Records> {
+  let part: ResourceRecord[] = [];
+  let bytes = 0;
+  for (const record of records) {
+    const size = uncompressedBytes([record]);
+    if (bytes + size > TRANSFER_MESSAGE_BYTES && part.length > 0) {
+      yield part;
+      part = [];
+      bytes = 0;
+    }
+    part.push(record);
+    bytes += size;
+  }
+  yield part;
+}
+
+/** For a transport that carries only one message. */
 export function asOneReply({ records }: Transfer, query: Query): Reply {
   return records instanceof RelayedStream ? records.asOneReply(query) : query.answer([...records]);
 }
