@@ -2,7 +2,6 @@ import { setMaxListeners } from "node:events";
 import { resolve } from "node:path";
 import type { ServerKey } from "../corefile/keys.ts";
 import { type Logger, withPrefix } from "../log/logger.ts";
-import type { Registry } from "../metrics/registry.ts";
 import { loadAddon } from "../native/addon.ts";
 import { eachInTurns, isTurnOver, nextTurn, runInTurns } from "../scheduling/turns.ts";
 import { unlessAborted } from "../scheduling/waiting.ts";
@@ -26,8 +25,6 @@ import type { Staging } from "./staging.ts";
 export interface Services extends ListenerServices {
   readonly role: Role;
   readonly host: Host;
-  readonly log: Logger;
-  readonly metrics: Registry;
   readonly shared: SharedResources;
   readonly http: HttpEndpoints;
   readonly control: Omit<ServerControl, "corefile" | "threads" | "log">;

@@ -12,7 +12,7 @@ export interface CorefileOnDisk {
 }
 
 /** Keeps a gauge at 1 for as long as the Corefile on disk is one that cannot be read, parsed or loaded. */
-export class Refusal {
+export class CorefileRefusal {
   private readonly gauge: Gauge;
   /** The last that was parsed and then failed to load. It may be the one in force, if a file that it names is broken. */
   private unloadable: Corefile | undefined;

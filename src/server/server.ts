@@ -14,7 +14,7 @@ import type { Host } from "./host.ts";
 import { DRAIN_MS } from "./listeners/index.ts";
 import type { Load } from "./load.ts";
 import type { Plan, PlanSettings } from "./plan.ts";
-import { Refusal } from "./refusal.ts";
+import { CorefileRefusal } from "./refusal.ts";
 import type { MemoMode } from "./serve.ts";
 import { type StartThread, Threads } from "./threads.ts";
 import { reportWaiting, waitingGauge } from "./waiting-report.ts";
@@ -38,7 +38,7 @@ export class Server {
   /** The main thread's. */
   readonly engine: Engine;
   readonly threads: Threads;
-  private readonly refusal: Refusal;
+  private readonly refusal: CorefileRefusal;
   private readonly ending = new AbortController();
   /** Reading goes on while a load waits, so that a later edit can take its place. */
   private readonly reads = new Coalescer((corefile: Corefile | undefined) => this.readAgain(corefile));
@@ -68,7 +68,7 @@ export class Server {
         hungThreads: () => threads.hung(),
       },
     });
-    this.refusal = new Refusal(this.engine.metrics, {
+    this.refusal = new CorefileRefusal(this.engine.metrics, {
       read: async () => readCorefile("poll"),
       inForce: () => this.engine.serving?.plan.corefile,
       isSame: isSameCorefile,

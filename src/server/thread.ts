@@ -91,7 +91,7 @@ export class Thread {
     if (this.hasStarted && !this.isHung) await done;
   }
 
-  /** Those that it gave last, if it does not answer in time. */
+  /** If the thread does not answer in time, these are the metrics that it gave last. */
   async gatherMetrics(): Promise<ThreadMetrics> {
     await withinTime(METRICS_WAIT_MS, "gathering", this.gathering.run(undefined)).catch(() => {});
     return this.metrics;

@@ -9,7 +9,7 @@ import type { Edition } from "./followed.ts";
 import type { Editions } from "./staging.ts";
 import { Thread } from "./thread.ts";
 
-/** Starts a thread that calls `serveAsWorker`. They count from 1. */
+/** Starts a thread that calls `serveAsWorker`. Further threads are numbered from 1. */
 export type StartThread = (thread: number) => Promise<Worker>;
 
 const PARTS_PER_BATCH = 2000;
@@ -65,7 +65,7 @@ export class Threads {
     return this.all().flatMap(({ number, isHung }) => (isHung ? number : []));
   }
 
-  /** In batches, because copying a large one to each thread would keep queries waiting. */
+  /** In batches, because copying a large Corefile to each thread would keep queries waiting. */
   private async send(corefile: Corefile, signal: AbortSignal): Promise<void> {
     const parts: Part[] = [];
     const flush = async (): Promise<void> => {

@@ -40,6 +40,7 @@ export class Connection implements Outlet {
   private awaitsTurn = false;
   /** Whether the first of the transfers waits for its next message. */
   private awaitsStep = false;
+  /** Whether the deadline has been put off once already, for a query that is still in flight. */
   private isOverdue = false;
   /** `ended`: the client has sent all. `finishing`: no more queries are taken, whatever it has sent. */
   private state: "reading" | "ended" | "finishing" | "closed" = "reading";
@@ -202,6 +203,7 @@ export class Connection implements Outlet {
     this.advance();
   };
 
+  /** Sets the deadline to `ms` from now. */
   private allow(ms: number, nowMs = performance.now()): void {
     const isSooner = nowMs + ms < this.deadlineMs;
     this.deadlineMs = nowMs + ms;

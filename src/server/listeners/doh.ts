@@ -23,7 +23,7 @@ export function refusal(status: keyof typeof REFUSALS): DohAnswer {
   return { status, headers, body: Buffer.from(`${REFUSALS[status]}\n`) };
 }
 
-/** The message in a URL's one `dns` parameter, if there is one. */
+/** The message in a URL's one `dns` parameter, if there is one. `elsewhere` if the path is not that of DoH. */
 export function queryInUrl(url: string): Buffer | "elsewhere" | undefined {
   const [path = ""] = url.split("?", 1);
   if (path !== DOH_PATH) return "elsewhere";

@@ -142,6 +142,7 @@ export class HttpConnection {
     this.allow(this.owner.config.timeouts.writeMs);
   }
 
+  /** Sets the deadline to `ms` from now. */
   private allow(ms: number): void {
     clearTimeout(this.deadline);
     if (this.socket.destroyed) return;

@@ -1,4 +1,4 @@
-/** Counts the queries that wait for their outcome, so that closing can wait for them. */
+/** Counts a listener's unanswered queries or open connections, so that closing can wait for them. */
 export class InFlight {
   private count = 0;
   private onEmpty: (() => void) | undefined = undefined;

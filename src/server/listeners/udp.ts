@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import type { UdpListener } from "../../net/datagrams.ts";
 import { udp } from "../../net/udp.ts";
 import { serve } from "../serve.ts";
@@ -44,7 +44,7 @@ export async function openUdp(first: ListenerConfig, { metrics }: ListenerServic
     stopCollecting();
     socket.close();
     // node:dgram frees the port at the end of the turn.
-    await nextTurn();
+    await setImmediate();
   };
   const close = (drainMs: number): Promise<void> => (closed ??= drainAndClose(drainMs));
   return { switchTo, leave: close, close };
