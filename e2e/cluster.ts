@@ -11,6 +11,8 @@ export function setting(name, meaning) {
 export const KUBECONFIG = setting("PORTOLAN_E2E_KUBECONFIG", "the kubeconfig of a disposable cluster");
 export const IMAGE = setting("PORTOLAN_E2E_IMAGE", "the Portolan image, as that cluster's node knows it");
 export const DNS_ADDRESS = "10.96.0.10";
+/** In the image. */
+export const NODE = "/usr/local/bin/node";
 
 /** Runs kubectl, kubeadm or helm on the cluster, and returns its output. */
 export async function run(program, args, input = "") {
@@ -31,8 +33,13 @@ export function apply(...items) {
   return run("kubectl", ["apply", "-f", "-"], JSON.stringify({ apiVersion: "v1", kind: "List", items }));
 }
 
+/** The `images` of a kustomization that puts `image` into the manifests of deploy/. */
+export function kustomizeImages(image) {
+  return [{ name: "localhost/portolan", newName: image.replace(/:[^:]*$/, ""), newTag: image.split(":").at(-1) }];
+}
+
 /** The command for a script of pods/. The image's own node runs it, so the tests need no second image. */
 export function script(name) {
   const source = readFileSync(new URL(`pods/${name}.js`, import.meta.url), "utf8");
-  return ["/usr/local/bin/node", "--input-type=module", "--eval", source];
+  return [NODE, "--input-type=module", "--eval", source];
 }

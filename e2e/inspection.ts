@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { scratchFolder } from "../test/support/scratch.ts";
-import { apply, getJson, IMAGE, KUBECONFIG, kubectl, rolledOut, script } from "./cluster.ts";
+import { apply, getJson, IMAGE, KUBECONFIG, kubectl, NODE, rolledOut, script } from "./cluster.ts";
 import { addressOf, ask, askAt, eventually } from "./lookups.ts";
 
 const PLUGIN = fileURLToPath(new URL("../bin/kubectl-portolan.js", import.meta.url));
@@ -88,7 +88,7 @@ export function testInspection() {
         (await Promise.all(items.map(({ status }) => askAt(status.podIP, "resolve4", "moving.example")))).flat(2);
       expect(await answers()).toEqual(["192.0.2.53", "192.0.2.53"]);
       const move = 'process.kill(1, "SIGUSR2")';
-      await kubectl("exec", "-n", "e2e-shop", "upstream", "--", "/usr/local/bin/node", "-e", move);
+      await kubectl("exec", "-n", "e2e-shop", "upstream", "--", NODE, "-e", move);
       expect(await answers()).toEqual(["192.0.2.53", "192.0.2.53"]);
 
       expect(await portolan("cache flush moving.example")).toMatchObject({ status: 0, stderr: "" });

@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { DNS_ADDRESS, getJson, kubectl, rolledOut, script, startKubectl } from "./cluster.ts";
+import { DNS_ADDRESS, getJson, kubectl, NODE, rolledOut, script, startKubectl } from "./cluster.ts";
 
 const IN_CLIENT = ["exec", "--stdin", "-n", "e2e-shop", "client", "--"];
 
@@ -33,7 +33,7 @@ export async function dnsAnswers() {
 /** What the kernel says of the server's process. */
 export async function processStatus(namespace, workload) {
   const print = 'fs.readFileSync("/proc/1/status", "utf8")';
-  const text = await kubectl("exec", "-n", namespace, workload, "--", "/usr/local/bin/node", "-p", print);
+  const text = await kubectl("exec", "-n", namespace, workload, "--", NODE, "-p", print);
   return Object.fromEntries(text.split("\n").map((line) => line.split(/:?\s+/)));
 }
 

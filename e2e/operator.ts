@@ -2,7 +2,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
-import { getJson, IMAGE, kubectl } from "./cluster.ts";
+import { getJson, IMAGE, kubectl, kustomizeImages } from "./cluster.ts";
 import { eventually } from "./lookups.ts";
 
 export const NAMESPACE = "portolan-dns";
@@ -11,11 +11,8 @@ const INSTALLED = ["deploy/operator/rbac.yaml", "deploy/operator/deployment.yaml
 
 export async function installOperator({ folders = ["deploy"], image = IMAGE } = {}) {
   const overlay = mkdtempSync(join(tmpdir(), "portolan-e2e-"));
-  const images = [
-    { name: "localhost/portolan", newName: image.replace(/:[^:]*$/, ""), newTag: image.split(":").at(-1) },
-  ];
   const resources = folders.map((folder) => relative(overlay, folder));
-  writeFileSync(join(overlay, "kustomization.yaml"), JSON.stringify({ resources, images }));
+  writeFileSync(join(overlay, "kustomization.yaml"), JSON.stringify({ resources, images: kustomizeImages(image) }));
   await kubectl("apply", "-k", overlay).finally(() => rmSync(overlay, { recursive: true }));
 }
 

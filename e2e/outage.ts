@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { getJson, kubectl } from "./cluster.ts";
+import { getJson, kubectl, NODE } from "./cluster.ts";
 import { addressOf, eventually } from "./lookups.ts";
 
 const BUSYBOX = process.env.PORTOLAN_E2E_BUSYBOX_IMAGE ?? "docker.io/library/busybox:1";
@@ -28,7 +28,7 @@ export async function restartWithoutApiServer({ metadata, spec }) {
   const inServer = ["-n", metadata.namespace, metadata.name, "-c", server];
   await cutOff(metadata);
   // The server ends at once, and takes this command with it.
-  await kubectl("exec", ...inServer, "--", "/usr/local/bin/node", "-e", 'process.kill(1, "SIGQUIT")').catch(() => {});
+  await kubectl("exec", ...inServer, "--", NODE, "-e", 'process.kill(1, "SIGQUIT")').catch(() => {});
   await eventually(async () => {
     const { containerStatuses } = (await getJson("pod", "-n", metadata.namespace, metadata.name)).status;
     expect(containerStatuses.find(({ name }) => name === server).restartCount).toBe(1);

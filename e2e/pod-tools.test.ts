@@ -1,10 +1,9 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { networkPolicy, portolan, service } from "../test/pod/support.ts";
-import { apply, DNS_ADDRESS, getJson, IMAGE, KUBECONFIG, kubectl } from "./cluster.ts";
+import { apply, DNS_ADDRESS, getJson, IMAGE, KUBECONFIG, kubectl, NODE } from "./cluster.ts";
 import { eventually } from "./lookups.ts";
 
 const NAMESPACE = "e2e-pod-tools";
-const NODE = "/usr/local/bin/node";
 const dnsConfig = {
   nameservers: ["192.0.2.1", "192.0.2.2", "192.0.2.3"],
   searches: ["corp.example.", "cluster.local"],

@@ -5,7 +5,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { kustomizePublish } from "../test/publish/kustomize.ts";
 import { KEYS, SECRET, startBind } from "../test/support/bind.ts";
 import { freePort } from "../test/support/scratch.ts";
-import { apply, getJson, IMAGE, kubectl, rolledOut } from "./cluster.ts";
+import { apply, getJson, IMAGE, kubectl, kustomizeImages, rolledOut } from "./cluster.ts";
 
 const NAMESPACE = "portolan-publish";
 const NAME = "published.example.org";
@@ -47,7 +47,7 @@ test("a Pod from deploy/publish gives a new Service its record and its Event, an
         RFC2136_TSIG_SECRET_ALG: KEYS.publish,
       },
       secrets: { RFC2136_TSIG_SECRET: SECRET },
-      images: [{ name: "localhost/portolan", newName: IMAGE.replace(/:[^:]*$/, ""), newTag: IMAGE.split(":").at(-1) }],
+      images: kustomizeImages(IMAGE),
     }),
   );
   onTestFinished(async () => {

@@ -1,5 +1,5 @@
 // The workloads that all the tests look up, the client that asks, and the mock upstream.
-import { apply, DNS_ADDRESS, getJson, IMAGE, kubectl, rolledOut, script } from "./cluster.ts";
+import { apply, DNS_ADDRESS, getJson, IMAGE, kubectl, NODE, rolledOut, script } from "./cluster.ts";
 
 const NAMESPACES = ["e2e-shop", "e2e-billing"];
 const object = (apiVersion, kind, namespace, name, spec) => ({ apiVersion, kind, metadata: { namespace, name }, spec });
@@ -18,7 +18,7 @@ export default async function setup() {
 
   await apply(...NAMESPACES.map((name) => object("v1", "Namespace", undefined, name)));
   await kubectl("wait", "--for=create", "-n", "e2e-shop", "serviceaccount/default");
-  const idle = podSpec(["/usr/local/bin/node", "--eval", "setInterval(() => {}, 1e9)"]);
+  const idle = podSpec([NODE, "--eval", "setInterval(() => {}, 1e9)"]);
   const onNode = { hostNetwork: true, dnsPolicy: "Default", securityContext: { runAsUser: 0 } };
   const ports = [{ name: "http", port: 80 }];
   const labels = { app: "db" };
@@ -40,7 +40,7 @@ export default async function setup() {
   await rolledOut("e2e-shop", "statefulset/db");
 
   const usesMock = "dns.getServers().join() === process.env.NODE_IP";
-  if ((await kubectl("exec", "-n", "e2e-shop", "upstream", "--", "/usr/local/bin/node", "-p", usesMock)) !== "true\n") {
+  if ((await kubectl("exec", "-n", "e2e-shop", "upstream", "--", NODE, "-p", usesMock)) !== "true\n") {
     await teardown();
     throw new Error(
       "The kubelet's resolv.conf must name only the node's own address, where the mock upstream listens.",
