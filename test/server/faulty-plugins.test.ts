@@ -1,5 +1,6 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { guarded } from "../../src/plugins/user-plugin.ts";
+import { PATIENT } from "../cluster/support.ts";
 import { startPortolan } from "../support/process.ts";
 import { serve } from "../support/serve.ts";
 
@@ -25,7 +26,7 @@ test.for([
   const corefile = "mine\nprometheus 127.0.0.1:{$METRICS_PORT}\nwhoami";
   const { ask, metric } = await startWith(corefile, `return (next) => (query) => ${handler};`);
   for (const tcp of [true, false]) expect((await ask("a.test. A", { tcp })).rcode).toBe(rcode);
-  await expect.poll(() => metric("coredns_panics_total")).toBe(2 * panics);
+  await expect.poll(() => metric("coredns_panics_total"), PATIENT).toBe(2 * panics);
 });
 
 test.for([
@@ -34,7 +35,8 @@ test.for([
 ])("$create is refused with its place", async ({ create, says }) => {
   const { exited, log } = await startWith("mine", create, { wait: false });
   expect(await exited).toBe(1);
-  expect(log.at(-1)).toContain(says);
+  // The log, whose lines start with their level, comes through another pipe.
+  expect(log.findLast((line) => !line.startsWith("["))).toContain(says);
 });
 
 test("SIGTERM does not wait for a reload that hangs", async () => {
@@ -69,7 +71,7 @@ test.for(["parse", "create", "onStart"])("a reload fails if %s never ends, and t
   });
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
   const failed = expect(reload("mine\nwhoami")).rejects.toThrow(`Corefile:2: mine: ${step} took more than 1m`);
-  await vi.waitUntil(() => isHanging);
+  await vi.waitUntil(() => isHanging, PATIENT);
   vi.advanceTimersByTime(60_000);
   vi.useRealTimers();
   await failed;

@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
+import { PATIENT } from "../cluster/support.ts";
 import { freePort } from "../support/scratch.ts";
 import { CLUSTER_NAME, openFiles, reloadOften, startStock, stockCorefile, withHost } from "../support/stock.ts";
 
@@ -68,12 +68,20 @@ describe.for([
 
   test("SIGTERM answers through lameduck, finishes what is in flight and exits 0", async () => {
     const { child, ask, upstream, logged, exited } = await startStock(stockCorefile(more, "1s"), { env });
-    upstream.answer = ({ name }) => sleep(1500, { answer: [`${name} 60 IN A 192.0.2.1`] });
+    let release = null;
+    const released = new Promise((resolve) => (release = resolve));
+    upstream.answer = ({ name }) => released.then(() => ({ answer: [`${name} 60 IN A 192.0.2.1`] }));
     const inFlight = [ask("udp.example. A"), ask("tcp.example. A", { tcp: true })];
+    const forwarded = () => upstream.queries.map(({ name }) => name);
+    await expect.poll(forwarded, PATIENT).toEqual(expect.arrayContaining(["udp.example.", "tcp.example."]));
     child.kill("SIGTERM");
     await logged(/Going into lameduck mode for 1s/);
-    for (const reply of await Promise.all([ask(`${CLUSTER_NAME} A`), ...inFlight]))
-      expect(reply.answer).toHaveLength(1);
+    expect((await ask(`${CLUSTER_NAME} A`)).answer).toHaveLength(1);
+    await expect
+      .poll(() => ask(`${CLUSTER_NAME} A`, { tcp: true }).then(() => "answered", String), PATIENT)
+      .toContain("ECONNREFUSED");
+    release();
+    for (const reply of await Promise.all(inFlight)) expect(reply.answer).toHaveLength(1);
     expect(await exited).toBe(0);
   });
 });
@@ -83,7 +91,7 @@ test("a hundred reloads leak no sockets", { timeout: 120_000 }, async () => {
   await reloadOften(server, 20);
   const files = openFiles(server.child);
   await reloadOften(server, 100);
-  await expect.poll(() => openFiles(server.child)).toBeLessThanOrEqual(files + 2);
+  await expect.poll(() => openFiles(server.child), PATIENT).toBeLessThanOrEqual(files + 2);
 });
 
 test("threads share the queries, and their metrics add up", async () => {

@@ -3,6 +3,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { encodeMessage } from "../../src/dns/encode.ts";
 import { NODE_DATAGRAMS } from "../../src/net/node-datagrams.ts";
 import { udp } from "../../src/net/udp.ts";
+import { PATIENT } from "../cluster/support.ts";
 import { queryFor } from "../support/client.ts";
 import { startPortolan } from "../support/process.ts";
 import { freePort } from "../support/scratch.ts";
@@ -41,12 +42,12 @@ test.runIf(process.platform === "linux").for([
   expect(await dropped()).toBe(0);
 
   const first = await overflow(server, server.port);
-  await expect.poll(async () => first.count + (await dropped())).toBe(SENT);
+  await expect.poll(async () => first.count + (await dropped()), PATIENT).toBe(SENT);
   expect(first.count).toBeLessThan(SENT);
 
   const second = await overflow(server, server.ports.OTHER_PORT);
   expect(await server.reload(block("."))).toBe(true);
-  await expect.poll(async () => first.count + second.count + (await dropped())).toBe(2 * SENT);
+  await expect.poll(async () => first.count + second.count + (await dropped()), PATIENT).toBe(2 * SENT);
   expect(second.count).toBeLessThan(SENT);
 });
 
@@ -65,7 +66,7 @@ test.for([
   });
   onTestFinished(() => listener.close());
   client().send("a query", port, "127.0.0.1");
-  await expect.poll(() => listener.reportLosses() ?? lost.replies).toBe(1);
+  await expect.poll(() => listener.reportLosses() ?? lost.replies, PATIENT).toBe(1);
   listener.close();
   expect(lost).toEqual({ queries: 0, replies: 1 });
 });

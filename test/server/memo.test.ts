@@ -103,8 +103,6 @@ test("remembering replies changes no reply, metric or log line", { timeout: 180_
         file === "hosts" ? ["uncached.example. A", undefined] : ["version.shop.svc.cluster.local. A", ports.SIDE_PORT];
       const address = async () => (await ask(name, { port })).answer[0]?.split(".").at(-1);
       await vi.waitFor(async () => expect(await address()).toBe(`${version}`), { timeout: 10_000 });
-      // Both blocks follow the hosts file, each on its own timer.
-      if (file === "hosts") await new Promise((resolve) => setTimeout(resolve, 60));
     }
   }
 

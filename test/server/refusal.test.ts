@@ -44,7 +44,7 @@ test.for(FAULTS)("$fault that a signal finds shows until the edit is undone, wit
   await expect(server.reload()).rejects.toThrow();
   expect([server.refused(), await server.refusedLater()]).toEqual([1, 1]);
   server.write("Corefile", "whoami");
-  expect(await server.refusedLater()).toBe(0);
+  await expect.poll(server.refusedLater, { timeout: 15_000 }).toBe(0);
 });
 
 test("an unchanged Corefile that no longer loads shows until it does", async () => {

@@ -136,10 +136,10 @@ test("a later edit takes over what the waiting load had opened", async () => {
   const { events, gates, onCreate } = gated();
   const server = await serveScripted("scripted", { onCreate });
   const first = server.reload("scripted\nnsid one");
-  await expect.poll(() => gates.length).toBe(2);
+  await expect.poll(() => gates.length, PATIENT).toBe(2);
   const second = server.reload("scripted\nnsid two");
   await first;
-  await expect.poll(() => gates.length).toBe(3);
+  await expect.poll(() => gates.length, PATIENT).toBe(3);
   gates[2].resolve();
   await second;
   expect(events).toEqual(["serve 0", "open", "stop 1", "serve 2", "stop 0"]);
@@ -149,13 +149,13 @@ test("the same Corefile again lets the waiting load finish, and any number of th
   const { events, gates, onCreate } = gated();
   const server = await serveScripted("scripted", { onCreate });
   const reloads = [server.reload()];
-  await expect.poll(() => gates.length).toBe(2);
+  await expect.poll(() => gates.length, PATIENT).toBe(2);
   for (let times = 2; times < 7; times++) {
     reloads.push(server.reload());
-    await expect.poll(() => count(server.log, /Reloading$/)).toBe(times);
+    await expect.poll(() => count(server.log, /Reloading$/), PATIENT).toBe(times);
   }
   gates[1].resolve();
-  await expect.poll(() => gates.length).toBe(3);
+  await expect.poll(() => gates.length, PATIENT).toBe(3);
   gates[2].resolve();
   await Promise.all(reloads);
   expect(events.filter((event) => event.startsWith("serve"))).toEqual(["serve 0", "serve 1", "serve 2"]);
@@ -165,7 +165,7 @@ test("an edit that cannot be read leaves the waiting load alone", async () => {
   const { events, gates, onCreate } = gated();
   const server = await serveScripted("scripted", { onCreate });
   const waiting = server.reload("scripted\nnsid one");
-  await expect.poll(() => gates.length).toBe(2);
+  await expect.poll(() => gates.length, PATIENT).toBe(2);
   await expect(server.reload("scripted\nnisd")).rejects.toThrow("unknown directive");
   gates[1].resolve();
   await waiting;

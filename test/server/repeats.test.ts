@@ -26,10 +26,22 @@ test.for([false, true])("each repeat has its own id, and its own order of addres
 
 test("a repeat's TTL counts down, and its end sends the query upstream", async () => {
   const { ask, upstream } = await startStock(stockCorefile().replace("cache 30", "cache {\nsuccess 10 3 0\n}"));
-  const ttls = [];
   const asked = () => upstream.queries.filter(({ name }) => name === "a.example.").length;
-  while (asked() < 2) ttls.push((await sleep(20).then(() => ask("a.example. A"))).message.answer[0].ttl);
-  expect(ttls.filter((ttl, at) => ttl !== ttls[at - 1])).toEqual([3, 2, 1, 3]);
+  const seen = [];
+  while (asked() < 2) {
+    const sentAtMs = await sleep(20).then(() => performance.now());
+    const [{ ttl }] = (await ask("a.example. A")).message.answer;
+    seen.push({ ttl, sentAtMs, answeredAtMs: performance.now() });
+  }
+  // The server read its clock at some moment of each exchange, however long that took.
+  const [first, last] = [seen.shift(), seen.pop()];
+  const ttlAfter = (ms) => 3 - Math.floor(ms / 1000);
+  for (const { ttl, sentAtMs, answeredAtMs } of seen) {
+    expect(ttl).toBeGreaterThanOrEqual(Math.max(1, ttlAfter(answeredAtMs - first.sentAtMs)));
+    expect(ttl).toBeLessThanOrEqual(ttlAfter(sentAtMs - first.answeredAtMs));
+  }
+  expect([first.ttl, last.ttl]).toEqual([3, 3]);
+  expect(last.answeredAtMs - first.sentAtMs).toBeGreaterThanOrEqual(3000);
 });
 
 test("a repeat leaves from the address that was asked", async () => {

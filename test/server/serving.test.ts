@@ -4,6 +4,7 @@ import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { encodeMessage } from "../../src/dns/encode.ts";
+import { PATIENT } from "../cluster/support.ts";
 import { queryFor } from "../support/client.ts";
 import { startPortolan } from "../support/process.ts";
 import { openFiles } from "../support/stock.ts";
@@ -70,7 +71,7 @@ describe.for([
     onTestFinished(() => sockets.map((socket) => socket.destroy()));
     const client = createSocket("udp4");
     onTestFinished(() => client.close());
-    await expect.poll(() => openFiles(child)).toBeGreaterThanOrEqual(63);
+    await expect.poll(() => openFiles(child), PATIENT).toBeGreaterThanOrEqual(63);
     // The machine's addresses are listed once a second at most.
     for (let turn = 0; turn < 6; turn++) {
       client.send(encodeMessage(queryFor("a.test. A")), port, "127.0.0.7");

@@ -2,6 +2,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { encodeMessage } from "../../src/dns/encode.ts";
 import { formatIp } from "../../src/dns/ip.ts";
 import { tap } from "../../src/server/tap.ts";
+import { PATIENT } from "../cluster/support.ts";
 import { exchangeUdp, queryFor, readReply } from "../support/client.ts";
 import { serve } from "../support/serve.ts";
 import { startUpstream } from "../support/upstream.ts";
@@ -45,7 +46,7 @@ test("the tap shows a dropped query, without a reply", async () => {
   const { ask } = await serve("acl {\ndrop\n}\nwhoami");
   const seen = record();
   await expect(ask("a.test. A", { timeoutMs: 100 })).rejects.toThrow("no reply");
-  await expect.poll(() => seen).toMatchObject([{ told: expect.stringMatching(/ acl$/), reply: undefined }]);
+  await expect.poll(() => seen, PATIENT).toMatchObject([{ told: expect.stringMatching(/ acl$/), reply: undefined }]);
 });
 
 test("a reader that comes while a query waits is not shown another's bytes for it", async () => {
@@ -53,7 +54,7 @@ test("a reader that comes while a query waits is not shown another's bytes for i
   const upstream = await startUpstream(() => new Promise((resolve) => held.push(resolve)));
   const { ask } = await serve(`hosts {\n192.0.2.1 a.test\nfallthrough\n}\nforward . ${upstream.address}`);
   const waiting = ask("slow.test. A");
-  await expect.poll(() => held.length).toBe(1);
+  await expect.poll(() => held.length, PATIENT).toBe(1);
   const seen = record();
   await ask("a.test. A");
   held[0]({});

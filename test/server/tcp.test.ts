@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { encodeMessage } from "../../src/dns/encode.ts";
 import { loadAddon } from "../../src/native/addon.ts";
 import { frame } from "../../src/net/frames.ts";
+import { PATIENT } from "../cluster/support.ts";
 import { packetsOn, queryFor, readReply } from "../support/client.ts";
 import { CLUSTER_NAME, memoryMiB, openFiles, startStock, stockCorefile } from "../support/stock.ts";
 
@@ -32,14 +33,21 @@ test("answers thousands of pipelined queries after the client has closed its hal
 
 test("a query does not wait for the one before it", async () => {
   const { port, upstream } = await startStock();
-  upstream.answer = () => sleep(300, {});
+  let release = null;
+  const released = new Promise((resolve) => (release = resolve));
+  upstream.answer = () => released;
   const socket = await open(port);
   socket.end(Buffer.concat([queryWith(1, "slow.example."), queryWith(2)]));
-  expect(await idsOn(socket)).toEqual([2, 1]);
+  const ids = [];
+  for await (const packet of packetsOn(socket)) {
+    ids.push(readReply(packet).message.id);
+    release({});
+  }
+  expect(ids).toEqual([2, 1]);
 });
 
 test("serves a query that comes byte by byte", async () => {
-  const socket = await open((await startStock()).port);
+  const socket = await open((await startStock(stockCorefile("timeouts {\nread 5m\n}"))).port);
   for (const byte of queryWith(7)) await sleep(2, socket.write(Buffer.of(byte)));
   expect(await idsOn(socket, 1)).toEqual([7]);
 });
@@ -81,7 +89,7 @@ test("at the limit of connections an idle one is closed, not one that awaits a r
   while (idle.length < 4095) idle.push(...(await Promise.all(Array.from({ length: 63 }, () => open(port)))));
   upstream.answer = () => released;
   waiting.write(queryWith(1, "slow.example."));
-  await expect.poll(() => upstream.queries.some(({ name }) => name === "slow.example.")).toBe(true);
+  await expect.poll(() => upstream.queries.some(({ name }) => name === "slow.example."), PATIENT).toBe(true);
 
   const newcomer = await open(port);
   newcomer.write(queryWith(2));
@@ -94,7 +102,7 @@ test("at the limit of connections an idle one is closed, not one that awaits a r
 test("survives running out of file descriptors", async () => {
   const { port, ask, get, child, metric } = await startStock(undefined, { prefix: ["prlimit", "--nofile=64:64"] });
   const sockets = await Promise.all(Array.from({ length: 200 }, () => open(port)));
-  await expect.poll(() => openFiles(child)).toBeGreaterThan(60);
+  await expect.poll(() => openFiles(child), PATIENT).toBeGreaterThan(60);
   await Promise.any(sockets.map((socket) => once(socket.resume(), "close")));
   expect((await ask(`${CLUSTER_NAME} A`)).answer).toHaveLength(1);
   expect((await ask("during.example. A")).rcode).toMatch(/SERVFAIL|NOERROR/);

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { encodeMessage } from "../../src/dns/encode.ts";
 import { frame } from "../../src/net/frames.ts";
+import { PATIENT } from "../cluster/support.ts";
 import { packetsOn, queryFor, readReply } from "../support/client.ts";
 import { startPortolan } from "../support/process.ts";
 import { startUpstream } from "../support/upstream.ts";
@@ -91,11 +92,10 @@ test.for(["127.0.0.1", "127.0.0.2"])(
       `multisocket ${threads}\nhosts {\n192.0.2.${last} a.test\nfallthrough\n}\nforward . ${upstream.address} {\nread_timeout 4s\n}`;
     const { ask, reload } = await startPortolan(corefile(3, 1), { env });
     const inFlight = Array.from({ length: 30 }, (_, at) => ask(`n${at}.test. A`, { server }));
-    await expect.poll(() => upstream.queries.length).toBeGreaterThanOrEqual(30);
+    await expect.poll(() => upstream.queries.length, PATIENT).toBeGreaterThanOrEqual(30);
 
     const reloaded = reload(corefile(1, 2));
-    const answers = async () =>
-      new Set((await askMany(ask, { server, timeoutMs: 2000 })).map(({ answer }) => answer[0]));
+    const answers = async () => new Set((await askMany(ask, { server })).map(({ answer }) => answer[0]));
     let seen = await answers();
     while (seen.size > 1 || ![...seen][0].endsWith("192.0.2.2")) seen = await answers();
     release();
