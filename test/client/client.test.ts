@@ -118,10 +118,10 @@ describeWithOpenssl("over TLS", () => {
 
   test.for([
     { scheme: "tls", over: overTls },
-    { scheme: "https", over: overHttps },
+    { scheme: "https", over: (address, settings) => overHttps(address, settings, "POST") },
   ])("a $scheme server that drops connections is not dialled for each query", async ({ over }) => {
     const server = Object.assign(await startTlsServer(), { dropsConnections: true });
-    const ask = clientOver(over(server.address, settings(), "POST"));
+    const ask = clientOver(over(server.address, settings()));
     const startMs = performance.now();
     for (let run = 0; run < 20; run++) {
       const results = await Promise.all(times(50, (n) => ask(`n${n}.example`)));
