@@ -13,14 +13,11 @@ const RULE = v.object({ apiGroups: STRINGS, resources: STRINGS, verbs: STRINGS, 
 const RULES = listOf(RULE);
 const AGGREGATION = v.nullish(
   v.object({
-    clusterRoleSelectors: v.nullish(
-      v.array(
-        v.object({
-          matchLabels: v.nullish(v.record(v.string(), v.string()), {}),
-          matchExpressions: listOf(v.unknown()),
-        }),
-      ),
-      [],
+    clusterRoleSelectors: listOf(
+      v.object({
+        matchLabels: v.nullish(v.record(v.string(), v.string()), {}),
+        matchExpressions: listOf(v.unknown()),
+      }),
     ),
   }),
 );

@@ -4,7 +4,7 @@ import { DNS_PORT } from "../dns/message.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { type EndpointSlice, readyPods, slicesOf } from "../kube/endpoint-slices.ts";
 import { ENDPOINT_SLICES, type KubeObject, PODS, type Resource, SERVICES } from "../kube/resources.ts";
-import type { Labels } from "../kube/selector.ts";
+import { hasLabels, type Labels } from "../kube/selector.ts";
 
 export interface Handover {
   readonly namespace: string;
@@ -37,7 +37,7 @@ export async function findStranded(
   const leaving = new Set((await list(PODS, selector)).map(({ metadata }) => metadata.name));
   const stranded: string[] = [];
   for (const { metadata, spec } of await list<Service>(SERVICES)) {
-    const selectsSuccessors = Object.entries(spec.selector ?? {}).every(([key, value]) => keptLabels[key] === value);
+    const selectsSuccessors = hasLabels(keptLabels, spec.selector ?? {});
     const targets = spec.ports?.filter(({ port }) => port === DNS_PORT).map(({ targetPort }) => targetPort) ?? [];
     const missesSuccessors = targets.some((target) => typeof target === "number" && target !== (keptPort ?? target));
     if (targets.length === 0 || (selectsSuccessors && !missesSuccessors)) continue;

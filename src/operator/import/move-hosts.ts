@@ -16,7 +16,7 @@ import { lineAt, withoutOptions, wordAt } from "./syntax.ts";
 export const POD_HOSTS = "/etc/hosts";
 export const NO_FILE = "/dev/null";
 
-const HOST_ALIASES = v.nullish(v.array(v.object({ ip: v.string(), hostnames: listOf(v.string()) })), []);
+const HOST_ALIASES = listOf(v.object({ ip: v.string(), hostnames: listOf(v.string()) }));
 
 export function isEntry({ name }: Line): boolean {
   return parseScopedIp(name.text) !== undefined;

@@ -1,3 +1,4 @@
+import { hasLabels } from "../../kube/selector.ts";
 import { quote } from "../../text/printable.ts";
 import type { Node, Placement, Taint, Toleration } from "../resources.ts";
 import { type Spec, SpecError } from "./shape.ts";
@@ -77,7 +78,7 @@ export function nodeFacts({ metadata, spec, status }: Node): NodeFacts {
 export function fits({ nodeSelector = {}, tolerations = [] }: Placement, node: NodeFacts): boolean {
   return (
     node.schedulable &&
-    Object.entries(nodeSelector).every(([key, value]) => node.labels[key] === value) &&
+    hasLabels(node.labels, nodeSelector) &&
     node.taints.every((taint) => tolerations.some((toleration) => tolerates(toleration, taint)))
   );
 }

@@ -1,8 +1,7 @@
 import { groupBy } from "../../collections/groups.ts";
 import { type EndpointSlice, SERVICE_NAME_LABEL } from "../../kube/endpoint-slices.ts";
 import { ENDPOINT_SLICES, keyOf, type ObjectReference } from "../../kube/resources.ts";
-import type { Labels } from "../../kube/selector.ts";
-import { hasLabels } from "../../kube/selector.ts";
+import { hasLabels, type Labels } from "../../kube/selector.ts";
 import type { SourceSettings } from "../settings.ts";
 import type { Offer } from "./claims.ts";
 import { addressesOf, RELATED_NODES } from "./node-addresses.ts";

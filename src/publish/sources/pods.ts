@@ -1,6 +1,5 @@
 import { type KubeObject, PODS } from "../../kube/resources.ts";
-import type { Labels } from "../../kube/selector.ts";
-import { hasLabels } from "../../kube/selector.ts";
+import { hasLabels, type Labels } from "../../kube/selector.ts";
 import { NONE } from "../record-set.ts";
 import { Annotations } from "./annotations.ts";
 import type { Lookup, RelatedKind } from "./related.ts";
