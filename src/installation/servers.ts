@@ -90,8 +90,8 @@ export function findServers(manifests: readonly Manifest[], configMaps: ConfigMa
 }
 
 /** Such a server ends by itself, and has no clients. */
-export function isTrial({ command, args }: Container): boolean {
-  return (command[1] ?? args[0]) === "trial";
+export function isTrial(container: Container): boolean {
+  return runsSubcommand(container, ["trial"]);
 }
 
 /** NodeLocal DNSCache. */
@@ -120,12 +120,15 @@ function runsOtherProgram({ command, args }: Container): boolean {
   return command.length > 0 && !words.some((word) => isServerProgram(word) && !word.includes(USUAL_FOLDER));
 }
 
-function isTool({ command, args }: Container): boolean {
-  const words = [...command, ...args];
-  const runsOtherScript = basename(command[0] ?? "") === "node" && !words.some((word) => word.includes("portolan"));
-  const afterProgram = words.slice(command.length > 0 ? 1 : 0);
-  return (
-    runsOtherScript ||
-    afterProgram.some((word, at) => TOOLS.includes(word) && !/^-[^=]*$/.test(afterProgram[at - 1] ?? ""))
-  );
+function isTool(container: Container): boolean {
+  const { command, args } = container;
+  const runsNode = basename(command[0] ?? "") === "node";
+  const runsOtherScript = runsNode && ![...command, ...args].some((word) => word.includes("portolan"));
+  return runsOtherScript || runsSubcommand(container, TOOLS);
+}
+
+/** It may follow Node's flags and a script. A word after a flag is that flag's value. */
+function runsSubcommand({ command, args }: Container, names: readonly string[]): boolean {
+  const words = [...command.slice(1), ...args];
+  return words.some((word, at) => names.includes(word) && !/^-[^=]*$/.test(words[at - 1] ?? ""));
 }

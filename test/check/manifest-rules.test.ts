@@ -45,6 +45,7 @@ const withVolume = (corefile, source, container = {}) =>
   );
 const draining = (seconds) =>
   server({ lifecycle: { preStop: { sleep: { seconds } } } }, {}, block("health {;lameduck 20s;}"));
+const drainingTooLong = (container) => server(container, {}, block("health {;lameduck 1m;}"));
 const READER = { name: "reader", image: "tools", command: ["/watch", ...CONF], volumeMounts: [MOUNT] };
 
 const CORE = { apiGroups: [""], resources: ["services", "namespaces"], verbs: ["list", "watch"] };
@@ -224,8 +225,19 @@ const RULES = {
     },
   },
   "lameduck-over-grace": {
-    fires: { "a hook before it": [draining(10), "lameduck", "40 or more"] },
-    quiet: { "a shorter hook": draining(9) },
+    fires: {
+      "a hook before it": [draining(10), "lameduck", "40 or more"],
+      "a file named trial": [
+        drainingTooLong({ command: ["portolan"], args: ["-pidfile", "trial", ...CONF] }),
+        "lameduck",
+        "1m",
+      ],
+    },
+    quiet: {
+      "a shorter hook": draining(9),
+      "a trial": drainingTooLong({ args: ["trial", "--", ...CONF] }),
+      "a trial under Node": drainingTooLong({ command: ["node", "/opt/portolan.js"], args: ["trial", "--", ...CONF] }),
+    },
   },
   "forward-target": {
     fires: {
