@@ -1,10 +1,9 @@
 import { Command, InvalidArgumentError } from "commander";
 import { findStranded } from "../installation/handover.ts";
-import { ApiError } from "../kube/api-error.ts";
-import { KubeClient } from "../kube/client.ts";
 import { inClusterCredentials } from "../kube/credentials.ts";
 import { kubeconfigCredentials } from "../kube/kubeconfig.ts";
 import type { Labels } from "../kube/selector.ts";
+import { withClientFor } from "../kube/with-client.ts";
 import { InputError } from "../text/input-error.ts";
 import { readPort } from "./option-values.ts";
 
@@ -31,14 +30,10 @@ export function command(): Command {
 }
 
 async function run({ namespace, selector, keep = {}, port, kubeconfig }: HandoverFlags): Promise<void> {
-  const client = new KubeClient(
-    kubeconfig ? await kubeconfigCredentials({ file: kubeconfig }) : inClusterCredentials(),
+  const credentials = kubeconfig ? await kubeconfigCredentials({ file: kubeconfig }) : inClusterCredentials();
+  const stranded = await withClientFor(credentials, (client) =>
+    findStranded(client, { namespace, selector, keptLabels: keep, keptPort: port }),
   );
-  const stranded = await findStranded(client, { namespace, selector, keptLabels: keep, keptPort: port })
-    .catch((error: unknown) => {
-      throw error instanceof ApiError ? new InputError(error.message, { cause: error }) : error;
-    })
-    .finally(() => client.close());
   if (stranded.length > 0) {
     const services = stranded.map((name) => `${namespace}/${name}`).join(" and ");
     throw new InputError(`these Pods are the only ready ones behind ${services}; scale the other DNS up first`);
