@@ -4,6 +4,11 @@ export interface Pattern {
   test(name: string): boolean;
 }
 
+/** Loads the engine, which few users need. Rejects with an InputError. */
+export async function compilePattern(source: string): Promise<Pattern> {
+  return (await import("../text/regex.ts")).compileRegex(source);
+}
+
 export interface DomainRules {
   /** `x.org` matches that name and all below it, and `.x.org` only those below. With none, every name matches. */
   readonly include?: readonly string[] | undefined;

@@ -76,7 +76,7 @@ describe("negotiation", () => {
     ['content type is "application/json"', replying(200, "{}", { "content-type": "application/json" })],
     ["the domain filter is not an object", replying(200, "[]")],
     ["has no valid include", replying(200, '{"include":"x.org"}')],
-    ["not a regular expression", replying(200, '{"regexInclude":"("}')],
+    ["not a valid regular expression", replying(200, '{"regexInclude":"("}')],
   ])("refuses a reply: %s", async ([message, reply]) => {
     webhook.overrides["GET /"] = reply;
     await expect(openZone()).rejects.toThrow(message);

@@ -1,10 +1,10 @@
 import { readArguments, readChoice } from "../../corefile/arguments.ts";
 import { readClampedDuration } from "../../corefile/leniency.ts";
-import type { Regex } from "../../corefile/regex.ts";
 import type { Line, Token } from "../../corefile/syntax.ts";
 import type { BlockInfo } from "../../corefile/zones.ts";
 import type { Logger } from "../../log/logger.ts";
 import { formatDuration } from "../../text/duration.ts";
+import type { Regex } from "../../text/regex.ts";
 
 export interface Consolidation {
   readonly periodMs: number;

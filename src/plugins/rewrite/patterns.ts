@@ -1,12 +1,12 @@
 // How rules recognise names and make new ones. All but `exact` work on text, as CoreDNS's do, and not by label.
 import { readChoice } from "../../corefile/arguments.ts";
 import { ConfigError } from "../../corefile/config-error.ts";
-import type { Regex } from "../../corefile/regex.ts";
 import type { Token } from "../../corefile/syntax.ts";
 import { Rcode } from "../../dns/codes.ts";
 import { type LowerName, lowerName, tryParseName } from "../../dns/name.ts";
 import { type Failure, failure } from "../../server/outcome.ts";
 import { quote } from "../../text/printable.ts";
+import type { Regex } from "../../text/regex.ts";
 import { mayContain, mayEndWith, mayMatch, mayStartWith, type Prefilter } from "./prefilter.ts";
 import { MATCH_KINDS, type MatchKind, type RuleScope } from "./rule.ts";
 

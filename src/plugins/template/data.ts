@@ -1,4 +1,3 @@
-import type { Regex } from "../../corefile/regex.ts";
 import { readUint16, toBuffer } from "../../dns/bytes.ts";
 import { CLASSES, Flag, OptionCode, TYPES } from "../../dns/codes.ts";
 import { formatIp, type Ip } from "../../dns/ip.ts";
@@ -6,6 +5,7 @@ import type { Edns, EdnsOption } from "../../dns/message.ts";
 import { formatName, type LowerName } from "../../dns/name.ts";
 import { asText, Struct } from "../../go-template/values.ts";
 import type { Query } from "../../server/query.ts";
+import type { Regex } from "../../text/regex.ts";
 
 export interface Match {
   readonly query: Query;

@@ -9,7 +9,6 @@ import {
 } from "../../corefile/arguments.ts";
 import { ConfigError, readEachInTurns } from "../../corefile/config-error.ts";
 import { splitOptions } from "../../corefile/leniency.ts";
-import type { Regex } from "../../corefile/regex.ts";
 import type { Directive, Line, Token } from "../../corefile/syntax.ts";
 import { type BlockInfo, readFallthrough, readZonesInTurns } from "../../corefile/zones.ts";
 import { Rcode } from "../../dns/codes.ts";
@@ -18,6 +17,7 @@ import type { LowerName } from "../../dns/name.ts";
 import { TemplateError } from "../../go-template/lexer.ts";
 import { parseTemplate, type Template } from "../../go-template/parser.ts";
 import { quote } from "../../text/printable.ts";
+import type { Regex } from "../../text/regex.ts";
 import { RECORD_FUNCTIONS } from "./functions.ts";
 
 export type ReplySection = "answer" | "authority" | "additional";

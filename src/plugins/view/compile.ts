@@ -1,7 +1,8 @@
 // Checks an expression's types once, and turns it into closures. Nothing is ever evaluated as code.
-import type { Regex } from "../../corefile/regex.ts";
+
 import { inSubnet, parseSubnet } from "../../dns/ip.ts";
 import type { Query } from "../../server/query.ts";
+import type { Regex } from "../../text/regex.ts";
 import { suggest } from "../../text/suggest.ts";
 import { type ExpressionValue, FUNCTIONS, OPERATORS, type Signature, type Type, typeOf } from "./operations.ts";
 import { ExpressionError, type ExpressionNode, RANGE } from "./syntax.ts";

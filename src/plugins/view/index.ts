@@ -1,12 +1,12 @@
 import { oneArgument, onlyOne, readArguments, readOptionsInTurns } from "../../corefile/arguments.ts";
 import { ConfigError } from "../../corefile/config-error.ts";
-import type { Regex } from "../../corefile/regex.ts";
 import type { Line, Token } from "../../corefile/syntax.ts";
 import type { BlockInfo } from "../../corefile/zones.ts";
 import { METADATA, SELECTOR } from "../../server/capabilities.ts";
 import type { Plugin } from "../../server/plugin.ts";
 import type { Query } from "../../server/query.ts";
 import { quote } from "../../text/printable.ts";
+import type { Regex } from "../../text/regex.ts";
 import { Compiler, type Term } from "./compile.ts";
 import { ExpressionError, parseExpression } from "./syntax.ts";
 

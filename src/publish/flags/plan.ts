@@ -1,7 +1,6 @@
 import { quote } from "../../text/printable.ts";
-import { DomainFilter, type Pattern } from "../domain-filter.ts";
+import { compilePattern, DomainFilter, type Pattern } from "../domain-filter.ts";
 import { canonicalName, nameProblem } from "../names.ts";
-import { compilePattern } from "../pattern.ts";
 import { isPublishedType, PUBLISHED_TYPES } from "../record-set.ts";
 import type { OwnershipSettings, PlanSettings } from "../settings.ts";
 import type { GivenFlags } from "./given.ts";

@@ -2,8 +2,7 @@
 
 import * as v from "valibot";
 import { printable } from "../../../text/printable.ts";
-import { DomainFilter } from "../../domain-filter.ts";
-import { compilePattern } from "../../pattern.ts";
+import { compilePattern, DomainFilter } from "../../domain-filter.ts";
 import { NOT_A_LIST, TEXTS_BY_KEY } from "../../schemas.ts";
 
 const TEXT = v.nullish(v.string());
