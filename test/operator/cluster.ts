@@ -30,7 +30,8 @@ export async function startCluster(flags = {}) {
   const audit = { "audit-policy-file": join(folder, "policy"), "audit-log-path": join(folder, "log") };
   const users = [`system:serviceaccount:${NAMESPACE}:portolan-operator`];
   const rules = [{ level: "Metadata", users, verbs: ["create", "update", "patch", "delete"] }];
-  const policy = { apiVersion: "audit.k8s.io/v1", kind: "Policy", omitStages: ["RequestReceived"], rules };
+  // A write is logged as it arrives. A line for its response can come after a test has seen its effect.
+  const policy = { apiVersion: "audit.k8s.io/v1", kind: "Policy", omitStages: ["ResponseComplete"], rules };
   writeFileSync(audit["audit-policy-file"], JSON.stringify(policy));
   const api = await startApiServer({ flags: { ...audit, ...flags } });
   await api.kubectl("apply", "-k", "deploy");
