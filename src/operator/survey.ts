@@ -11,7 +11,7 @@ import type { ConfigMap } from "./resources.ts";
 /** What the DNS Pods say of themselves. Those that could not be asked are left out. */
 export interface SurveyResult {
   readonly asked: number;
-  /** Some have yet to be tried, so good news may be ignorance. */
+  /** Some have yet to be heard, so good news may be ignorance. */
   readonly isPartial: boolean;
   /** How many run another Corefile than that of their ConfigMap. */
   readonly behind: number;
@@ -39,7 +39,7 @@ const PODS_PER_ROUND = 25;
 const TIMEOUT_MS = 2000;
 /** A scrape that times out once is no news. */
 const MAX_SILENCES = 3;
-const INTERVAL_MS = { behind: 2000, current: 10_000 };
+const INTERVAL_MS = { awaited: 2000, settled: 10_000 };
 const HASHES = new WeakMap<ConfigMap, string>();
 
 /** Reads the metrics of the DNS Pods. They are the one thing here that cannot be watched. */
@@ -73,7 +73,7 @@ export class Survey {
     for (const outage of asked.flatMap(({ report }) => report?.outages ?? []).sort()) {
       outages.set(outage, (outages.get(outage) ?? 0) + 1);
     }
-    const isPartial = [...this.#pods.values()].some(({ askedAtMs }) => askedAtMs === -Infinity);
+    const isPartial = [...this.#pods.values()].some(isUnheard);
     return { asked: asked.length, isPartial, behind: asked.filter(isBehind).length, outages };
   }
 
@@ -88,11 +88,12 @@ export class Survey {
     const server = { address: pod.address, port: METRICS_PORT };
     const answer = await fetchText(server, "/metrics", AbortSignal.timeout(TIMEOUT_MS));
     const heard = answer && readReport(answer.text);
-    pod.silences = heard ? 0 : pod.silences + 1;
-    const report = heard ?? (pod.silences < MAX_SILENCES ? pod.report : undefined);
-    if (pod.askedAtMs === -Infinity || !isDeepStrictEqual(report, pod.report)) this.onChange();
     pod.askedAtMs = performance.now();
-    pod.report = report;
+    pod.silences = heard ? 0 : pod.silences + 1;
+    const isNews = heard ? !isDeepStrictEqual(heard, pod.report) : pod.silences === MAX_SILENCES;
+    if (!isNews) return;
+    pod.report = heard;
+    this.onChange();
   }
 }
 
@@ -105,12 +106,17 @@ function readReport(metrics: string): PodReport | undefined {
     : undefined;
 }
 
+/** It has neither answered nor been given up. */
+function isUnheard({ report, silences }: SurveyedPod): boolean {
+  return report === undefined && silences < MAX_SILENCES;
+}
+
 function isBehind({ report, wantedSha256 }: SurveyedPod): boolean {
   return report !== undefined && wantedSha256 !== undefined && report.sha256 !== wantedSha256;
 }
 
 function dueAtMs(pod: SurveyedPod): number {
-  return Math.max(0, pod.askedAtMs + (isBehind(pod) ? INTERVAL_MS.behind : INTERVAL_MS.current));
+  return Math.max(0, pod.askedAtMs + (isUnheard(pod) || isBehind(pod) ? INTERVAL_MS.awaited : INTERVAL_MS.settled));
 }
 
 function hashOf(configMap: ConfigMap): string {
