@@ -45,6 +45,10 @@ export async function startCluster(flags = {}) {
   const replaceSpec = (spec) =>
     eventually(async () => api.client.update(resourceOf(DNS), { ...(await api.get(DNS)), spec }));
 
+  /** Waits until every object is written for that generation of the spec, which no condition promises. */
+  const observes = (generation) =>
+    eventually(async () => expect((await api.get(DNS)).status.observedGeneration).toBe(generation));
+
   /** The resource of each write request that the operator has sent. */
   function writes() {
     const lines = readFileSync(audit["audit-log-path"], "utf8").split("\n").slice(0, -1);
@@ -73,12 +77,10 @@ export async function startCluster(flags = {}) {
       };
     },
 
+    observes,
     replaceSpec,
     /** Also waits until the operator has dealt with it. */
-    async setSpec(spec) {
-      const { generation } = (await replaceSpec(spec)).metadata;
-      await eventually(async () => expect((await api.get(DNS)).status.observedGeneration).toBe(generation));
-    },
+    setSpec: async (spec) => observes((await replaceSpec(spec)).metadata.generation),
 
     /** Stops an operator, and resolves to another once that leads. */
     async restart(operator) {

@@ -4,7 +4,7 @@ import { Election } from "../../src/controller/election.ts";
 import { LineLogger } from "../../src/log/logger.ts";
 import { describeWithApiServer } from "../support/api-server.ts";
 import { PORTOLAN } from "../support/process.ts";
-import { ACCOUNT, DNS, eventually, LEASE, named, SERVICE, startCluster } from "./cluster.ts";
+import { ACCOUNT, LEASE, named, SERVICE, startCluster } from "./cluster.ts";
 
 describeWithApiServer("several operators", () => {
   let cluster: Awaited<ReturnType<typeof startCluster>>;
@@ -18,7 +18,7 @@ describeWithApiServer("several operators", () => {
   async function startPair(leaderOptions) {
     const leader = cluster.startOperator(leaderOptions);
     await leader.logs("leading");
-    await eventually(async () => expect((await cluster.get(DNS)).status.observedGeneration).toBe(1));
+    await cluster.observes(1);
     const standby = cluster.startOperator();
     await standby.logs("standing by");
     return { leader, standby };

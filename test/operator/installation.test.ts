@@ -67,7 +67,8 @@ describeWithApiServer("an installed operator", () => {
     port = await freePort();
     const addresses = ["--health-address", `127.0.0.1:${port}`, "--metrics-address", `127.0.0.1:${port}`];
     operator = cluster.startOperator({ args: [...addresses, "--image-pull-secret", "registry"] });
-    await eventually(() => cluster.reportPods(3));
+    await cluster.observes(1);
+    await cluster.reportPods(3);
     await cluster.reasonBecomes("Progressing", "AsExpected");
   });
   afterAll(async () => {

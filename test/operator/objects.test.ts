@@ -24,7 +24,7 @@ describeWithApiServer("the operator's objects", () => {
   beforeAll(async () => {
     cluster = await startCluster();
     operator = cluster.startOperator();
-    await eventually(async () => expect((await cluster.get(DNS)).status.observedGeneration).toBe(1));
+    await cluster.observes(1);
   });
   afterAll(() => cluster?.close());
 
@@ -198,7 +198,7 @@ describeWithApiServer("the operator's objects", () => {
   test("outlive the resource, which comes back empty", async () => {
     const { uid } = (await cluster.get(DAEMON_SET)).metadata;
     await cluster.delete(DNS);
-    await eventually(async () => expect((await cluster.get(DNS)).status.observedGeneration).toBe(1));
+    await cluster.observes(1);
     expect((await cluster.get(DNS)).spec).toEqual({});
     expect((await cluster.get(DAEMON_SET)).metadata.uid).toBe(uid);
   });

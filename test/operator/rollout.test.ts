@@ -17,7 +17,8 @@ describeWithApiServer("a change of the Corefile", () => {
   beforeAll(async () => {
     cluster = await startCluster();
     operator = cluster.startOperator();
-    await eventually(() => cluster.reportPods(3));
+    await cluster.observes(1);
+    await cluster.reportPods(3);
     await cluster.reasonBecomes("Progressing", "AsExpected");
   });
   afterAll(() => cluster?.close());

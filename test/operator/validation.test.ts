@@ -18,7 +18,7 @@ describeWithApiServer("specs on a real API server", () => {
   afterAll(() => cluster?.close());
 
   test("a first spec that is invalid gets the default Corefile, with its isolate", async () => {
-    await eventually(async () => expect((await cluster.get(DNS)).status.observedGeneration).toBe(1));
+    await cluster.observes(1);
     expect((await cluster.condition("Degraded")).message).toMatch(/caBundle\.name: there is no ConfigMap "corp-ca"/);
     expect(await cluster.corefile()).toMatch(/^\.:5353 \{.* isolate tenant\n/s);
     expect((await cluster.get(ROLE)).rules.at(-1).resources).toEqual(["pods"]);
