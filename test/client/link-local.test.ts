@@ -47,7 +47,7 @@ describeWithOwnNetwork("an address with an interface", () => {
   test.for([
     { udp: "the addon", env: {} },
     { udp: "node:dgram", env: { PORTOLAN_NO_NATIVE: "1" } },
-  ])("can be bound, forwarded to, notified and asked, with $udp", { timeout: 60_000 }, async ({ env }) => {
+  ])("can be bound, forwarded to, notified and asked, with $udp", async ({ env }) => {
     const files = {
       ...certificates(),
       servers: "nameserver fe80::53%lo\n",

@@ -32,7 +32,7 @@ test("another server in the kubeconfig is listed with no reload, and the records
   expect([await ask(server, "web"), await ask(server, "old")]).toEqual(["NOERROR 10.96.0.3", "NXDOMAIN"]);
   // It may be the same cluster, so a cache that is behind will not do.
   expect(other.lists().filter(({ resourceVersion }) => resourceVersion === "0")).toEqual([]);
-}, 60_000);
+});
 
 test("until another server has listed every kind, the old cluster is served and saved whole", async () => {
   const { api, server } = await start("snapshot saved");
@@ -56,7 +56,7 @@ test("until another server has listed every kind, the old cluster is served and 
   other.intercept = () => false;
   await expect.poll(saved, PATIENT).toBe(`${other.url}/ 1`);
   expect([await ask(server, "web"), await ask(server, "old")]).toEqual(["NOERROR 10.96.0.3", "NXDOMAIN"]);
-}, 60_000);
+});
 
 test("kinds from two servers do not add up to a sync", async () => {
   const [api, other] = [await clusterOf(service("web", "10.96.0.1")), await clusterOf()];
@@ -71,7 +71,7 @@ test("kinds from two servers do not add up to a sync", async () => {
   expect(await ask(server, "absent")).toBe("SERVFAIL");
   other.intercept = () => false;
   await expect.poll(() => ask(server, "web"), PATIENT).toBe("NXDOMAIN");
-}, 60_000);
+});
 
 test("reloads with an unreadable kubeconfig keep the records and the watches", async () => {
   const { api, server } = await start();

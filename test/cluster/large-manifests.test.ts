@@ -43,12 +43,12 @@ test("no name is denied while a large change moves endpoints and addresses about
   server.write("m", asManifests([service("db", "None")]));
   await askDuringRead(server, [inShop("db")]);
   expect((await server.ask(inShop("db"))).rcode).toBe("NXDOMAIN");
-}, 60_000);
+});
 
 test.for([
   ["one YAML document", () => stringify(slice("db", times(30, block).flat()))],
   ["a JSON list", () => asManifests(times(1000, (n) => slice("db", block(n, 20), { suffix: n })))],
-])("queries are answered while a reload reads %s", { timeout: 60_000 }, async ([, text]) => {
+])("queries are answered while a reload reads %s", async ([, text]) => {
   const server = await serve(COREFILE, { files: { m: asManifests([web]), large: text() } });
   let isDone = false;
   const reloading = server.reload(`.:{$PORT} {\n${COREFILE.replace("manifests m", "manifests large")}\n}`);
@@ -68,4 +68,4 @@ test("a change that does not fit in memory is refused, and the last good data st
   server.write("m", `kind: ConfigMap\nlist:\n${"- {a: b}\n".repeat(400_000)}`);
   await expect.poll(() => server.log.join("\n"), PATIENT).toMatch(/ERROR.*cannot load .*m: .*does not fit.*last good/);
   expect((await server.ask(inShop("web"))).rcode).toBe("NOERROR");
-}, 60_000);
+});

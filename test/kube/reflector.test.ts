@@ -81,7 +81,7 @@ describeWithApiServer("list and watch on a real API server", () => {
     proxy.restore();
     await expect.poll(() => seen.values, PATIENT).toEqual({ "silent-new": "1" });
     expect(seen.lines[0]).toContain("silent for 2.9s");
-  }, 60_000);
+  });
 
   test("names a missing permission, and goes on once it is granted", async () => {
     const seen = await followGroup("denied", { token: await api.tokenFor("late", []) });

@@ -49,12 +49,12 @@ describeWithKubectl("beside kubectl", () => {
     const results = readByBoth(speller, texts);
     for (const { text, ours, theirs } of results) expect(ours, text).toEqual(theirs);
     expect(results.filter(({ theirs }) => theirs === "refused").length).toBeLessThan(30);
-  }, 60_000);
+  });
 
   test.for([
     ["small", 500],
     ["large", SMALL_DOCUMENT_BYTES],
-  ])("%s lists in many spellings give the same objects", { timeout: 60_000 }, ([, bytes]) => {
+  ])("%s lists in many spellings give the same objects", ([, bytes]) => {
     const speller = new Speller(SEED);
     const texts = speller.lists("ID", bytes).map((text, at) => [`f${at}`, text.replaceAll("ID-", `f${at}-`)]);
     for (const { text, ours, theirs } of readByBoth(speller, texts)) {
@@ -69,7 +69,7 @@ describeWithKubectl("beside kubectl", () => {
     for (const { text, ours, theirs } of readByBoth(speller, texts)) {
       expect([ours, theirs], text).toEqual(["refused", "refused"]);
     }
-  }, 60_000);
+  });
 
   test.for([
     ["a commit id", "{cluster: c, namespace: 12e4567}"],
@@ -77,7 +77,7 @@ describeWithKubectl("beside kubectl", () => {
     ["a date", "{cluster: c, namespace: 2001-01-01}"],
     ["a merge below a key", "{namespace: own, <<: [{namespace: merged, cluster: c}, {namespace: last}]}"],
     ["a repeated key and loose indentation", '{namespace: a,\nnamespace: "b",# c\ncluster: c}'],
-  ])("a kubeconfig with %s gives the same namespace", { timeout: 60_000 }, async ([name, context]) => {
+  ])("a kubeconfig with %s gives the same namespace", async ([name, context]) => {
     const clusters = "clusters: [{name: c, cluster: {server: 'http://127.0.0.1:1'}}]";
     const text = `current-context: x\n${clusters}\ncontexts:\n- name: x\n  context: ${context}\n`;
     const file = scratchFolder().write("config", Buffer.from(`\ufeff${text}`, name === "a date" ? "utf16le" : "utf8"));

@@ -38,7 +38,7 @@ test.for([
   expect(runCi(steps.split(" "))).toEqual({ status, summary: expect.stringMatching(summary) });
 });
 
-test("a suite with a skipped test has not passed", { timeout: 60_000 }, () => {
+test("a suite with a skipped test has not passed", () => {
   const tests = 'test("runs", () => {}); describe.skip("needs", () => test("a program", () => {}));';
   expect(runCi([SUITE], { "a.test.js": tests })).toEqual({
     status: 2,
@@ -46,7 +46,7 @@ test("a suite with a skipped test has not passed", { timeout: 60_000 }, () => {
   });
 });
 
-test("the summary names what failed in a suite", { timeout: 60_000 }, () => {
+test("the summary names what failed in a suite", () => {
   const files = {
     "a.test.js": 'describe("sums", () => test("add up", () => expect(1).toBe(2)));',
     "b.test.js": 'throw new Error("cannot load\\nat all");',

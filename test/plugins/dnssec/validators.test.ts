@@ -99,7 +99,7 @@ describeWithValidators("real validators", () => {
       ].join(""),
     );
     unbound = await startUnbound(server.port, [org, net, cluster, signed, part]);
-  }, 60_000);
+  });
 
   afterAll(async () => {
     await unbound?.close();

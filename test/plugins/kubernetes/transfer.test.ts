@@ -69,4 +69,4 @@ test("a reader that leaves costs only what it was sent, and that is what is logg
   const bytes = Number(/AXFR took (\d+)/.exec(log)[1]);
   expect(bytes).toBeGreaterThan(60_000);
   expect(server.metric("coredns_dns_response_size_bytes_sum", { proto: "tcp" })).toBe(bytes);
-}, 60_000);
+});
