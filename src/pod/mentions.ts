@@ -58,10 +58,12 @@ export class MentionFinder {
         const path = [...specPath, list, index];
         yield* this.inEnvironment(container, path, workload, ndots);
         // `portolan trial` asks its own server for its probes, never the Pod's resolver.
-        for (const field of isTrial(container) ? [] : (["command", "args"] as const)) {
+        const probeFlag = isTrial(container) ? "--probe" : undefined;
+        for (const field of ["command", "args"] as const) {
           const words = container[field];
           for (const [at, word] of words.entries()) {
-            if (!ONLY_COMPARED.test(flagOf(word, words[at - 1]))) yield* this.inText(word, [...path, field, at]);
+            const flag = flagOf(word, words[at - 1]);
+            if (flag !== probeFlag && !ONLY_COMPARED.test(flag)) yield* this.inText(word, [...path, field, at]);
           }
         }
       }

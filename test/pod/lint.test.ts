@@ -8,7 +8,7 @@ function findings(spec, { others = [], node = [] } = {}) {
   return podFindings(parseManifests(asText([pod(spec), ...others]), "pod.yaml"), node.map(parseScopedIp));
 }
 
-const withArg = (arg) => ({ containers: [{ name: "main", args: [arg] }] });
+const withArgs = (...args) => ({ containers: [{ name: "main", args }] });
 const withEnv = (name, value) => ({ initContainers: [{ name: "init", env: [{ name, value }] }] });
 const adding = (...nameservers) => ({ dnsConfig: { nameservers } });
 const services = (count, namespace, clusterIP = "10.96.1.1") =>
@@ -18,12 +18,14 @@ const THREE = ["10.0.0.1", "10.0.0.2", "10.0.0.3"];
 
 test.for([
   ["pod-no-cluster-dns", { dnsPolicy: "Default", ...withEnv("DB", URL) }, {}, "set dnsPolicy: ClusterFirst"],
-  ["pod-no-cluster-dns", { hostNetwork: true, ...withArg("--db=db.$(NS).svc:80") }, {}, "ClusterFirstWithHostNet"],
+  ["pod-no-cluster-dns", { hostNetwork: true, ...withArgs("--db=db.$(NS).svc:80") }, {}, "ClusterFirstWithHostNet"],
+  ["pod-no-cluster-dns", { dnsPolicy: "Default", ...withArgs("sync", "trial", "--db", URL) }, {}, "db.shop.svc"],
+  ["pod-no-cluster-dns", { dnsPolicy: "Default", ...withArgs("--probe", URL) }, {}, "db.shop.svc"],
   ["pod-public-nameserver", adding("10.0.0.1", "8.8.8.8"), {}, "8.8.8.8"],
   ["pod-public-nameserver", adding("2606:4700:4700::1111"), {}, "2606:4700:4700::1111"],
   ["pod-nameserver-limit", adding(...THREE), {}, "drops 10.0.0.3"],
   ["pod-nameserver-limit", { dnsPolicy: "Default", ...adding("10.1.0.1") }, { node: THREE }, "drops 10.1.0.1"],
-  ["pod-ndots-too-low", { ...ndots(2), ...withArg("tcp(db.shop.svc:3306)") }, {}, "write db.shop.svc.cluster.local"],
+  ["pod-ndots-too-low", { ...ndots(2), ...withArgs("tcp(db.shop.svc:3306)") }, {}, "write db.shop.svc.cluster.local"],
   ["pod-service-links", {}, { others: services(1000, "default") }, "1000 Services"],
 ])("%s fires (%#)", ([rule, spec, surroundings, words]) => {
   const found = findings(spec, surroundings);
@@ -33,16 +35,17 @@ test.for([
 
 test.for([
   ["a Service's name under ClusterFirst", withEnv("DB", URL)],
-  ["ClusterFirstWithHostNet", { hostNetwork: true, dnsPolicy: "ClusterFirstWithHostNet", ...withArg(URL) }],
+  ["ClusterFirstWithHostNet", { hostNetwork: true, dnsPolicy: "ClusterFirstWithHostNet", ...withArgs(URL) }],
   ["NO_PROXY", { hostNetwork: true, ...withEnv("NO_PROXY", ".svc,db.shop.svc") }],
-  ["a file called .svc", { hostNetwork: true, ...withArg("https://erp.example/Shop.Orders.svc") }],
-  ["an outside name with svc in it", { hostNetwork: true, ...withArg("api.eu.svc.example.com") }],
+  ["a trial's probes", { dnsPolicy: "Default", ...withArgs("trial", "--probe", "a.b.svc", "--probe=c.d.svc") }],
+  ["a file called .svc", { hostNetwork: true, ...withArgs("https://erp.example/Shop.Orders.svc") }],
+  ["an outside name with svc in it", { hostNetwork: true, ...withArgs("api.eu.svc.example.com") }],
   ["private nameservers", adding("169.254.20.10", "fd00::53")],
   ["a public nameserver under None", { dnsPolicy: "None", ...adding("8.8.8.8") }],
   ["three nameservers of a node that was not given", { dnsPolicy: "Default", ...adding(...THREE) }],
   ["a repeat of the cluster's address", adding(...THREE), { others: [service("kube-dns", "kube-system", THREE[1])] }],
-  ["enough ndots", { ...ndots(3), ...withArg("db.shop.svc") }],
-  ["a full name under low ndots", { ...ndots(1), ...withArg(URL) }],
+  ["enough ndots", { ...ndots(3), ...withArgs("db.shop.svc") }],
+  ["a full name under low ndots", { ...ndots(1), ...withArgs(URL) }],
   ["999 Services", {}, { others: services(999, "default") }],
   ["headless Services", {}, { others: services(1000, "default", "None") }],
   ["another namespace's Services", {}, { others: services(1000, "shop") }],
