@@ -12,15 +12,16 @@ export async function withClient<Result>(
   choice: KubeconfigChoice,
   use: (client: KubeClient) => Promise<Result>,
 ): Promise<Result> {
-  return withClientFor(await kubeconfigCredentials(choice), use);
+  return withClientFor(await kubeconfigCredentials(choice), use, { silenceTimeoutMs: SILENCE_TIMEOUT_MS });
 }
 
-/** `withClient` for credentials that may come from elsewhere, as a Pod's do. */
+/** `withClient` for any credentials, such as a Job's. It is as patient as the server, unless told otherwise. */
 export async function withClientFor<Result>(
   credentials: Credentials,
   use: (client: KubeClient) => Promise<Result>,
+  patience: { readonly silenceTimeoutMs?: number } = {},
 ): Promise<Result> {
-  const client = new KubeClient(credentials, { silenceTimeoutMs: SILENCE_TIMEOUT_MS, retriesReads: true });
+  const client = new KubeClient(credentials, { ...patience, retriesReads: true });
   try {
     return await use(client);
   } catch (cause) {
