@@ -42,5 +42,5 @@ function doubtOf(adoption: AdoptionState, { dns, plan, survey }: Observation): s
     return "The DNS Pods do not yet follow the spec.";
   if (survey.outages.size > 0) return "The DNS Pods cannot reach some upstreams.";
   const isReported = findCondition(dns.status?.conditions, "Adopted")?.reason === CAN_SCALE_DOWN;
-  return survey.isPartial && !isReported ? "Some DNS Pods have yet to be asked." : undefined;
+  return survey.isPartial && !isReported ? "Some DNS Pods have yet to answer the operator." : undefined;
 }
