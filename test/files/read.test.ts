@@ -51,4 +51,4 @@ test("waits for standard input that does not block", async () => {
   child.stdin.on("error", () => {}).write(". {\n");
   setTimeout(() => child.stdin.end("whoami\n}\n"), 1500);
   expect(await once(child, "exit")).toEqual([0, null]);
-}, 20_000);
+});

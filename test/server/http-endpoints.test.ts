@@ -17,7 +17,7 @@ test("idle connections do not keep the liveness probe out", async () => {
   expect((await get("HEALTH_PORT", "/health")).status).toBe(200);
 });
 
-test("a request that drips in is cut off, though its connection is never idle", { timeout: 30_000 }, async () => {
+test("a request that drips in is cut off, though its connection is never idle", async () => {
   const { ports } = await serve("health 127.0.0.1:{$HEALTH_PORT}");
   const socket = connect(ports.HEALTH_PORT, "127.0.0.1").on("error", () => {});
   socket.write("GET /health HTTP/1.1\r\nX-Slow: ");

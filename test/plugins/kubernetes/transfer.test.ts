@@ -38,27 +38,22 @@ async function recordsOn(socket) {
   return records;
 }
 
-test.for(["cluster.local", "out"])(
-  "a slow reader gets %s as it was when it asked",
-  { timeout: 60_000 },
-  async (zone) => {
-    const server = await serve(COREFILE, { files: { m: cluster(1) } });
-    const slow = await beginTransfer(server, zone);
-    server.write("m", cluster(2));
-    await comesToLog(server, "read the manifests");
-    expect(server.log.join("\n")).not.toContain("Outgoing transfer");
+test.for(["cluster.local", "out"])("a slow reader gets %s as it was when it asked", async (zone) => {
+  const server = await serve(COREFILE, { files: { m: cluster(1) } });
+  const slow = await beginTransfer(server, zone);
+  server.write("m", cluster(2));
+  await comesToLog(server, "read the manifests");
+  expect(server.log.join("\n")).not.toContain("Outgoing transfer");
 
-    const [after, before] = [await recordsOn(await beginTransfer(server, zone)), await recordsOn(slow)];
-    const of = (records, network) =>
-      records.filter((record) => new RegExp(`10[.-]${network}[.-]\\d+[.-]`).test(record));
-    const whole = 10_000 * RECORDS_PER_ENDPOINT;
-    expect([of(before, 1), of(before, 2), of(after, 2)].map(({ length }) => length)).toEqual([whole, 0, whole]);
-    expect(before.at(-1)).toBe(before[0]);
-    const names = [...new Set(before.flatMap((record) => /^(\w+)\.shop\./.exec(record)?.[1] ?? []))];
-    expect(names).toEqual([...times(50, (n) => `s${50 + n}`), "wide"]);
-    await comesToLog(server, `Outgoing transfer of ${before.length} records`);
-  },
-);
+  const [after, before] = [await recordsOn(await beginTransfer(server, zone)), await recordsOn(slow)];
+  const of = (records, network) => records.filter((record) => new RegExp(`10[.-]${network}[.-]\\d+[.-]`).test(record));
+  const whole = 10_000 * RECORDS_PER_ENDPOINT;
+  expect([of(before, 1), of(before, 2), of(after, 2)].map(({ length }) => length)).toEqual([whole, 0, whole]);
+  expect(before.at(-1)).toBe(before[0]);
+  const names = [...new Set(before.flatMap((record) => /^(\w+)\.shop\./.exec(record)?.[1] ?? []))];
+  expect(names).toEqual([...times(50, (n) => `s${50 + n}`), "wide"]);
+  await comesToLog(server, `Outgoing transfer of ${before.length} records`);
+});
 
 test("a reader that leaves costs only what it was sent, and that is what is logged and measured", async () => {
   const server = await serve(COREFILE, { files: { m: cluster(1) } });
